@@ -1,0 +1,28 @@
+// Messages on standard error, at the level that CLEAT_LOG sets.
+#pragma once
+
+#include <cleat/base/environment.hpp>
+#include <cleat/base/text.hpp>
+
+#include <cstdio>
+
+namespace cleat::detail {
+
+enum class LogLevel { off, warn, info, debug };
+
+CLEAT_COLD inline LogLevel log_level() {
+  const std::string name = lower(trim(environment("CLEAT_LOG").value_or("")));
+  if (name == "off") return LogLevel::off;
+  if (name == "info") return LogLevel::info;
+  return name == "debug" ? LogLevel::debug : LogLevel::warn;
+}
+
+/// Writes the line in one call, so that lines from several threads do not mix.
+CLEAT_COLD inline void log_line(LogLevel level, std::initializer_list<Piece> message) {
+  if (level > log_level()) return;
+  std::fputs(cat({"cleat: ", level == LogLevel::warn ? "warning: " : "", cat(message), "\n"}).c_str(), stderr);
+}
+
+inline void warn(std::initializer_list<Piece> message) { log_line(LogLevel::warn, message); }
+
+}  // namespace cleat::detail

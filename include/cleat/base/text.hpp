@@ -1,0 +1,143 @@
+// Building and taking apart strings. Nothing here depends on the locale, so the results are fit for kernel source.
+#pragma once
+
+#include <cleat/base/compiler.hpp>
+
+#include <cstddef>
+#include <cstdio>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace cleat::detail {
+
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+inline bool is_word_char(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+inline bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+/// A view of text, a character or a number, waiting to be appended to a string.
+class Piece {
+ public:
+  Piece(std::string_view text) : text_(text) {}
+  Piece(const std::string& text) : text_(text) {}
+  Piece(const char* text) : text_(text) {}
+  Piece(char c) : kind_(Kind::character), magnitude_(static_cast<unsigned char>(c)) {}
+  /// Written with six significant digits: for messages, not for constants in kernels.
+  Piece(double x) : kind_(Kind::real), real_(x) {}
+  template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
+  Piece(T x) : kind_(Kind::natural), magnitude_(static_cast<unsigned long long>(+x)) {
+    if constexpr (std::is_signed_v<T>) kind_ = Kind::integer;
+  }
+
+  CLEAT_NOINLINE void append_to(std::string& out) const {
+    char digits[32];
+    switch (kind_) {
+      case Kind::text:
+        out.append(text_);
+        return;
+      case Kind::character:
+        out.push_back(static_cast<char>(magnitude_));
+        return;
+      case Kind::natural:
+        std::snprintf(digits, sizeof digits, "%llu", magnitude_);
+        break;
+      case Kind::integer:
+        std::snprintf(digits, sizeof digits, "%lld", static_cast<long long>(magnitude_));
+        break;
+      case Kind::real:
+        std::snprintf(digits, sizeof digits, "%g", real_);
+        break;
+    }
+    // The locale's decimal mark, which may take several bytes, becomes a point.
+    for (const char* c = digits; *c != '\0'; ++c) {
+      if (is_word_char(*c) || *c == '-' || *c == '+') {
+        out.push_back(*c);
+      } else if (out.back() != '.') {
+        out.push_back('.');
+      }
+    }
+  }
+
+ private:
+  enum class Kind { text, character, natural, integer, real };
+  Kind kind_ = Kind::text;
+  std::string_view text_;
+  unsigned long long magnitude_ = 0;
+  double real_ = 0;
+};
+
+CLEAT_NOINLINE inline void append(std::string& out, std::initializer_list<Piece> pieces) {
+  for (const Piece& piece : pieces) piece.append_to(out);
+}
+
+/// Joins text and numbers: `cat({"size ", n})`. A variadic template would be compiled anew for every call.
+CLEAT_NOINLINE inline std::string cat(std::initializer_list<Piece> pieces) {
+  std::string out;
+  append(out, pieces);
+  return out;
+}
+
+inline bool starts_with(std::string_view text, std::string_view prefix) {
+  return text.substr(0, prefix.size()) == prefix;
+}
+
+inline bool ends_with(std::string_view text, std::string_view suffix) {
+  return text.size() >= suffix.size() && text.substr(text.size() - suffix.size()) == suffix;
+}
+
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+/// Whether `word` occurs with no letter, digit or underscore on either side.
+CLEAT_NOINLINE inline bool contains_word(std::string_view text, std::string_view word) {
+  for (size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+    const size_t end = at + word.size();
+    if ((at == 0 || !is_word_char(text[at - 1])) && (end == text.size() || !is_word_char(text[end]))) return true;
+  }
+  return false;
+}
+
+CLEAT_NOINLINE inline std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+/// With its ASCII letters in lower case.
+CLEAT_NOINLINE inline std::string lower(std::string_view text) {
+  std::string out(text);
+  for (char& c : out)
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  return out;
+}
+
+/// The fields between separators, empty ones included.
+CLEAT_NOINLINE inline std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> fields;
+  for (size_t start = 0;;) {
+    const size_t end = text.find(separator, start);
+    fields.push_back(std::string(text.substr(start, end - start)));
+    if (end == std::string_view::npos) return fields;
+    start = end + 1;
+  }
+}
+
+CLEAT_NOINLINE inline std::string join(const std::vector<std::string>& fields, std::string_view separator) {
+  std::string out;
+  for (size_t i = 0; i < fields.size(); ++i) append(out, {i == 0 ? "" : separator, fields[i]});
+  return out;
+}
+
+/// A size for people to read, such as "1.5 GiB".
+CLEAT_COLD inline std::string byte_count(unsigned long long bytes) {
+  if (bytes < 1024) return cat({bytes, " bytes"});
+  const char* const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  size_t unit = 0;
+  for (; bytes >= 1024ULL * 1024; bytes /= 1024) ++unit;
+  const unsigned long long tenths = (bytes * 10 + 512) / 1024;
+  return cat({tenths / 10, ".", tenths % 10, " ", units[unit]});
+}
+
+}  // namespace cleat::detail

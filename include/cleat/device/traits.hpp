@@ -1,0 +1,69 @@
+// What drivers do not report about themselves, as a table. Kernels take their shape from here.
+#pragma once
+
+#include <cleat/device/info.hpp>
+
+#include <cstdint>
+
+namespace cleat::detail {
+
+enum class Driver { nvidia, amd, intel_gpu, intel_cpu, apple, mali, pocl, llvmpipe, oclgrind, other_cpu, other_gpu };
+
+enum class Style {
+  gpu,  // many short work-items in groups; neighbours touch neighbouring addresses
+  cpu,  // groups of one work-item, which loops over a contiguous chunk in vectors
+};
+
+struct Traits {
+  Driver driver;
+  Style style;
+  size_t group_size;        // a power of two that suits GPU-style kernels, and that any modest kernel may use
+  std::uint64_t max_turns;  // of all the loops in one work-item together
+  bool groups_progress;     // a running group goes on running, so a later one may wait for it
+  bool software;            // a renderer or a simulator: a last resort
+  bool tested;              // cleat's tests have run on this driver
+};
+
+inline constexpr std::uint64_t unlimited_turns = UINT64_MAX;
+
+CLEAT_COLD inline Driver driver_of(const DeviceInfo& info) {
+  const std::string name = lower(info.name), platform = lower(info.platform_name), vendor = lower(info.vendor);
+  if (contains(platform, "oclgrind")) return Driver::oclgrind;
+  if (contains(name, "llvmpipe")) return Driver::llvmpipe;
+  if ((info.type & CL_DEVICE_TYPE_GPU) == 0 && (info.type & CL_DEVICE_TYPE_CPU) != 0) {
+    if (contains(platform, "portable computing language")) return Driver::pocl;
+    return contains(platform, "intel") ? Driver::intel_cpu : Driver::other_cpu;
+  }
+  if (contains(platform, "nvidia")) return Driver::nvidia;
+  if (contains(vendor, "advanced micro") || contains_word(vendor, "amd")) return Driver::amd;
+  if (contains(vendor, "intel")) return Driver::intel_gpu;
+  if (contains(vendor, "apple")) return Driver::apple;
+  return contains(name, "mali") ? Driver::mali : Driver::other_gpu;
+}
+
+CLEAT_COLD inline Traits traits_of(const DeviceInfo& info) {
+  // llvmpipe calls itself a CPU, but silently ends a work-item's loops near 65,535 turns.
+  // clang-format off
+  constexpr Traits table[] = {
+      // driver           style       group turns            progress software tested
+      {Driver::nvidia,    Style::gpu, 256,  unlimited_turns, true,    false,   true},
+      {Driver::amd,       Style::gpu, 256,  unlimited_turns, false,   false,   false},
+      {Driver::intel_gpu, Style::gpu, 256,  unlimited_turns, false,   false,   false},
+      {Driver::intel_cpu, Style::cpu, 64,   unlimited_turns, false,   false,   false},
+      {Driver::apple,     Style::gpu, 256,  unlimited_turns, false,   false,   false},
+      {Driver::mali,      Style::gpu, 64,   unlimited_turns, false,   false,   false},
+      {Driver::pocl,      Style::cpu, 64,   unlimited_turns, false,   false,   true},
+      {Driver::llvmpipe,  Style::gpu, 32,   60000,           false,   true,    true},
+      {Driver::oclgrind,  Style::gpu, 64,   unlimited_turns, false,   true,    true},
+      {Driver::other_cpu, Style::cpu, 64,   unlimited_turns, false,   false,   false},
+      {Driver::other_gpu, Style::gpu, 128,  unlimited_turns, false,   false,   false},
+  };
+  // clang-format on
+  Traits traits = table[static_cast<size_t>(driver_of(info))];
+  while (traits.group_size > 1 &&
+         (traits.group_size > info.max_group_size || traits.group_size > info.max_item_sizes[0]))
+    traits.group_size /= 2;
+  return traits;
+}
+
+}  // namespace cleat::detail
