@@ -1,0 +1,106 @@
+# How cleat's own tests, examples, benchmarks and tools are built. Nothing here reaches a project that uses cleat.
+
+# Gives a target cleat and the project's warnings.
+function(cleat_configure_target target)
+  target_link_libraries(${target} PRIVATE cleat::cleat)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /W4 /bigobj /utf-8 $<$<BOOL:${CLEAT_WERROR}>:/WX>)
+  else()
+    set(warnings -Wall -Wextra -Wpedantic -Wconversion -Wshadow $<$<BOOL:${CLEAT_WERROR}>:-Werror>)
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+  endif()
+  if(MINGW)
+    target_compile_options(${target} PRIVATE -Wa,-mbig-obj)
+  endif()
+endfunction()
+
+# cleat_add_program(<target> <sources>...): one translation unit, since each parses the whole library. It lands in the
+# build folder's bin/{tests,examples,bench,tools}, named without the target's prefix. With no build type, it is
+# optimised, except for tests, whose time goes into compiling.
+function(cleat_add_program target)
+  add_executable(${target} ${ARGN})
+  cleat_configure_target(${target})
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  string(REGEX REPLACE "/.*" "" folder "${folder}")
+  string(REGEX REPLACE "^(example|bench)_" "" name "${target}")
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME "${name}" RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/${folder}"
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  if(NOT folder STREQUAL "tests" AND NOT MSVC)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
+  endif()
+endfunction()
+
+# cleat_register_test(<name> <label> <command>...): a CTest test that keeps off the user's settings and caches.
+# Label `device` marks the tests that run again on every OpenCL runtime.
+function(cleat_register_test name label)
+  if(NOT CLEAT_BUILD_TESTS)
+    return()
+  endif()
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set(cache "${PROJECT_BINARY_DIR}/driver-cache")
+  set(environment "CLEAT_CONFIG=${cache}/empty" "CLEAT_CACHE_DIR=${cache}/cleat" CLEAT_INTERACTIVE=0
+                  "POCL_CACHE_DIR=${cache}/pocl" "MESA_SHADER_CACHE_DIR=${cache}" "CUDA_CACHE_PATH=${cache}/nvidia")
+  file(WRITE "${cache}/empty" "")
+  set_tests_properties(${name} PROPERTIES LABELS "${label}" TIMEOUT 1800 ENVIRONMENT "${environment}")
+endfunction()
+
+# cleat_add_test(<name> <sources>...): the doctest program test_<name>.
+function(cleat_add_test name)
+  cleat_add_program(test_${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE cleat_test_support)
+  cleat_register_test(${name} device test_${name})
+endfunction()
+
+# cleat_add_example(<name> <sources>...): the program example_<name>, which the tests also run. A comment line
+# `// Test arguments: ...` in a source gives that run its arguments.
+function(cleat_add_example name)
+  cleat_add_program(example_${name} ${ARGN})
+  set(arguments "")
+  foreach(source IN LISTS ARGN)
+    file(STRINGS "${source}" line REGEX "^// Test arguments: ")
+    string(REPLACE "// Test arguments: " "" line "${line}")
+    separate_arguments(words UNIX_COMMAND "${line}")
+    list(APPEND arguments ${words})
+  endforeach()
+  cleat_register_test(example_${name} example example_${name} ${arguments})
+endfunction()
+
+# cleat_add_benchmark(<name> <sources>...): the program bench_<name>, with every peer that was found.
+function(cleat_add_benchmark name)
+  cleat_add_program(bench_${name} ${ARGN})
+  target_link_libraries(bench_${name} PRIVATE cleat_bench_peers)
+endfunction()
+
+# Calls `add(<name> <sources>...)` for each subfolder, or adds the subfolder if it has its own CMakeLists.txt.
+function(cleat_add_each_folder add)
+  file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *)
+  foreach(name IN LISTS entries)
+    file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
+    if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${name}/CMakeLists.txt")
+      add_subdirectory(${name})
+    elseif(sources)
+      cmake_language(CALL ${add} ${name} ${sources})
+    endif()
+  endforeach()
+endfunction()
+
+# Calls `add(<name> <name>.cpp)` for each source file of the current folder.
+function(cleat_add_each_file add)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    cmake_language(CALL ${add} ${name} "${source}")
+  endforeach()
+endfunction()
+
+# Finds a package that only cleat's own programs need, unless the parent project has its target.
+macro(cleat_require package target debian_package option)
+  if(NOT TARGET ${target})
+    find_package(${package} QUIET)
+  endif()
+  if(NOT TARGET ${target})
+    message(FATAL_ERROR "${package} was not found. Install it (Debian, Ubuntu: ${debian_package}), or pass -D${option}=OFF.")
+  endif()
+endmacro()

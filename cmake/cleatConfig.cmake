@@ -1,0 +1,7 @@
+include("${CMAKE_CURRENT_LIST_DIR}/cleatDependencies.cmake")
+cleat_find_dependencies(cleat_NOT_FOUND_MESSAGE)
+if(cleat_NOT_FOUND_MESSAGE)
+  set(cleat_FOUND FALSE)
+  return()
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/cleatTargets.cmake")

@@ -1,0 +1,2 @@
+cleat_add_each_file(cleat_add_example)
+cleat_add_each_folder(cleat_add_example)
