@@ -122,7 +122,7 @@ CLEAT_COLD inline std::shared_ptr<DeviceState> describe_device(cl_device_id id) 
 }
 
 /// Every device of every platform, whatever CLEAT_VISIBLE_DEVICES says.
-CLEAT_COLD inline std::vector<Device> all_devices() {
+inline std::vector<Device> all_devices() {
   std::vector<Device> found;
   const std::vector<cl_platform_id> platforms = platform_ids();
   for (size_t p = 0; p < platforms.size(); ++p) {

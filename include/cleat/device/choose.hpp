@@ -1,0 +1,135 @@
+// The devices that a program sees, and the choice among them.
+#pragma once
+
+#include <cleat/device/device.hpp>
+#include <cleat/device/prompt.hpp>
+#include <cleat/device/settings.hpp>
+
+#include <string>
+#include <vector>
+
+namespace cleat {
+namespace detail {
+
+/// The description points into `all`, which must outlive it.
+CLEAT_COLD inline Machine describe_machine(const std::vector<Device>& all) {
+  Machine machine;
+  for (cl_platform_id platform : platform_ids()) machine.platforms.push_back(Platform(platform).name());
+  for (const Device& device : all) machine.devices.push_back(&info(device));
+  machine.visible = environment("CLEAT_VISIBLE_DEVICES");
+  return machine;
+}
+
+CLEAT_COLD inline std::string why_nothing_is_offered(const Machine& machine) {
+  if (machine.devices.empty()) {
+    return cat({machine.platforms.empty()
+                    ? "no OpenCL driver is installed"
+                    : cat({"no OpenCL platform has a device (", join(machine.platforms, ", "), ")"}),
+                ". Install your GPU vendor's OpenCL driver, or PoCL to use the CPU (Debian and Ubuntu: apt install "
+                "pocl-opencl-icd). `cleat doctor` looks for the cause."});
+  }
+  std::string text = "no device qualifies:";
+  for (const DeviceInfo* device : machine.devices)
+    append(text, {"\n  '", device->name, "' ", obstacle(machine, *device)});
+  return text;
+}
+
+struct Choice {
+  enum class By { selector, soft_placement, prompt, default_rank };
+  DeviceList devices;
+  By by = By::default_rank;
+  std::string reason;
+};
+
+/// Decides, asking at `console` if it is not null and there is something to ask. Throws `DeviceNotFound`.
+CLEAT_COLD inline Choice choose(Machine machine, const Settings& settings, const Console* console) {
+  const Config& config = settings.config;
+  machine.require_fp64 = config.require_fp64.value_or(false);
+  const DeviceList choices = offered(machine);
+  if (choices.empty())
+    fail<DeviceNotFound>(
+        {config.device ? settings.device_origin + " cannot be met: " : "", why_nothing_is_offered(machine)});
+  const DeviceInfo* best = best_of(choices);
+
+  if (config.device) {
+    const Selection selection = select_devices(machine, *config.device);
+    if (!selection.devices.empty())
+      return {selection.devices, Choice::By::selector, settings.device_origin + " names it"};
+    const std::string problem = cat({settings.device_origin, " ", selection.problem});
+    if (!config.soft_placement.value_or(false))
+      fail<DeviceNotFound>({problem, ". The choices are:", list_choices(machine)});
+    return {{best}, Choice::By::soft_placement, problem + ", and soft placement is on"};
+  }
+  if (choices.size() == 1) return {{best}, Choice::By::default_rank, "it is the only device on offer"};
+  if (console != nullptr && config.interactive.value_or(true))
+    return {ask_for_devices(machine, *console), Choice::By::prompt, "it was picked at the prompt"};
+  return {{best},
+          Choice::By::default_rank,
+          cat({"it ranks first (", class_name(class_of(*best)), ") and no selector is set"})};
+}
+
+/// A file under `root` that exists only where there is a GPU, or nothing.
+CLEAT_COLD inline std::string sign_of_gpu(const std::string& root) {
+  for (const char* path : {"/dev/nvidiactl", "/dev/kfd", "/dev/dri/renderD128", "/dev/dxg", "/dev/mali0",
+                           "/System32/nvapi64.dll", "/System32/atiadlxx.dll"})
+    if (file_status(root + path).exists) return root + path;
+  return {};
+}
+
+/// What to tell a user who has been given a CPU without asking for one, on a machine with a GPU. Otherwise nothing.
+CLEAT_COLD inline std::string idle_gpu_warning(const Machine& machine, const Choice& choice, const std::string& sign) {
+  const DeviceInfo& chosen = *choice.devices.front();
+  if (choice.by != Choice::By::default_rank || class_of(chosen) <= DeviceClass::integrated_gpu) return {};
+  for (const DeviceInfo* device : machine.devices)
+    if (class_of(*device) <= DeviceClass::integrated_gpu && is_visible(machine, *device))
+      return cat({"using '", chosen.name, "', because the GPU '", device->name,
+                  "' lacks the FP64 that require_fp64 asks for. `cleat devices` shows what each device has."});
+  if (sign.empty() || machine.visible) return {};  // whoever hides devices has chosen
+  return cat({"using '", chosen.name, "', although this machine has a GPU (", sign,
+              " exists). Run `cleat doctor` to find out why, or set CTX=cpu to silence this."});
+}
+
+/// The devices for a new context, all of one platform.
+CLEAT_COLD inline std::vector<Device> choose_devices(const Config& config) {
+  const Settings settings = load_settings(config);
+  const std::vector<Device> all = all_devices();
+  const Machine machine = describe_machine(all);
+  const Console console{stdin, stderr};
+  const Choice choice = choose(machine, settings, has_terminal() ? &console : nullptr);
+
+  const std::string& name = choice.devices.front()->name;
+  if (choice.by == Choice::By::prompt)
+    console.print(
+        {"Set the environment variable CTX='", selector_of(choice.devices), "' to avoid being asked again.\n"});
+  log_line(choice.by == Choice::By::soft_placement ? LogLevel::warn : LogLevel::info,
+           {"using '", name, "', because ", choice.reason});
+  const std::string warning = idle_gpu_warning(machine, choice, sign_of_gpu(path_from("SystemRoot")));
+  if (!warning.empty()) warn_once({warning});
+
+  std::vector<Device> chosen;
+  for (const DeviceInfo* wanted : choice.devices)
+    for (const Device& device : all)
+      if (&info(device) == wanted) chosen.push_back(device);
+  return chosen;
+}
+
+}  // namespace detail
+
+/// The devices of all platforms, less those that CLEAT_VISIBLE_DEVICES hides. Empty when there is none.
+CLEAT_COLD inline std::vector<Device> devices() {
+  const std::vector<Device> all = detail::all_devices();
+  const detail::Machine machine = detail::describe_machine(all);
+  std::vector<Device> visible;
+  for (const Device& device : all)
+    if (detail::is_visible(machine, detail::info(device))) visible.push_back(device);
+  return visible;
+}
+
+/// Whether `devices()` has a GPU.
+CLEAT_COLD inline bool is_gpu_available() {
+  bool found = false;
+  for (const Device& device : devices()) found |= device.is_gpu();
+  return found;
+}
+
+}  // namespace cleat
