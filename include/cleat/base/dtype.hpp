@@ -1,6 +1,7 @@
 // Element types as run-time values, so that the code under the templates needs no templates.
 #pragma once
 
+#include <cleat/base/df64.hpp>
 #include <cleat/base/half.hpp>
 #include <cleat/base/opencl.hpp>
 #include <cleat/base/text.hpp>
@@ -17,9 +18,10 @@ enum class Kind : std::uint8_t {
   boolean,  // one byte, 0 or 1
   signed_integer,
   unsigned_integer,
-  real,     // half, float or double
-  complex,  // of floats or doubles
-  opaque,   // a struct, known only by its size
+  real,      // half, float or double
+  complex,   // of floats or doubles
+  extended,  // df64
+  opaque,    // a struct, known only by its size
 };
 
 struct DType {
@@ -58,6 +60,8 @@ constexpr DType dtype_of() {
     return {Kind::real, 1, size};
   } else if constexpr (std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>) {
     return {Kind::complex, 1, size};
+  } else if constexpr (std::is_same_v<T, df64>) {
+    return {Kind::extended, 1, size};
   } else if constexpr (is_cl_vector<T>) {
     return {dtype_of<std::remove_extent_t<decltype(T::s)>>().kind, std::extent_v<decltype(T::s)>, size};
   } else {
@@ -65,10 +69,11 @@ constexpr DType dtype_of() {
   }
 }
 
-/// The type's name in OpenCL C, as it lies in memory: a bool is a `uchar`, and a complex number a vector of two.
-/// An opaque type has none.
+/// The type's name in OpenCL C, as it lies in memory: a bool is a `uchar`, and a complex number or a df64 a
+/// vector of two. An opaque type has none.
 CLEAT_NOINLINE inline std::string cl_name(DType type) {
   if (type.kind == Kind::opaque) return {};
+  if (type.kind == Kind::extended) return "float2";
   const unsigned lanes = type.kind == Kind::complex ? 2U : type.lanes, size = type.size / lanes;
   std::string name = type.kind == Kind::unsigned_integer || type.kind == Kind::boolean ? "u" : "";
   if (type.kind == Kind::real || type.kind == Kind::complex) {
@@ -84,6 +89,7 @@ CLEAT_NOINLINE inline std::string cl_name(DType type) {
 CLEAT_COLD inline std::string describe(DType type) {
   if (type.kind == Kind::opaque) return cat({"struct of ", type.size, " bytes"});
   if (type.kind == Kind::boolean) return "bool";
+  if (type.kind == Kind::extended) return "df64";
   if (type.kind == Kind::complex) return type.size == 8 ? "complex<float>" : "complex<double>";
   return cl_name(type);
 }
