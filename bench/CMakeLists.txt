@@ -1,5 +1,6 @@
 cleat_require(benchmark benchmark::benchmark libbenchmark-dev CLEAT_BUILD_BENCHMARKS)
 
+add_custom_target(benchmarks)
 add_library(cleat_bench_peers INTERFACE)
 target_include_directories(cleat_bench_peers INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(cleat_bench_peers INTERFACE benchmark::benchmark)

@@ -43,13 +43,16 @@ function(cleat_register_test name label)
   set(environment "CLEAT_CONFIG=${cache}/empty" "CLEAT_CACHE_DIR=${cache}/cleat" CLEAT_INTERACTIVE=0
                   "POCL_CACHE_DIR=${cache}/pocl" "MESA_SHADER_CACHE_DIR=${cache}" "CUDA_CACHE_PATH=${cache}/nvidia")
   file(WRITE "${cache}/empty" "")
-  set_tests_properties(${name} PROPERTIES LABELS "${label}" TIMEOUT 1800 ENVIRONMENT "${environment}")
+  set(oclgrind_finding "\tKernel: " "Oclgrind - " "OCLGRIND FATAL ERROR")
+  set_tests_properties(${name} PROPERTIES LABELS "${label}" TIMEOUT 1800 ENVIRONMENT "${environment}"
+                                          FAIL_REGULAR_EXPRESSION "${oclgrind_finding}")
 endfunction()
 
 # cleat_add_test(<name> <sources>...): the doctest program test_<name>.
 function(cleat_add_test name)
   cleat_add_program(test_${name} ${ARGN})
   target_link_libraries(test_${name} PRIVATE cleat_test_support)
+  add_dependencies(device_tests test_${name})
   cleat_register_test(${name} device test_${name})
 endfunction()
 
@@ -71,6 +74,7 @@ endfunction()
 function(cleat_add_benchmark name)
   cleat_add_program(bench_${name} ${ARGN})
   target_link_libraries(bench_${name} PRIVATE cleat_bench_peers)
+  add_dependencies(benchmarks bench_${name})
 endfunction()
 
 # Calls `add(<name> <sources>...)` for each subfolder, or adds the subfolder if it has its own CMakeLists.txt.

@@ -6,4 +6,3 @@ target_compile_definitions(cleat_test_support PRIVATE
   CLEAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CLEAT_DRIVER_CACHE_DIR="${PROJECT_BINARY_DIR}/driver-cache")
 
 cleat_add_test(support support_test.cpp)
-set_tests_properties(support PROPERTIES LABELS host)

@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# The static checks. Any warning is an error.
+
+lint_checks=(format layers python shell tidy)
+
+# sources PATTERN...: the repository's files that match, each followed by a zero byte.
+sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
+lint_format() {
+  need_packages clang-format
+  sources '*.hpp' '*.cpp' '*.cu' | xargs -0 clang-format --dry-run --Werror
+}
+
+lint_layers() { python3 scripts/check_layers.py; }
+
+lint_python() {
+  need_packages mypy
+  sources '*.py' | xargs -0 mypy --config-file mypy.ini
+}
+
+lint_shell() {
+  need_packages shellcheck
+  shellcheck --external-sources --check-sourced run .ci/run
+}
+
+# Every program is one unity file, so the library's headers are parsed once for each program, not for each source.
+# Clang's own warnings count as findings. The peers are installed so that the code that calls them is checked too.
+lint_tidy() {
+  need_packages clang-tidy libopenblas-dev libclblast-dev libboost-dev
+  prepare examples tools tests benchmarks
+  python3 -c 'import json, sys; print(*{entry["file"] for entry in json.load(sys.stdin)}, sep="\n")' \
+    <"$build/compile_commands.json" | grep -v '\.cu$' | sort -r |
+    xargs -d '\n' -n 1 -P "$jobs" clang-tidy --quiet -p "$build" --config-file=.clang-tidy --extra-arg=-fno-caret-diagnostics
+}
+
+command_lint() {
+  (($# > 0)) || set -- "${lint_checks[@]}"
+  local check
+  for check; do require_one_of check "$check" "${lint_checks[@]}"; done
+  need_packages git python3
+  cd "$root" || exit
+  for check; do
+    say "Checking: $check"
+    "lint_$check"
+  done
+}

@@ -1,0 +1,94 @@
+# shellcheck shell=bash
+# Running the tests on each runtime, compiler and sanitizer.
+
+targets=(pocl pocl-two pocl-small opencl-1.2 pocl7 rusticl intel oclgrind clang c++20 asan tsan wine)
+
+build_tests() {
+  prepare examples tools tests
+  compile all
+}
+
+# run_tests NAME [CTEST_ARG...]: runs CTest, then adds up the test cases and the reasons for skipping.
+run_tests() {
+  local name=$1 status=0 log=$build/Testing/Temporary/LastTest.log
+  ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error "${@:2}" || status=$?
+  awk -v name="$name" '
+    $1 == "[skipped]" { reasons[substr($0, index($0, ":") + 2)] += $2 }
+    $1 == "[cases]" { passed += $2; failed += $4; skipped += $6 }
+    $0 == "Test Passed." && !counted { passed++ }
+    /^Test Fail/ && !counted_failure { failed++ }
+    $1 == "[cases]" { counted = 1; counted_failure = $4 > 0 }
+    /^[0-9]+\/[0-9]+ Testing: / { counted = counted_failure = 0 }
+    END {
+      for (reason in reasons) print "skipped " reasons[reason] ": " reason
+      print name ": " passed + 0 " passed, " failed + 0 " failed, " skipped + 0 " skipped"
+    }' "$log" | tee "$root/build/$name.result"
+  return $status
+}
+
+# use_toolchain NAME CMAKE_OPTION...
+use_toolchain() {
+  build=$root/build/$1
+  cmake_options+=("${@:2}")
+}
+
+use_wine() {
+  need_packages g++-mingw-w64-x86-64-posix wine wine64 doctest-dev libcli11-dev nlohmann-json3-dev
+  use_toolchain wine "-DCMAKE_TOOLCHAIN_FILE=$root/cmake/MinGW.cmake"
+  export WINEPREFIX=$build/prefix WINEDEBUG=-all LC_ALL=C.UTF-8
+  mkdir -p "$WINEPREFIX"
+  wineboot --init
+}
+
+# test_on TARGET: changes the environment, so call it in a subshell.
+test_on() {
+  local labels=device
+  use_pocl
+  case $1 in
+    pocl) labels=. && export CLEAT_TEST_SLOW=1 ;;
+    pocl-two) export POCL_DEVICES="pthread basic" ;;
+    pocl-small) export POCL_MAX_WORK_GROUP_SIZE=64 POCL_MEMORY_LIMIT=1 ;;
+    opencl-1.2) export OPENCL_LAYERS=$build/bin/tests/libtest_layer.so CLEAT_TEST_POSE=small_gpu ;;
+    pocl7) use_conda_driver pocl 'pocl-cpu>=7' ;;
+    rusticl) use_rusticl ;;
+    intel) use_conda_driver intel intel-opencl-rt ;;
+    oclgrind) use_oclgrind ;;
+    clang) need_packages clang && use_toolchain clang -DCMAKE_CXX_COMPILER=clang++ ;;
+    c++20) use_toolchain c++20 -DCMAKE_CXX_STANDARD=20 ;;
+    asan)
+      use_toolchain asan '-DCMAKE_CXX_FLAGS=-g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'
+      export ASAN_OPTIONS=detect_leaks=0 # The drivers leak. The fault-injection tests count cleat's handles instead.
+      ;;
+    tsan)
+      use_toolchain tsan '-DCMAKE_CXX_FLAGS=-g1 -fsanitize=thread'
+      export TSAN_OPTIONS=ignore_noninstrumented_modules=1
+      ;;
+    wine) use_wine ;;
+  esac
+  prepare examples tools tests
+  if [[ $labels == device ]]; then compile device_tests; else compile all; fi
+  run_tests "$1" -L "$labels"
+}
+
+# test_on_each TARGET...: goes on after a failure, and ends with one line for each target.
+test_on_each() {
+  (($# > 0)) || misuse "test --on needs a target"
+  local target status=0
+  for target; do require_one_of target "$target" "${targets[@]}"; done
+  mkdir -p "$root/build"
+  for target; do
+    say "Testing on $target"
+    echo "$target: could not be set up" >"$root/build/$target.result"
+    # `(...) || status=1` would switch errexit off inside the subshell.
+    set +e
+    (
+      set -e
+      test_on "$target"
+    )
+    status=$((status | $?))
+    set -e
+  done
+  say "Summary"
+  for target; do tail -n 1 "$root/build/$target.result"; done
+  return $status
+}
