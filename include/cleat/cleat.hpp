@@ -1,0 +1,14 @@
+// All of cleat but <cleat/tile.hpp> and <cleat/mpi.hpp>.
+#pragma once
+
+// <windows.h> defines these as macros unless NOMINMAX is set.
+#pragma push_macro("min")
+#pragma push_macro("max")
+#undef min
+#undef max
+
+#include <cleat/device/layer.hpp>
+#include <cleat/runtime/layer.hpp>
+
+#pragma pop_macro("max")
+#pragma pop_macro("min")

@@ -1,0 +1,147 @@
+// The context: devices of one platform, with their memory and their compiled kernels.
+#pragma once
+
+#include <cleat/device/config.hpp>
+#include <cleat/device/device.hpp>
+#include <cleat/device/fp64.hpp>
+#include <cleat/device/settings.hpp>
+#include <cleat/runtime/pool.hpp>
+#include <cleat/runtime/slots.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace cleat {
+
+/// What a context has done so far.
+struct Stats {
+  std::uint64_t builds = 0;        ///< Programs compiled from source.
+  std::uint64_t cache_hits = 0;    ///< Programs loaded from the disk cache instead.
+  double build_seconds = 0;        ///< The time that both took.
+  std::uint64_t launches = 0;      ///< Kernels enqueued.
+  std::uint64_t bytes_in_use = 0;  ///< Device memory in live buffers, arrays and scratch.
+  std::uint64_t bytes_peak = 0;    ///< The most that has been in use at once.
+};
+
+class Context;
+
+namespace detail {
+
+/// Any buffer may move to any of the devices, so the smallest sets the size of one, and the cap.
+CLEAT_COLD inline MemoryLimits memory_limits(const std::vector<Device>& devices, const Config& config) {
+  MemoryLimits limits{0, SIZE_MAX};
+  std::uint64_t smallest = UINT64_MAX;
+  for (const Device& device : devices) {
+    limits.total += device.global_memory();
+    limits.largest = std::min(limits.largest, info(device).max_allocation);
+    smallest = std::min(smallest, device.global_memory());
+  }
+  if (config.memory_fraction)
+    limits.total = static_cast<std::uint64_t>(*config.memory_fraction * static_cast<double>(smallest));
+  return limits;
+}
+
+struct ContextState {
+  CLEAT_COLD ContextState(Handle<cl_context> context, std::vector<Device> members, Config settings)
+      : handle(std::move(context)),
+        devices(std::move(members)),
+        config(std::move(settings)),
+        pool(handle.get(), memory_limits(devices, config)),
+        device_slots(devices.size()) {}
+
+  Handle<cl_context> handle;
+  std::vector<Device> devices;
+  Config config;  // resolved
+  Pool pool;
+  Slots slots;
+  std::vector<Slots> device_slots;  // in the order of `devices`
+  std::atomic<std::uint64_t> builds{0}, cache_hits{0}, build_nanoseconds{0}, launches{0};
+};
+
+CLEAT_COLD inline std::shared_ptr<ContextState> make_context(Handle<cl_context> handle, std::vector<Device> devices,
+                                                             const Config& given) {
+  Config config = resolved(given);
+  for (const Device& device : devices)
+    if (config.require_fp64.value_or(false) && !device.has_fp64()) throw_no_fp64(device, "require_fp64");
+  return std::make_shared<ContextState>(std::move(handle), std::move(devices), std::move(config));
+}
+
+CLEAT_COLD inline std::shared_ptr<ContextState> create_context(const std::vector<Device>& devices,
+                                                               const Config& config) {
+  if (devices.empty()) refuse({"a Context needs at least one device"});
+  std::vector<cl_device_id> ids;
+  for (const Device& device : devices) {
+    if (device.platform() != devices[0].platform())
+      refuse({"'", devices[0].name(), "' and '", device.name(), "' are on different platforms, and so cannot share ",
+              "a Context. Make one for each."});
+    if (std::count(ids.begin(), ids.end(), raw(device)) != 0)
+      refuse({"a Context was given '", device.name(), "' twice"});
+    ids.push_back(raw(device));
+  }
+  const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                              reinterpret_cast<cl_context_properties>(state(devices[0]).platform), 0};
+  cl_int status = CL_SUCCESS;
+  Handle<cl_context> handle(
+      clCreateContext(properties, static_cast<cl_uint>(ids.size()), ids.data(), nullptr, nullptr, &status));
+  check(status, cat({"creating a context on '", devices[0].name(), "'"}));
+  return make_context(std::move(handle), devices, config);
+}
+
+CLEAT_COLD inline std::shared_ptr<ContextState> adopt_context(cl_context native, const Config& config) {
+  if (native == nullptr) refuse({"Context was given a null handle"});
+  const auto ids = query_list<cl_device_id>(clGetContextInfo, native, cl_context_info{CL_CONTEXT_DEVICES});
+  return make_context(Handle<cl_context>::share(native), std::vector<Device>(ids.begin(), ids.end()), config);
+}
+
+inline ContextState& state(const Context& context);
+
+}  // namespace detail
+
+/// A shared handle. Buffers, programs and queues keep their context alive.
+class Context {
+ public:
+  explicit Context(const Device& device, const Config& config = {}) : Context(std::vector<Device>{device}, config) {}
+  /// The devices must be of one platform.
+  explicit Context(const std::vector<Device>& devices, const Config& config = {})
+      : state_(detail::create_context(devices, config)) {}
+  /// Adopts and retains a context that the caller made.
+  explicit Context(cl_context native, const Config& config = {}) : state_(detail::adopt_context(native, config)) {}
+  explicit Context(const cl::Context& native, const Config& config = {}) : Context(native.get(), config) {}
+
+  /// The first device, which a queue takes by default.
+  const Device& device() const { return state_->devices.front(); }
+  const std::vector<Device>& devices() const { return state_->devices; }
+  cl::Context native() const { return detail::wrap<cl::Context>(state_->handle.get()); }
+
+  Stats stats() const {
+    const detail::ContextState& s = *state_;
+    const double seconds = 1e-9 * static_cast<double>(s.build_nanoseconds);
+    return {s.builds, s.cache_hits, seconds, s.launches, s.pool.bytes_in_use(), s.pool.bytes_peak()};
+  }
+
+  friend bool operator==(const Context& a, const Context& b) { return a.state_ == b.state_; }
+  friend bool operator!=(const Context& a, const Context& b) { return !(a == b); }
+
+ private:
+  friend detail::ContextState& detail::state(const Context&);
+  std::shared_ptr<detail::ContextState> state_;
+};
+
+namespace detail {
+
+inline ContextState& state(const Context& context) { return *context.state_; }
+inline cl_context raw(const Context& context) { return state(context).handle.get(); }
+
+/// Refuses objects of two contexts in one `operation`.
+inline void require_same_context(const Context& a, const Context& b, std::string_view operation) {
+  if (a != b)
+    refuse({operation, " was given objects of two contexts, on '", a.device().name(), "' and on '", b.device().name(),
+            "'. Make them all from one Context, or move an array with to(queue)."});
+}
+
+}  // namespace detail
+}  // namespace cleat

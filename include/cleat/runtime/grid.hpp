@@ -1,0 +1,92 @@
+// The work-items of a launch.
+#pragma once
+
+#include <cleat/base/arithmetic.hpp>
+#include <cleat/base/error.hpp>
+
+#include <cstddef>
+#include <type_traits>
+
+namespace cleat {
+
+class Grid;
+
+namespace detail {
+
+template <class... T>
+using if_integers = std::enable_if_t<(sizeof...(T) > 0 && (std::is_integral_v<T> && ...)), int>;
+
+/// An integer of any type as a size. `what` names it if it is negative.
+template <class T>
+size_t to_size(T value, const char* what) {
+  if constexpr (std::is_signed_v<T>) {
+    if (value < 0) refuse({what, " cannot be negative, and is ", value});
+  }
+  return static_cast<size_t>(value);
+}
+
+struct Range {
+  unsigned rank = 0;  // 0: not given
+  size_t sizes[3] = {1, 1, 1};
+
+  size_t count() const { return saturating_multiply(saturating_multiply(sizes[0], sizes[1]), sizes[2]); }
+};
+
+CLEAT_COLD inline std::string describe(const Range& range) {
+  std::string text = cat({"(", range.sizes[0]});
+  for (unsigned axis = 1; axis < range.rank; ++axis) append(text, {", ", range.sizes[axis]});
+  return text + ")";
+}
+
+struct GridState {
+  Range global, local;
+  bool round_up = false;
+};
+
+inline const GridState& state(const Grid& grid);
+
+}  // namespace detail
+
+/// One to three counts of work-items, and optionally the size of a work-group.
+class Grid {
+ public:
+  template <class... Sizes, detail::if_integers<Sizes...> = 0>
+  explicit Grid(Sizes... sizes) : state_{range(sizes...), {}} {}
+
+  /// With this work-group size, which must divide the counts unless `round_up` is given.
+  template <class... Sizes, detail::if_integers<Sizes...> = 0>
+  [[nodiscard]] Grid local(Sizes... sizes) const {
+    Grid grid = *this;
+    grid.state_.local = range(sizes...);
+    return grid;
+  }
+
+  /// With the counts raised to whole work-groups. The kernel must then check its index.
+  [[nodiscard]] Grid round_up() const {
+    Grid grid = *this;
+    grid.state_.round_up = true;
+    return grid;
+  }
+
+ private:
+  template <class... Sizes>
+  static detail::Range range(Sizes... sizes) {
+    static_assert(sizeof...(Sizes) <= 3, "cleat: a Grid has one to three dimensions");
+    detail::Range result;
+    ((result.sizes[result.rank++] = detail::to_size(sizes, "a size of a Grid")), ...);
+    return result;
+  }
+
+  friend const detail::GridState& detail::state(const Grid&);
+  detail::GridState state_;
+};
+
+namespace detail {
+
+inline const GridState& state(const Grid& grid) { return grid.state_; }
+
+/// `groups` work-groups of `items` work-items.
+inline Grid groups_of(size_t groups, size_t items) { return Grid(groups * items).local(items); }
+
+}  // namespace detail
+}  // namespace cleat

@@ -1,0 +1,83 @@
+// A kernel's declared parameters.
+#pragma once
+
+#include <cleat/base/dtype.hpp>
+#include <cleat/base/handle.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cleat::detail {
+
+enum class Passing {
+  value,
+  global,  // a pointer to __global or __constant memory
+  local,
+  other,  // an image or a sampler, or anything at all if the driver does not say
+};
+
+struct Parameter {
+  std::string name;
+  std::string type_name;  // without qualifiers or a star
+  Passing passing = Passing::other;
+  bool read_only = false;
+  DType type;  // of the value or the pointee. Its size is 0 for void, and for a name that is not resolved yet.
+};
+
+/// The type that a name built into OpenCL C stands for, in the spelling of drivers: "uint", not "unsigned int".
+CLEAT_COLD inline std::optional<DType> builtin_type(std::string_view name) {
+  struct Scalar {
+    const char* name;
+    Kind kind;
+    unsigned size;
+  };
+  constexpr Kind is = Kind::signed_integer, iu = Kind::unsigned_integer, real = Kind::real;
+  constexpr Scalar scalars[] = {{"char", is, 1},   {"uchar", iu, 1},   {"short", is, 2},   {"ushort", iu, 2},
+                                {"int", is, 4},    {"uint", iu, 4},    {"long", is, 8},    {"ulong", iu, 8},
+                                {"half", real, 2}, {"float", real, 4}, {"double", real, 8}};
+  if (name == "bool") return dtype_of<bool>();
+  if (name == "cfloat_t") return dtype_of<std::complex<float>>();
+  if (name == "cdouble_t") return dtype_of<std::complex<double>>();
+  for (const Scalar& scalar : scalars) {
+    if (!starts_with(name, scalar.name)) continue;
+    const std::string_view suffix = name.substr(std::string_view(scalar.name).size());
+    // A vector of three lies in memory as one of four.
+    const unsigned lanes = suffix.empty()                   ? 1
+                           : suffix == "2"                  ? 2
+                           : suffix == "3" || suffix == "4" ? 4
+                           : suffix == "8"                  ? 8
+                           : suffix == "16"                 ? 16
+                                                            : 0;
+    if (lanes != 0) return DType{scalar.kind, static_cast<std::uint8_t>(lanes), scalar.size * lanes};
+  }
+  return std::nullopt;
+}
+
+/// What the driver knows of a kernel's parameters, if its program was built from source with -cl-kernel-arg-info.
+CLEAT_COLD inline std::vector<Parameter> query_parameters(cl_kernel kernel) {
+  std::vector<Parameter> parameters(query<cl_uint>(clGetKernelInfo, kernel, cl_kernel_info{CL_KERNEL_NUM_ARGS}));
+  for (cl_uint i = 0; i < parameters.size(); ++i) {
+    Parameter& parameter = parameters[i];
+    cl_kernel_arg_address_qualifier address = 0;
+    const cl_int status =
+        clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof address, &address, nullptr);
+    if (status == CL_KERNEL_ARG_INFO_NOT_AVAILABLE) continue;
+    check(status, "clGetKernelArgInfo");
+    using What = cl_kernel_arg_info;
+    parameter.name = query_text(clGetKernelArgInfo, kernel, i, What{CL_KERNEL_ARG_NAME});
+    const std::string type = query_text(clGetKernelArgInfo, kernel, i, What{CL_KERNEL_ARG_TYPE_NAME});
+    parameter.type_name = trim(std::string_view(type).substr(0, type.rfind('*')));
+    const auto qualifiers =
+        query<cl_kernel_arg_type_qualifier>(clGetKernelArgInfo, kernel, i, What{CL_KERNEL_ARG_TYPE_QUALIFIER});
+    parameter.read_only = address == CL_KERNEL_ARG_ADDRESS_CONSTANT || (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
+    if (type == "sampler_t" || (starts_with(type, "image") && ends_with(type, "_t"))) continue;
+    parameter.passing = address == CL_KERNEL_ARG_ADDRESS_PRIVATE ? Passing::value
+                        : address == CL_KERNEL_ARG_ADDRESS_LOCAL ? Passing::local
+                                                                 : Passing::global;
+    parameter.type = builtin_type(parameter.type_name).value_or(DType{});
+  }
+  return parameters;
+}
+
+}  // namespace cleat::detail

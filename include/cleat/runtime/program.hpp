@@ -1,0 +1,83 @@
+// A user's own OpenCL C.
+#pragma once
+
+#include <cleat/runtime/binding.hpp>
+#include <cleat/runtime/build.hpp>
+#include <cleat/runtime/type_probe.hpp>
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+namespace cleat {
+namespace detail {
+
+struct ProgramState {
+  CLEAT_COLD ProgramState(Context owner, Source text)
+      : context(std::move(owner)),
+        source(std::move(text)),
+        built(build(context, context.devices(), source)),
+        resolved(built->kernels.size(), '\0') {}
+
+  /// The named kernel, with the types of its parameters resolved.
+  CLEAT_NOINLINE BuiltKernel& kernel(std::string_view name) {
+    BuiltKernel& found = built->kernel(name);
+    const std::lock_guard<std::mutex> lock(mutex);
+    char& done = resolved[static_cast<size_t>(&found - built->kernels.data())];
+    if (done == 0) resolve_types(context, context.device(), source, found.parameters);
+    done = 1;
+    return found;
+  }
+
+  Context context;
+  Source source;
+  std::shared_ptr<BuiltProgram> built;
+  std::mutex mutex;
+  std::string resolved;  // a flag for each kernel
+};
+
+}  // namespace detail
+
+/// A kernel of a program. Threads may call one kernel at the same time.
+class Kernel {
+ public:
+  /// Checks the arguments against the kernel's signature, and enqueues it.
+  template <class... Arguments>
+  Event operator()(const Queue& queue, const Grid& grid, const Arguments&... arguments) const {
+    detail::require_same_context(program_->context, queue.context(), name());
+    // One more than needed, since an array cannot be empty.
+    const detail::KernelArgument given[] = {detail::AsArgument<Arguments>::get(arguments)..., {}};
+    detail::Argument bound[sizeof...(Arguments) + 1];
+    return detail::call_kernel(queue, *kernel_, grid, kernel_->parameters, given, bound, sizeof...(Arguments));
+  }
+
+  const std::string& name() const { return kernel_->name; }
+  cl::Kernel native() const { return cl::Kernel(kernel_->handle.get(), true); }
+
+ private:
+  friend class Program;
+  Kernel(std::shared_ptr<detail::ProgramState> program, std::string_view name)
+      : program_(std::move(program)), kernel_(&program_->kernel(name)) {}
+
+  std::shared_ptr<detail::ProgramState> program_;
+  detail::BuiltKernel* kernel_;
+};
+
+/// A shared handle to source that has been built for all the devices of a context.
+class Program {
+ public:
+  /// Throws `BuildError`, or `Unsupported` if the source needs FP64 and a device lacks it.
+  Program(const Context& context, std::string source, std::string options = "")
+      : state_(std::make_shared<detail::ProgramState>(context, detail::Source{std::move(source), std::move(options)})) {
+  }
+
+  Kernel kernel(std::string_view name) const { return Kernel(state_, name); }
+  const Context& context() const { return state_->context; }
+  cl::Program native() const { return cl::Program(state_->built->handle.get(), true); }
+
+ private:
+  std::shared_ptr<detail::ProgramState> state_;
+};
+
+}  // namespace cleat

@@ -1,0 +1,146 @@
+// The in-order queue through which all work reaches a device.
+#pragma once
+
+#include <cleat/runtime/context.hpp>
+#include <cleat/runtime/event.hpp>
+#include <cleat/runtime/stream.hpp>
+
+#include <memory>
+#include <utility>
+
+namespace cleat {
+
+/// Whether a queue's events record times.
+enum class Profiling { off, on };
+
+class Queue;
+
+namespace detail {
+
+struct QueueState {
+  QueueState(Context owner, size_t device, Handle<cl_command_queue> queue)
+      : context(std::move(owner)), device_index(device), stream(std::make_shared<Stream>(std::move(queue))) {}
+  QueueState(const QueueState&) = delete;
+  QueueState& operator=(const QueueState&) = delete;
+  ~QueueState() { stream->retire(); }
+
+  Context context;
+  size_t device_index;
+  std::shared_ptr<Stream> stream;
+};
+
+CLEAT_COLD inline size_t device_index(const Context& context, const Device& device) {
+  for (size_t i = 0; i < context.devices().size(); ++i)
+    if (context.devices()[i] == device) return i;
+  refuse({"Queue: '", device.id(), "' is not a device of this context, which is on '", context.device().id(), "'"});
+}
+
+CLEAT_COLD inline std::shared_ptr<QueueState> create_queue(const Context& context, const Device& device,
+                                                           Profiling profiling) {
+  const size_t index = device_index(context, device);
+  const cl_command_queue_properties properties = profiling == Profiling::on ? CL_QUEUE_PROFILING_ENABLE : 0;
+  cl_int status = CL_SUCCESS;
+  CLEAT_BEGIN_DEPRECATED
+  Handle<cl_command_queue> queue(clCreateCommandQueue(raw(context), raw(device), properties, &status));
+  CLEAT_END_DEPRECATED
+  check(status, "creating a queue");
+  return std::make_shared<QueueState>(context, index, std::move(queue));
+}
+
+CLEAT_COLD inline std::shared_ptr<QueueState> adopt_queue(const Context& context, cl_command_queue native) {
+  if (native == nullptr) refuse({"Queue was given a null handle"});
+  using What = cl_command_queue_info;
+  if (query<cl_context>(clGetCommandQueueInfo, native, What{CL_QUEUE_CONTEXT}) != raw(context))
+    refuse({"Queue: the native queue belongs to another context. Adopt its own with Context(native)."});
+  const auto properties = query<cl_command_queue_properties>(clGetCommandQueueInfo, native, What{CL_QUEUE_PROPERTIES});
+  if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0)
+    refuse({"Queue: the native queue is out of order, and cleat relies on order. Use several in-order queues."});
+  const Device device(query<cl_device_id>(clGetCommandQueueInfo, native, What{CL_QUEUE_DEVICE}));
+  return std::make_shared<QueueState>(context, device_index(context, device), Handle<cl_command_queue>::share(native));
+}
+
+inline const QueueState& state(const Queue& queue);
+
+}  // namespace detail
+
+/// A shared handle. When the last copy goes, including those that arrays hold, it waits for its work.
+class Queue {
+ public:
+  explicit Queue(const Context& context, Profiling profiling = Profiling::off)
+      : Queue(context, context.device(), profiling) {}
+  Queue(const Context& context, const Device& device, Profiling profiling = Profiling::off)
+      : state_(detail::create_queue(context, device, profiling)) {}
+  /// Adopts and retains an in-order queue that the caller made.
+  Queue(const Context& context, cl_command_queue native) : state_(detail::adopt_queue(context, native)) {}
+  Queue(const Context& context, const cl::CommandQueue& native) : Queue(context, native.get()) {}
+
+  const Context& context() const { return state_->context; }
+  const Device& device() const { return context().devices()[state_->device_index]; }
+  cl::CommandQueue native() const { return detail::wrap<cl::CommandQueue>(get()); }
+
+  /// Starts the work enqueued so far.
+  void flush() const { detail::check(clFlush(get()), "flushing a queue"); }
+  /// Blocks until the work enqueued so far is done.
+  void finish() const { detail::check(clFinish(get()), "finishing a queue"); }
+
+  /// An event that completes with the work enqueued so far.
+  Event marker() const {
+    cl_event raw = nullptr;
+    detail::check(clEnqueueMarkerWithWaitList(get(), 0, nullptr, &raw), "enqueueing a marker");
+    Event event;
+    detail::extend(event, detail::Handle<cl_event>(raw), state_->stream);
+    return event;
+  }
+
+  /// Makes later work wait for `event`. It blocks only for an event of another context, which no queue can wait for.
+  void wait_for(const Event& event) const {
+    const detail::EventState* other = detail::state(event);
+    if (other == nullptr || other->stream == state_->stream) return;
+    cl_event last = other->last.get();
+    if (detail::query<cl_context>(clGetEventInfo, last, cl_event_info{CL_EVENT_CONTEXT}) != detail::raw(context()))
+      return event.wait();
+    cl_command_queue source =
+        other->stream ? other->stream->get()
+                      : detail::query<cl_command_queue>(clGetEventInfo, last, cl_event_info{CL_EVENT_COMMAND_QUEUE});
+    if (source != nullptr) detail::check(clFlush(source), "flushing an event's queue");
+    detail::check(clEnqueueBarrierWithWaitList(get(), 1, &last, nullptr), "Queue::wait_for");
+  }
+
+  friend bool operator==(const Queue& a, const Queue& b) { return a.state_ == b.state_; }
+  friend bool operator!=(const Queue& a, const Queue& b) { return !(a == b); }
+
+ private:
+  cl_command_queue get() const { return state_->stream->get(); }
+  friend const detail::QueueState& detail::state(const Queue&);
+  std::shared_ptr<detail::QueueState> state_;
+};
+
+namespace detail {
+
+inline const QueueState& state(const Queue& queue) { return *queue.state_; }
+inline cl_command_queue raw(const Queue& queue) { return state(queue).stream->get(); }
+
+/// The context's slots for the queue's device.
+inline Slots& device_slots(const Queue& queue) {
+  return state(queue.context()).device_slots[state(queue).device_index];
+}
+
+/// Every command goes through here. `enqueue(queue, event)` makes the call and returns its status. If `done` is not
+/// null it is extended to cover the command; events cost time, so pass one only if the caller returns it.
+template <class Enqueue>
+void submit(const Queue& queue, std::string_view operation, Event* done, const Enqueue& enqueue) {
+  cl_event event = nullptr;
+  cl_int status = CL_SUCCESS;
+  // Drivers allocate at first use, so this is where a full device shows.
+  do {
+    status = enqueue(raw(queue), done != nullptr ? &event : nullptr);
+  } while (means_out_of_memory(status) && state(queue.context()).pool.release_idle());
+  check(status, operation);
+  if (done != nullptr) extend(*done, Handle<cl_event>(event), state(queue).stream);
+}
+
+/// `event`, or a marker if it covers nothing: a call that had nothing to do still ends after the work before it.
+inline Event or_marker(const Queue& queue, const Event& event) { return state(event) ? event : queue.marker(); }
+
+}  // namespace detail
+}  // namespace cleat

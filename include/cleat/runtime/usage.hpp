@@ -1,0 +1,44 @@
+// Which queues use a block of memory, so that a use on another queue can be ordered after them.
+#pragma once
+
+#include <cleat/runtime/stream.hpp>
+
+#include <memory>
+#include <vector>
+
+namespace cleat::detail {
+
+enum class Access { read, write };
+
+/// Not synchronised: its owner locks.
+class Usage {
+ public:
+  /// Call before enqueueing the access. A read follows the last write, and a write follows everything.
+  void order(const std::shared_ptr<Stream>& stream, Access access) {
+    if (writer_ != stream || (access == Access::write && !readers_.empty())) order_across(stream, access);
+  }
+
+ private:
+  CLEAT_NOINLINE void order_across(const std::shared_ptr<Stream>& stream, Access access) {
+    if (access == Access::write) {
+      if (writer_) stream->follow(*writer_);
+      for (const auto& reader : readers_) stream->follow(*reader);
+      readers_.clear();
+      writer_ = stream;
+      return;
+    }
+    for (size_t i = readers_.size(); i-- > 0;) {
+      if (readers_[i] == stream) return;
+      if (!readers_[i]->retired()) continue;
+      readers_[i].swap(readers_.back());
+      readers_.pop_back();
+    }
+    if (writer_) stream->follow(*writer_);
+    readers_.push_back(stream);
+  }
+
+  std::shared_ptr<Stream> writer_;
+  std::vector<std::shared_ptr<Stream>> readers_;  // other streams that have read since that write
+};
+
+}  // namespace cleat::detail
