@@ -113,7 +113,7 @@ CLEAT_COLD inline bool select_one(const Machine& machine, size_t platform, std::
       if (taken == device) reason = "it has named already";
     if (reason == nullptr)
       matches.push_back(device);
-    else
+    else if (problem.empty() || is_visible(machine, *device))
       problem = cat({"names '", device->name, "', which ", reason});
   }
   if (!matches.empty()) {
