@@ -48,12 +48,16 @@ function(cleat_register_test name label)
                                           FAIL_REGULAR_EXPRESSION "${oclgrind_finding}")
 endfunction()
 
-# cleat_add_test(<name> <sources>...): the doctest program test_<name>.
+# cleat_add_test(<name> [LABEL <label>] <sources>...): the doctest program test_<name>, by default labelled `device`.
 function(cleat_add_test name)
-  cleat_add_program(test_${name} ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" LABEL "")
+  cleat_add_program(test_${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(test_${name} PRIVATE cleat_test_support)
-  add_dependencies(device_tests test_${name})
-  cleat_register_test(${name} device test_${name})
+  if(NOT arg_LABEL)
+    set(arg_LABEL device)
+    add_dependencies(device_tests test_${name})
+  endif()
+  cleat_register_test(${name} ${arg_LABEL} test_${name})
 endfunction()
 
 # cleat_add_example(<name> <sources>...): the program example_<name>, which the tests also run. A comment line
