@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Running the tests on each runtime, compiler and sanitizer.
 
-targets=(pocl pocl-two pocl-small opencl-1.2 pocl7 rusticl intel oclgrind clang c++20 asan tsan wine)
+targets=(pocl pocl-two pocl-small opencl-1.2 pocl7 rusticl intel oclgrind clang c++20 asan tsan wine headers)
 
 build_tests() {
   prepare examples tools tests
@@ -40,6 +40,20 @@ use_wine() {
   wineboot --init
 }
 
+# Compiles each header alone, with the warnings that users may have on.
+test_headers() {
+  prepare
+  local headers passed failed
+  headers=$(find "$root/include" -name '*.hpp' ! -path '*/mpi*')
+  # shellcheck disable=SC2016  # The inner shell expands them.
+  failed=$(xargs -d '\n' -I {} -P "$jobs" sh -c \
+    '"$@" -include "$0" -x c++ /dev/null >&2 || echo "$0"' {} "${CXX:-c++}" -std=c++17 -fsyntax-only -I "$root/include" \
+    -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror <<<"$headers" | wc -l)
+  passed=$(($(wc -l <<<"$headers") - failed))
+  echo "headers: $passed passed, $failed failed" | tee "$root/build/headers.result"
+  ((failed == 0))
+}
+
 # test_on TARGET: changes the environment, so call it in a subshell.
 test_on() {
   local labels=device
@@ -64,6 +78,7 @@ test_on() {
       export TSAN_OPTIONS=ignore_noninstrumented_modules=1
       ;;
     wine) use_wine ;;
+    headers) test_headers && return || return 1 ;;
   esac
   prepare examples tools tests
   if [[ $labels == device ]]; then compile device_tests; else compile all; fi
