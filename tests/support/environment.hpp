@@ -55,6 +55,12 @@ std::string source_path(const std::string& relative);
 /// This process's resident memory in bytes, or 0 where the system does not tell.
 std::size_t resident_bytes();
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr bool under_sanitizer = true;
+#else
+inline constexpr bool under_sanitizer = false;
+#endif
+
 namespace detail {
 
 /// Points cleat's and the drivers' settings and caches away from the user's own, into `home`.
