@@ -63,7 +63,7 @@ CLEAT_NOINLINE inline Layout indexed(const Layout& from, std::initializer_list<I
     } else if (index.form == Index::Form::rest) {
       keep_axes(from.rank() - named);
     } else if (index.form == Index::Form::slice) {
-      const Range range = range_of(index, from.shape[axis]);
+      const Picked range = picked_by(index, from.shape[axis]);
       to.offset += range.first * from.strides[axis];
       to.add_axis(range.count, range.step * from.strides[axis++]);
     } else {

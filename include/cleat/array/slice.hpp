@@ -62,11 +62,11 @@ struct Index {
 };
 
 /// The positions that a slice picks.
-struct Range {
+struct Picked {
   std::int64_t first, count, step;
 };
 
-inline Range range_of(const Index& slice, std::int64_t extent) {
+inline Picked picked_by(const Index& slice, std::int64_t extent) {
   const std::int64_t step = slice.step.given ? slice.step.value : 1;
   if (step == 0) refuse({"the step of a Slice cannot be 0"});
   const std::int64_t lowest = step > 0 ? 0 : -1, highest = lowest + extent;

@@ -1,0 +1,315 @@
+// Array<T> and Expr<T>: thin typed wrappers over a view and over a node.
+#pragma once
+
+#include <cleat/array/expression.hpp>
+#include <cleat/runtime/argument.hpp>
+#include <cleat/runtime/buffer.hpp>
+
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace cleat {
+
+template <class T>
+class Array;
+template <class T>
+class Expr;
+
+namespace detail {
+
+template <class A>
+inline constexpr bool is_array = false;
+template <class T>
+inline constexpr bool is_array<Array<T>> = true;
+
+/// An Array or an Expr.
+template <class A>
+inline constexpr bool is_array_like = is_array<A>;
+template <class T>
+inline constexpr bool is_array_like<Expr<T>> = true;
+
+template <class A>
+inline constexpr bool is_operand = is_array_like<A> || is_host_number<A>;
+template <class A>
+using if_array_like = std::enable_if_t<is_array_like<A>, int>;
+template <class A>
+using if_operand = std::enable_if_t<is_operand<A>, int>;
+
+/// The way in and out of the wrappers, for the library's own routines.
+struct Inside {
+  template <class A>
+  static const auto& of(const A& wrapper) {
+    return wrapper.inside_;
+  }
+  template <class A, class Core>
+  static A wrap(Core core) {
+    return A(Inside(), std::move(core));
+  }
+};
+
+template <class T>
+Array<T> array_of(View view) {
+  return Inside::wrap<Array<T>>(std::move(view));
+}
+template <class T>
+Expr<T> expr_of(NodePtr node) {
+  return Inside::wrap<Expr<T>>(std::move(node));
+}
+
+template <class T>
+const View& view_of(const Array<T>& array) {
+  return Inside::of(array);
+}
+/// Evaluates the expression. The result may be one of its operands, so it is only for reading.
+template <class T>
+View view_of(const Expr<T>& expr) {
+  return view_of(Inside::of(expr));
+}
+
+template <class A>
+NodePtr node_of(const A& operand) {
+  if constexpr (is_array<A>) {
+    return load_node(view_of(operand));
+  } else if constexpr (is_array_like<A>) {
+    return Inside::of(operand);
+  } else {
+    return scalar_node(scalar_of(operand));
+  }
+}
+
+template <class A>
+constexpr OperandType operand_type_of() {
+  if constexpr (is_array_like<A>) {
+    return {dtype_of<typename A::value_type>(), false};
+  } else {
+    return {host_type_of<A>(), true};
+  }
+}
+
+/// As `node_of`, for a value that is to be converted to `T` without a cast.
+template <class T, class A>
+NodePtr node_for(const A& operand) {
+  static_assert(is_complex<T> || operand_type_of<A>().type.kind != Kind::complex,
+                "cleat: this would drop an imaginary part. Use cleat::real or cleat::abs.");
+  return node_of(operand);
+}
+
+inline void check_host_count(const char* operation, const void* host, size_t count, const Shape& shape) {
+  if (count != element_count(shape))
+    refuse({operation, " was given ", count, " elements for the shape ", to_string(shape), ", which has ",
+            element_count(shape)});
+  check_host_data(operation, host, count);
+}
+
+inline void check_single(const Shape& shape) {
+  if (element_count(shape) != 1)
+    refuse({"item() needs exactly one element, and the shape is ", to_string(shape), ". Use get(), or reduce first."});
+}
+
+inline const Storage& whole_storage(const View& view) {
+  if (!view.is_contiguous() || view.bytes() != view.storage.bytes() / view.dtype.size * view.dtype.size)
+    refuse({"buffer(): this view of shape ", to_string(view.shape), " is not the whole of its buffer, in order. ",
+            "Use copy().buffer(), or pass the array itself."});
+  return view.storage;
+}
+
+CLEAT_NOINLINE inline void update(const View& target, Operation operation, NodePtr operand) {
+  assign(target, operation_node(operation, load_node(target), std::move(operand)), nullptr);
+}
+
+}  // namespace detail
+
+/// A strided view of device memory that remembers its queue. Copying an Array shares its elements, as does a const one.
+template <class T>
+class Array {
+  static_assert(std::is_trivially_copyable_v<T>, "cleat: a device element must be trivially copyable");
+
+ public:
+  using value_type = T;
+
+  /// A row-major view of the start of a buffer, or of all of it.
+  Array(const Queue& queue, const Buffer<T>& buffer, const Shape& shape)
+      : inside_(detail::view_over(queue, detail::storage_of(buffer), detail::dtype_of<T>(), shape)) {}
+  Array(const Queue& queue, const Buffer<T>& buffer) : Array(queue, buffer, buffer.size()) {}
+  /// Computes an expression into a new array.
+  template <class U>
+  Array(const Expr<U>& expr)
+      : inside_(detail::evaluate(detail::cast_node(detail::node_for<T>(expr), detail::dtype_of<T>()))) {}
+
+  Array(const Array&) = default;
+  Array(Array&&) noexcept = default;
+  ~Array() = default;
+  /// Rebinds a name, and never writes elements: for that, call `assign`.
+  Array& operator=(const Array&) & = default;
+  Array& operator=(Array&&) & noexcept = default;
+
+  const Shape& shape() const { return inside_.shape; }
+  /// In elements.
+  const Shape& strides() const { return inside_.strides; }
+  size_t ndim() const { return inside_.rank(); }
+  size_t size() const { return inside_.size(); }
+  bool is_contiguous() const { return inside_.is_contiguous(); }
+  const Queue& queue() const { return inside_.queue; }
+  /// Refuses a view that is not the whole buffer.
+  Buffer<T> buffer() const { return detail::buffer_over<T>(detail::whole_storage(inside_)); }
+
+  /// The elements in row-major order. These calls block.
+  std::vector<T> get() const {
+    return detail::filled_vector<T>(size(), [this](void* host) { detail::read_view(inside_, host); });
+  }
+  void get(T* host, size_t count) const {
+    detail::check_host_count("Array::get", host, count, shape());
+    detail::read_view(inside_, host);
+  }
+  /// The only element.
+  T item() const {
+    detail::check_single(shape());
+    T element;
+    detail::read_view(inside_, &element);
+    return element;
+  }
+
+  /// Sets all the elements, in row-major order.
+  Event set(const std::vector<T>& host) const {
+    return detail::with_elements(host, [&](const T* data) { return set(data, host.size()); });
+  }
+  Event set(const T* host, size_t count) const {
+    detail::check_host_count("Array::set", host, count, shape());
+    Event done;
+    detail::write_view(inside_, host, &done);
+    return detail::or_marker(queue(), done);
+  }
+  Event fill(const T& element) const {
+    Event done;
+    detail::fill_elements(inside_, &element, &done);
+    return detail::or_marker(queue(), done);
+  }
+
+  /// Writes an array, an expression or a number here, converted and broadcast. It may overlap this array.
+  template <class A, detail::if_operand<A> = 0>
+  Event assign(const A& source) const {
+    return detail::assign(inside_, detail::node_for<T>(source));
+  }
+
+#define CLEAT_COMPOUND_ASSIGNMENT(symbol, op)                                                      \
+  template <class A, detail::if_operand<A> = 0>                                                    \
+  const Array& operator symbol(const A& operand) const {                                           \
+    static_assert(detail::is_host_number<T>, "cleat: expressions need elements that are numbers"); \
+    detail::update(inside_, {detail::Op::op, "operator" #symbol}, detail::node_for<T>(operand));   \
+    return *this;                                                                                  \
+  }
+  CLEAT_COMPOUND_ASSIGNMENT(+=, add)
+  CLEAT_COMPOUND_ASSIGNMENT(-=, subtract)
+  CLEAT_COMPOUND_ASSIGNMENT(*=, multiply)
+  CLEAT_COMPOUND_ASSIGNMENT(/=, divide)
+  CLEAT_COMPOUND_ASSIGNMENT(%=, modulo)
+  CLEAT_COMPOUND_ASSIGNMENT(&=, bit_and)
+  CLEAT_COMPOUND_ASSIGNMENT(|=, bit_or)
+  CLEAT_COMPOUND_ASSIGNMENT(^=, bit_xor)
+  CLEAT_COMPOUND_ASSIGNMENT(<<=, shift_left)
+  CLEAT_COMPOUND_ASSIGNMENT(>>=, shift_right)
+#undef CLEAT_COMPOUND_ASSIGNMENT
+
+  /// A new contiguous array with the same elements.
+  Array copy() const { return detail::array_of<T>(detail::copy_of(inside_)); }
+  /// A copy that belongs to another queue, of any context, device or platform.
+  Array to(const Queue& other) const { return detail::array_of<T>(detail::copy_to(inside_, other)); }
+  /// The same elements, with work on them going to another queue of the same context.
+  Array with_queue(const Queue& other) const {
+    detail::require_same_context(inside_.context(), other.context(), "with_queue");
+    detail::check_new_view(other, inside_.dtype, shape());
+    return detail::array_of<T>({inside_, other, inside_.storage, inside_.dtype});
+  }
+
+  /// A view, by integers, `Slice`, `all`, `newaxis` and `ellipsis`.
+  template <class... Indices>
+  Array operator()(const Indices&... indices) const {
+    return with(detail::indexed(inside_, {detail::Index(indices)...}));
+  }
+  /// A view with the axes reversed, or in the given order.
+  Array transpose() const { return with(detail::transposed(inside_)); }
+  Array transpose(const Shape& axes) const { return with(detail::transposed(inside_, axes)); }
+  /// A view with another shape, in which one extent may be -1. Throws if that would take a copy.
+  Array reshape(const Shape& extents) const { return with(detail::reshaped(inside_, extents)); }
+
+ private:
+  friend struct detail::Inside;
+  Array(detail::Inside, detail::View view) : inside_(std::move(view)) {}
+  Array with(const detail::Layout& layout) const { return detail::array_of<T>(inside_.with(layout)); }
+
+  detail::View inside_;
+};
+
+/// A value that is computed, in one kernel, each time it is used. It keeps its operands alive, and throws
+/// `InvalidArgument` if it is used after cleat has written to one of them.
+template <class T>
+class Expr {
+ public:
+  using value_type = T;
+
+  Expr(const Array<T>& array) : inside_(detail::node_of(array)) {}
+  template <class U>
+  Expr(const Expr<U>& other) : inside_(detail::cast_node(detail::node_for<T>(other), detail::dtype_of<T>())) {}
+
+  Expr(const Expr&) = default;
+  Expr(Expr&&) noexcept = default;
+  ~Expr() = default;
+  Expr& operator=(const Expr&) & = default;
+  Expr& operator=(Expr&&) & noexcept = default;
+
+  const Shape& shape() const { return inside_->shape; }
+  size_t ndim() const { return shape().rank(); }
+  size_t size() const { return detail::element_count(shape()); }
+  /// That of its first array.
+  const Queue& queue() const { return *inside_->queue; }
+
+  std::vector<T> get() const { return readable().get(); }
+  void get(T* host, size_t count) const { readable().get(host, count); }
+  T item() const {
+    detail::check_single(shape());
+    return readable().item();
+  }
+  Array<T> copy() const { return *this; }
+  Array<T> to(const Queue& other) const { return readable().to(other); }
+
+  /// Views, as of an Array. They stay lazy.
+  template <class... Indices>
+  Expr operator()(const Indices&... indices) const {
+    return detail::expr_of<T>(detail::indexed(inside_, {detail::Index(indices)...}));
+  }
+  Expr transpose() const { return detail::expr_of<T>(detail::transposed(inside_)); }
+  Expr transpose(const Shape& axes) const { return detail::expr_of<T>(detail::transposed(inside_, axes)); }
+  Expr reshape(const Shape& extents) const { return detail::expr_of<T>(detail::reshaped(inside_, extents)); }
+
+ private:
+  friend struct detail::Inside;
+  Expr(detail::Inside, detail::NodePtr node) : inside_(std::move(node)) {}
+  Array<T> readable() const { return detail::array_of<T>(detail::view_of(inside_)); }
+
+  detail::NodePtr inside_;
+};
+
+template <class T>
+Array(const Expr<T>&) -> Array<T>;
+
+/// Computes an expression into a new array. An array is returned as it is.
+template <class A, detail::if_array_like<A> = 0>
+Array<typename A::value_type> eval(const A& x) {
+  return x;
+}
+
+namespace detail {
+
+template <class T>
+struct AsArgument<Array<T>> {
+  static KernelArgument get(const Array<T>& array) {
+    const View& view = view_of(array);
+    const bool whole = view.is_contiguous();
+    return {KernelArgument::Form::memory,   view.dtype,   nullptr, &view.storage,
+            whole ? view.byte_offset() : 0, view.bytes(), whole};
+  }
+};
+
+}  // namespace detail
+}  // namespace cleat

@@ -1,0 +1,183 @@
+// The OpenCL C that elementwise and reduction kernels have in common: parameters, indices, loads and arithmetic.
+#pragma once
+
+#include <cleat/array/spelling.hpp>
+#include <cleat/array/statement.hpp>
+
+#include <string>
+
+namespace cleat::detail {
+
+inline constexpr char quotient_source[] = R"(
+// 64-bit division is slow, and seldom needed.
+static inline long quotient(long a, long b) { return (a | b) >> 32 ? a / b : (long)((uint)a / (uint)b); }
+)";
+
+/// In the text, loop `d` has the extent `nd` and the index `id`, and step `k` is `vk`. Operand `k` is at `pk`, and has
+/// the stride `sk_d`. The vector loop makes `chunks` turns: lane `j` is its element `at + j * pitch`, and exists if
+/// `j * pitch <= room`. A lane that does not exist repeats the last element, so every lane computes on real data.
+class StatementWriter {
+ public:
+  CLEAT_COLD explicit StatementWriter(const Statement& statement)
+      : statement_(statement), traversal_(statement.traversal), speller_(prelude_, statement.traversal.width()) {
+    for (size_t loop = 0; loop < traversal_.loop_count(); ++loop)
+      append(parameters_, {loop == 0 ? "" : ", ", "const long n", loop});
+    append(setup_, {"  const long chunks = (n", traversal_.vector_loop(), " + ", width() - 1, ") / ", width(),
+                    ", pitch = ", traversal_.lanes() == Lanes::spread ? "chunks" : "1", ";\n"});
+    declare_operand(0, statement.target.dtype);
+    for (size_t step = 0; step < statement.formula.steps().size(); ++step) write_step(step);
+  }
+  StatementWriter(const StatementWriter&) = delete;
+  StatementWriter& operator=(const StatementWriter&) = delete;
+
+  const Speller& speller() const { return speller_; }
+  /// Complete only once all other text has been made.
+  const std::string& prelude() const { return prelude_; }
+  const std::string& parameters() const { return parameters_; }
+  /// For the top of the kernel. It computes the steps that are the same for every element.
+  const std::string& setup() const { return setup_; }
+
+  /// Declares the indices of the loops from `first` up to `last`, given the count of their turns so far.
+  CLEAT_COLD std::string indices(std::string_view turn, size_t first, size_t last) const {
+    if (first == last) return {};
+    std::string text = cat({"    long i", first, " = ", turn, ";\n"});
+    for (size_t loop = first; loop + 1 < last; ++loop) {
+      const std::string turns = loop == traversal_.vector_loop() ? "chunks" : cat({"n", loop});
+      append(text, {"    long i", loop + 1, " = quotient(i", loop, ", ", turns, ");\n"});
+      append(text, {"    i", loop, " -= i", loop + 1, " * ", turns, ";\n"});
+    }
+    return text;
+  }
+
+  /// Declares `at` and `room`, once the vector loop's index is known.
+  CLEAT_COLD std::string position() const {
+    const size_t loop = traversal_.vector_loop();
+    return cat({"    const long at = i", loop, " * ", traversal_.lanes() == Lanes::spread ? 1 : width(), ", room = n",
+                loop, " - 1 - at;\n"});
+  }
+
+  /// Loads the operands and computes every step.
+  CLEAT_COLD std::string compute() const { return cat({declarations_, by_fullness(full_, partial_), arithmetic_}); }
+
+  /// The address of an operand's first lane in the memory at `base`, given the loops before `loop_count`.
+  CLEAT_COLD std::string address(std::string_view base, size_t operand, size_t loop_count) const {
+    std::string text(base);
+    for (size_t loop = loop_count; loop-- > 0;) {
+      const Motion motion = traversal_.motion(operand, loop);
+      if (motion == Motion::still) continue;
+      append(text, {" + ", loop == traversal_.vector_loop() ? "at" : cat({"i", loop})});
+      if (motion == Motion::strided) append(text, {" * s", operand, "_", loop});
+    }
+    return text;
+  }
+
+  /// Stores a vector at an address that moves as the target does.
+  CLEAT_COLD std::string store(DType type, std::string_view at, std::string_view vector) const {
+    if (width() == 1) return cat({"    *(", at, ") = ", speller_.pack(type, vector), ";\n"});
+    const std::string stored = speller_.stored_type(type), element = speller_.narrow().stored_type(type);
+    std::string scatter = cat({"static inline void scatter_", stored, "(global ", element,
+                               "* p, long stride, long pitch, long room, ", stored, " v) {\n"});
+    for (unsigned lane = 0; lane < width(); ++lane)
+      append(scatter, {"  if (", lane, " * pitch <= room) p[", lane, " * pitch * stride] = v.s",
+                       "0123456789abcdef"[lane], ";\n"});
+    speller_.define(scatter + "}\n");
+    const auto scattered = [&](Piece room) {
+      return cat({"      scatter_", stored, "(", at, ", ", lane_stride(0), ", pitch, ", room, ", packed);\n"});
+    };
+    const std::string whole =
+        is_unit(0) ? cat({"      *(global ", pointee(type), "*)(", at, ") = packed;\n"}) : scattered(width() - 1);
+    return cat({"    {\n    const ", stored, " packed = ", speller_.pack(type, vector), ";\n",
+                by_fullness(whole, scattered("room")), "    }\n"});
+  }
+
+ private:
+  unsigned width() const { return traversal_.width(); }
+  bool is_unit(size_t operand) const { return traversal_.motion(operand, traversal_.vector_loop()) == Motion::unit; }
+  std::string lane_stride(size_t operand) const {
+    return is_unit(operand) ? "1" : cat({"s", operand, "_", traversal_.vector_loop()});
+  }
+
+  /// The type through which consecutive elements move as one vector.
+  CLEAT_COLD std::string pointee(DType type) const {
+    std::string stored = speller_.stored_type(type);
+    if (traversal_.lanes() == Lanes::aligned) return stored;
+    speller_.define(cat({"typedef ", stored, " __attribute__((aligned(", type.size, "))) loose_", stored, ";\n"}));
+    return "loose_" + stored;
+  }
+
+  CLEAT_COLD std::string by_fullness(const std::string& full, const std::string& partial) const {
+    if (full.empty() || traversal_.lanes() == Lanes::spread) return partial;
+    return cat({"    if (room >= ", width() - 1, ") {\n", full, "    } else {\n", partial, "    }\n"});
+  }
+
+  CLEAT_COLD void declare_operand(size_t operand, DType type) {
+    speller_.narrow().type(type);
+    append(parameters_, {",\n    global ", operand == 0 ? "" : "const ", speller_.narrow().stored_type(type), "* p",
+                         operand, ", const long o", operand});
+    for (size_t loop = 0; loop < traversal_.loop_count(); ++loop)
+      if (traversal_.motion(operand, loop) == Motion::strided)
+        append(parameters_, {", const long s", operand, "_", loop});
+    append(setup_, {"  p", operand, " += o", operand, ";\n"});
+  }
+
+  /// The value of a load. Any vector that it needs is loaded with the others, before the arithmetic.
+  CLEAT_COLD std::string load_of(size_t operand, DType type) {
+    const std::string at = address(cat({"p", operand}), operand, traversal_.loop_count());
+    if (width() == 1 || traversal_.motion(operand, traversal_.vector_loop()) == Motion::still)
+      return speller_.splat(type, speller_.narrow().unpack(type, cat({"*(", at, ")"})));
+
+    const std::string stored = speller_.stored_type(type), name = cat({"m", operand});
+    std::string gather =
+        cat({"static inline ", stored, " gather_", stored, "(global const ", speller_.narrow().stored_type(type),
+             "* p, long stride, long pitch, long room) {\n  return (", stored, ")(p[0]"});
+    for (unsigned lane = 1; lane < width(); ++lane) append(gather, {", p[min(", lane, " * pitch, room) * stride]"});
+    speller_.define(gather + ");\n}\n");
+    const auto gathered = [&](Piece room) {
+      return cat(
+          {"      ", name, " = gather_", stored, "(", at, ", ", lane_stride(operand), ", pitch, ", room, ");\n"});
+    };
+    append(declarations_, {"    ", stored, " ", name, ";\n"});
+    full_ += is_unit(operand) ? cat({"      ", name, " = *(global const ", pointee(type), "*)(", at, ");\n"})
+                              : gathered(width() - 1);
+    partial_ += gathered("room");
+    return speller_.unpack(type, name);
+  }
+
+  CLEAT_COLD void write_step(size_t index) {
+    const Step& step = statement_.formula.steps()[index];
+    const Node& node = *step.node;
+    std::string names[3], text;
+    bool varies = false;
+    for (size_t i = 0; i < 3 && step.operands[i] != Step::none; ++i) {
+      names[i] = cat({"v", step.operands[i]});
+      varies = varies || varies_[step.operands[i]] != 0;
+    }
+    if (node.view) {
+      declare_operand(++loads_, node.type);
+      text = load_of(loads_, node.type);
+      varies = !address("", loads_, traversal_.loop_count()).empty();
+    } else if (node.operation.op == Op::scalar) {
+      append(parameters_, {", const ", cl_name(parameter_type(node.type)), " c", index});
+      text = speller_.parameter(node.type, cat({"c", index}));
+    } else if (node.operation.op == Op::cast) {
+      text = speller_.cast(node.operands[0]->type, node.type, names[0]);
+    } else if (node.operation.op == Op::where) {
+      text = speller_.where(node.type, names[0], names[1], names[2]);
+    } else {
+      text = speller_.apply(node.operation, node.operands[0]->type, names[0], names[1], names[2]);
+    }
+    varies_.push_back(varies ? '\1' : '\0');
+    append(varies ? arithmetic_ : setup_,
+           {varies ? "    " : "  ", "const ", speller_.type(node.type), " v", index, " = ", text, ";\n"});
+  }
+
+  const Statement& statement_;
+  const Traversal& traversal_;
+  std::string prelude_ = quotient_source;
+  Speller speller_;
+  std::string parameters_, setup_, declarations_, full_, partial_, arithmetic_;
+  std::string varies_;  // a flag for each step
+  size_t loads_ = 0;
+};
+
+}  // namespace cleat::detail
