@@ -5,3 +5,5 @@
 #include <cleat/array/create.hpp>
 #include <cleat/array/math.hpp>
 #include <cleat/array/operators.hpp>
+#include <cleat/array/print.hpp>
+#include <cleat/array/reduce.hpp>

@@ -169,6 +169,9 @@ class Speller {
     return cat({"convert_", type(to), is_whole(to) && !is_whole(from) ? "_sat(" : "(", a, ")"});
   }
 
+  /// The suffix that picks one lane of a vector.
+  static std::string lane(unsigned index) { return cat({".s", "0123456789abcdef"[index]}); }
+
   /// A name with the width as its suffix, such as `vload4`.
   CLEAT_COLD std::string widened(Text name) const { return width_ == 1 ? std::string(name) : cat({name, width_}); }
 

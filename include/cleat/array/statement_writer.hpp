@@ -78,8 +78,8 @@ class StatementWriter {
     std::string scatter = cat({"static inline void scatter_", stored, "(global ", element,
                                "* p, long stride, long pitch, long room, ", stored, " v) {\n"});
     for (unsigned lane = 0; lane < width(); ++lane)
-      append(scatter, {"  if (", lane, " * pitch <= room) p[", lane, " * pitch * stride] = v.s",
-                       "0123456789abcdef"[lane], ";\n"});
+      append(scatter,
+             {"  if (", lane, " * pitch <= room) p[", lane, " * pitch * stride] = v", Speller::lane(lane), ";\n"});
     speller_.define(scatter + "}\n");
     const auto scattered = [&](Piece room) {
       return cat({"      scatter_", stored, "(", at, ", ", lane_stride(0), ", pitch, ", room, ", packed);\n"});

@@ -1,0 +1,69 @@
+// How the work of a reduction is shared among work-items. Pure arithmetic on a description of the device.
+#pragma once
+
+#include <cleat/base/arithmetic.hpp>
+#include <cleat/device/traits.hpp>
+
+#include <algorithm>
+
+namespace cleat::detail {
+
+/// A reduction fills `slots`, each of which takes `steps` vectors of input.
+struct ReductionWork {
+  size_t slots, steps;
+  bool across_lanes;  // a vector's lanes belong to one result; otherwise a slot is a vector of results
+  size_t most_parts;  // so that the partial results stay small beside the input
+};
+
+/// A slot's steps are cut into `parts` of `share` steps. A `team` of work-items takes one part of `tile` slots.
+/// With more than one part, a second pass combines them.
+struct ReductionPlan {
+  size_t group = 1, team = 1, tile = 1, parts = 1, share = 0;
+  size_t groups_per_part = 0;
+};
+
+/// The most slots that one work-item fills.
+constexpr size_t largest_tile(Style style) { return style == Style::cpu ? 64 : 1; }
+
+inline void cut_into_parts(ReductionPlan& plan, const ReductionWork& work, size_t parts) {
+  plan.share = round_up(ceil_div(work.steps, std::max<size_t>(parts, 1)), plan.team);
+  plan.parts = ceil_div(work.steps, plan.share);
+  plan.groups_per_part = ceil_div(work.slots, plan.group / plan.team * plan.tile);
+}
+
+/// `items` is how many work-items the work is worth.
+inline ReductionPlan plan_cpu_reduction(const ReductionWork& work, size_t items) {
+  ReductionPlan plan;
+  // Long rows are read one at a time. Columns are read side by side, so that whole pages are used as they pass.
+  constexpr size_t long_row = 1024, tile = largest_tile(Style::cpu);
+  plan.tile = work.across_lanes ? std::clamp<size_t>(long_row / work.steps, 1, tile) : tile;
+  cut_into_parts(plan, work, std::min(items / ceil_div(work.slots, plan.tile), work.most_parts));
+  return plan;
+}
+
+inline ReductionPlan plan_gpu_reduction(const ReductionWork& work, size_t group, unsigned compute_units,
+                                        std::uint64_t max_turns) {
+  constexpr size_t items_per_unit = 8192, least_steps = 8, neighbours = 16;
+  const size_t wanted = compute_units * items_per_unit;
+  ReductionPlan plan;
+  plan.group = group;
+
+  // Neighbouring work-items must read neighbouring addresses: those of one team along a row, or else of different
+  // slots.
+  size_t largest_team = group;
+  if (work.across_lanes) {
+    while (plan.team < std::min({group, work.steps, neighbours})) plan.team *= 2;
+  } else {
+    while (largest_team > 1 && group / largest_team < std::min(work.slots, 2 * neighbours)) largest_team /= 2;
+  }
+  while (plan.team < largest_team && plan.team * 2 <= work.steps && work.slots * plan.team < wanted) plan.team *= 2;
+
+  const size_t useful =
+      std::min({wanted / (work.slots * plan.team), work.steps / (plan.team * least_steps), work.most_parts});
+  // The math functions have loops of their own, which count against the same limit.
+  const auto most_steps = static_cast<size_t>(std::min<std::uint64_t>(max_turns / 16, 1 << 16));
+  cut_into_parts(plan, work, std::max(useful, ceil_div(work.steps, plan.team * most_steps)));
+  return plan;
+}
+
+}  // namespace cleat::detail
