@@ -105,7 +105,8 @@ class ReductionWriter {
  private:
   bool finds_index() const { return form_.reducer.finds_index; }
 
-  /// The type of a state, how to make one, and how to merge two.
+  /// The type of a state, how to make one, and how to merge two. No function may assign to a struct parameter: Mesa's
+  /// compiler would change the caller's variable.
   CLEAT_COLD std::string state_functions(std::string_view state, const Speller& speller) const {
     const std::string value_type = speller.type(type_), index_type = speller.type(long_type);
     std::string text = cat({"typedef struct { ",
@@ -136,8 +137,8 @@ class ReductionWriter {
                             state,
                             " b) {\n"});
     if (!finds_index())
-      return text + cat({"  a.value = ", speller.apply({form_.reducer.op, ""}, type_, "a.value", "b.value"),
-                         ";\n  return a;\n}\n"});
+      return text + cat({"  return ", state, "_of(", speller.apply({form_.reducer.op, ""}, type_, "a.value", "b.value"),
+                         ", 0);\n}\n"});
 
     // NaN beats every number, and the lower index wins a tie.
     const auto no_worse = [&](std::string_view p, std::string_view q) {
@@ -160,9 +161,9 @@ class ReductionWriter {
     const auto minus = [this](std::string_view a, std::string_view b) {
       return wide_.apply({Op::subtract, ""}, type_, a, b);
     };
-    return cat({head, "  block.value = ", minus("block.value", "error->value"),
-                ";\n  const wide sum = merge_wide(total, block);\n  const ", wide_.type(type_),
-                " lost = ", minus(minus("sum.value", "total.value"), "block.value"), ";\n  error->value = ",
+    return cat({head, "  const wide term = wide_of(", minus("block.value", "error->value"),
+                ", 0);\n  const wide sum = merge_wide(total, term);\n  const ", wide_.type(type_),
+                " lost = ", minus(minus("sum.value", "total.value"), "term.value"), ";\n  error->value = ",
                 wide_.where(type_, wide_.apply({Op::predicate, "isfinite"}, type_, "lost"), "lost",
                             wide_.cast(float_type, type_, wide_.splat(float_type, "0.0f"))),
                 ";\n  return sum;\n}\n"});

@@ -30,12 +30,10 @@ static inline c$_t c$_mul(c$_t z, c$_t w) {
 static inline c$_t c$_fma(c$_t z, c$_t w, c$_t sum) { return c$_add(c$_mul(z, w), sum); }
 
 // Scales by the divisor's larger part (Smith's method), so that no square overflows.
-static inline c$_t c$_divide(c$_t z, c$_t w) {
-  if (w.real == 0 && w.imag == 0) return c$_new(z.real / fabs(w.real), z.imag / fabs(w.real));
-  if (fabs(w.real) < fabs(w.imag)) {
-    z = c$_new(z.imag, -z.real);
-    w = c$_new(w.imag, -w.real);
-  }
+static inline c$_t c$_divide(c$_t p, c$_t q) {
+  if (q.real == 0 && q.imag == 0) return c$_new(p.real / fabs(q.real), p.imag / fabs(q.real));
+  const bool steep = fabs(q.real) < fabs(q.imag);
+  const c$_t z = steep ? c$_new(p.imag, -p.real) : p, w = steep ? c$_new(q.imag, -q.real) : q;
   const $ slope = w.imag / w.real, scale = w.real + w.imag * slope;
   return c$_new((z.real + z.imag * slope) / scale, (z.imag - z.real * slope) / scale);
 }

@@ -5,6 +5,7 @@ namespace cleat::detail {
 
 /// The text of `<cleat-df64.h>`. Two macros fit it to a device, and without them it takes the slow, safe course:
 /// `CLEAT_DF64_FMA` is 1 where `fma` rounds once, and `CLEAT_DF64_GUARD` says how to hide a value from the optimiser.
+/// No function assigns to a struct parameter: Mesa's compiler would change the caller's variable.
 inline constexpr char df64_source[] = R"CL(
 #ifndef CLEAT_DF64_H
 #define CLEAT_DF64_H
@@ -105,8 +106,8 @@ static inline int df64_lt(df64 a, df64 b) { return (a.hi < b.hi) | ((a.hi == b.h
 static inline int df64_le(df64 a, df64 b) { return (a.hi < b.hi) | ((a.hi == b.hi) & (a.lo <= b.lo)); }
 static inline int df64_gt(df64 a, df64 b) { return df64_lt(b, a); }
 static inline int df64_ge(df64 a, df64 b) { return df64_le(b, a); }
-static inline df64 df64_min(df64 a, df64 b) { return df64_isnan(a) | df64_lt(a, b) ? a : b; }
-static inline df64 df64_max(df64 a, df64 b) { return df64_isnan(a) | df64_lt(b, a) ? a : b; }
+static inline df64 df64_min(df64 a, df64 b) { return (df64_isnan(a) | df64_lt(a, b)) ? a : b; }
+static inline df64 df64_max(df64 a, df64 b) { return (df64_isnan(a) | df64_lt(b, a)) ? a : b; }
 
 static inline df64 df64_floor(df64 x) {
   const float whole = floor(x.hi);
@@ -122,12 +123,12 @@ static inline df64 df64_from_ulong(ulong n) {
 static inline df64 df64_from_long(long n) {
   return n < 0 ? df64_neg(df64_from_ulong(0 - (ulong)n)) : df64_from_ulong((ulong)n);
 }
-static inline ulong df64_to_ulong(df64 x) {
-  x = df64_trunc(x);
+static inline ulong df64_to_ulong(df64 number) {
+  const df64 x = df64_trunc(number);
   return x.hi > 0.0f ? convert_ulong_sat(x.hi) + (x.hi < 0x1p64f ? (ulong)convert_long_sat(x.lo) : 0) : 0;
 }
-static inline long df64_to_long(df64 x) {
-  x = df64_trunc(x);
+static inline long df64_to_long(df64 number) {
+  const df64 x = df64_trunc(number);
   return add_sat(convert_long_sat(x.hi), fabs(x.hi) <= 0x1p63f ? convert_long_sat(x.lo) : 0L);
 }
 
@@ -138,8 +139,8 @@ static inline df64 df64_horner(df64 sum, df64 x, float hi, float lo) {
 
 // x + k log 2, for a whole k.
 static inline df64 df64_add_log2s(df64 x, float k) {
-  x = df64_add(x, df64_two_product(k, 0x1.62e43p-1f));
-  return df64_add(x, df64_mul(df64_from_float(k), df64_new(-0x1.05c61p-29f, -0x1.950d88p-54f)));
+  const df64 most = df64_add(x, df64_two_product(k, 0x1.62e43p-1f));
+  return df64_add(most, df64_mul(df64_from_float(k), df64_new(-0x1.05c61p-29f, -0x1.950d88p-54f)));
 }
 
 // In each series below, the terms under 2^-20 are summed in plain float.
@@ -176,7 +177,8 @@ static inline df64 df64_log(df64 x) {
 }
 
 // sin(x + quarters * pi / 2). Each round of the reduction removes about 22 bits, with pi / 2 held in five floats.
-static inline df64 df64_turned_sin(df64 x, int quarters) {
+static inline df64 df64_turned_sin(df64 angle, int quarters) {
+  df64 x = angle;
   if (!df64_isfinite(x)) return df64_from_float(NAN);
   for (int turn = 0; turn < 7 && fabs(x.hi) > 0.79f; ++turn) {
     const float k = rint(x.hi * 0x1.45f304p-1f);
