@@ -75,19 +75,25 @@ struct FileContents {
   bool is_missing() const { return error == ENOENT || error == ENOTDIR; }
 };
 
-/// Reads a whole file of at most `limit` bytes.
-CLEAT_COLD inline FileContents read_file(const std::string& path, size_t limit) {
+/// Reads the rest of an open file, which may be at most `limit` bytes.
+CLEAT_COLD inline FileContents read_stream(std::FILE* file, size_t limit) {
   FileContents contents;
-  std::FILE* file = open_file(path, "rb");
-  if (file == nullptr) return {{}, errno};
   char block[16384];
   while (const size_t count = std::fread(block, 1, sizeof block, file)) {
     contents.bytes.append(block, count);
     if (contents.bytes.size() > limit) break;
   }
   contents.error = std::ferror(file) != 0 ? errno : contents.bytes.size() > limit ? EFBIG : 0;
-  std::fclose(file);
   if (contents.error != 0) contents.bytes.clear();
+  return contents;
+}
+
+/// Reads a whole file of at most `limit` bytes.
+CLEAT_COLD inline FileContents read_file(const std::string& path, size_t limit) {
+  std::FILE* file = open_file(path, "rb");
+  if (file == nullptr) return {{}, errno};
+  FileContents contents = read_stream(file, limit);
+  std::fclose(file);
   return contents;
 }
 

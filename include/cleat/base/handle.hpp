@@ -14,6 +14,7 @@ inline cl_int retain(cl_context x) { return clRetainContext(x); }
 inline cl_int retain(cl_command_queue x) { return clRetainCommandQueue(x); }
 inline cl_int retain(cl_mem x) { return clRetainMemObject(x); }
 inline cl_int retain(cl_event x) { return clRetainEvent(x); }
+inline cl_int retain(cl_program x) { return clRetainProgram(x); }
 inline cl_int retain(cl_device_id x) { return clRetainDevice(x); }
 inline void release(cl_context x) { clReleaseContext(x); }
 inline void release(cl_command_queue x) { clReleaseCommandQueue(x); }
@@ -57,6 +58,16 @@ template <class Wrapper, class Raw>
 Wrapper wrap(Raw raw) {
   check(retain(raw), "retaining a handle");
   return Wrapper(raw);
+}
+
+CLEAT_COLD inline Handle<cl_command_queue> create_command_queue(cl_context context, cl_device_id device,
+                                                                cl_command_queue_properties properties) {
+  cl_int status = CL_SUCCESS;
+  CLEAT_BEGIN_DEPRECATED
+  Handle<cl_command_queue> queue(clCreateCommandQueue(context, device, properties, &status));
+  CLEAT_END_DEPRECATED
+  check(status, "creating a queue");
+  return queue;
 }
 
 /// One value from a clGet*Info function, whose leading arguments are `what`.

@@ -5,6 +5,8 @@
 #include <cleat/base/text.hpp>
 
 #include <cstdio>
+#include <mutex>
+#include <string>
 
 namespace cleat::detail {
 
@@ -24,5 +26,16 @@ CLEAT_COLD inline void log_line(LogLevel level, std::initializer_list<Piece> mes
 }
 
 inline void warn(std::initializer_list<Piece> message) { log_line(LogLevel::warn, message); }
+
+/// Warns unless this process has already given the same warning.
+CLEAT_COLD inline void warn_once(std::initializer_list<Piece> message) {
+  static std::mutex mutex;
+  static std::string& given = *new std::string;  // never destroyed, so that destructors of statics may warn
+  const std::string text = cat(message), entry = text + '\0';
+  const std::lock_guard<std::mutex> lock(mutex);
+  if (contains(given, entry)) return;
+  given += entry;
+  warn({text});
+}
 
 }  // namespace cleat::detail

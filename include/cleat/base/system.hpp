@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,11 @@ CLEAT_COLD inline FileStatus file_status(const std::string& path) {
   struct _stat64 status {};
   if (_wstat64(widen(path).c_str(), &status) != 0) return {};
   return {true, (status.st_mode & _S_IFDIR) != 0, true, static_cast<std::uint64_t>(status.st_size), status.st_mtime};
+}
+
+CLEAT_COLD inline std::string real_path(const std::string& path) {
+  wchar_t full[4096];
+  return file_status(path).exists && _wfullpath(full, widen(path).c_str(), 4096) != nullptr ? narrow(full) : "";
 }
 
 CLEAT_COLD inline std::FILE* open_file(const std::string& path, const char* mode) {
@@ -101,6 +107,12 @@ CLEAT_COLD inline FileStatus file_status(const std::string& path) {
   if (::stat(path.c_str(), &status) != 0) return {};
   return {true, S_ISDIR(status.st_mode), status.st_uid == ::geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0,
           static_cast<std::uint64_t>(status.st_size), status.st_mtime};
+}
+
+/// The absolute path without links. Empty if there is no such file.
+CLEAT_COLD inline std::string real_path(const std::string& path) {
+  char full[4096];
+  return ::realpath(path.c_str(), full) != nullptr ? full : "";
 }
 
 inline std::FILE* open_file(const std::string& path, const char* mode) { return std::fopen(path.c_str(), mode); }

@@ -130,6 +130,14 @@ CLEAT_NOINLINE inline std::string join(const std::vector<std::string>& fields, s
   return out;
 }
 
+CLEAT_COLD inline void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  std::string out;
+  size_t start = 0;
+  for (size_t at = 0; (at = text.find(from, start)) != std::string::npos; start = at + from.size())
+    append(out, {std::string_view(text).substr(start, at - start), to});
+  text = out.append(text, start);
+}
+
 /// A size for people to read, such as "1.5 GiB".
 CLEAT_COLD inline std::string byte_count(unsigned long long bytes) {
   if (bytes < 1024) return cat({bytes, " bytes"});

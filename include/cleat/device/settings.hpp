@@ -7,7 +7,6 @@
 #include <cleat/device/config.hpp>
 #include <cleat/device/settings_text.hpp>
 
-#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -39,17 +38,6 @@ inline constexpr SettingKey setting_keys[] = {
     {"memory_fraction", "CLEAT_MEMORY_FRACTION", nullptr},
     {"allow_growth", "CLEAT_ALLOW_GROWTH", &Config::allow_growth},
 };
-
-/// Warns unless this process has already given the same warning.
-CLEAT_COLD inline void warn_once(std::initializer_list<Piece> message) {
-  static std::mutex mutex;
-  static std::string& given = *new std::string;  // never destroyed, so that destructors of statics may warn
-  const std::string text = cat(message), entry = text + '\0';
-  const std::lock_guard<std::mutex> lock(mutex);
-  if (contains(given, entry)) return;
-  given += entry;
-  warn({text});
-}
 
 CLEAT_COLD inline void check_fraction(std::optional<double> fraction, std::string_view origin) {
   if (fraction && *fraction > 0 && *fraction <= 1) return;

@@ -11,14 +11,6 @@
 
 namespace cleat::detail {
 
-CLEAT_COLD inline void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  std::string out;
-  size_t start = 0;
-  for (size_t at = 0; (at = text.find(from, start)) != std::string::npos; start = at + from.size())
-    append(out, {std::string_view(text).substr(start, at - start), to});
-  text = out.append(text, start);
-}
-
 /// A file's bytes as UTF-8, with no byte order mark and with "\n" for each line's end.
 CLEAT_COLD inline std::string decode_text(std::string_view bytes) {
   // Without a mark, UTF-16 shows by the zero half of its first character.

@@ -83,7 +83,7 @@ inline bool types_match(DType given, DType declared) {
   if (given.kind == Kind::opaque || declared.kind == Kind::opaque) return true;
   const auto one_way = [](DType a, DType b) {
     if (a.kind == Kind::boolean) return b.is_integer();
-    if (a.kind == Kind::complex) return b.kind == Kind::real && b.lanes == 2;
+    if (a.kind == Kind::complex || a.kind == Kind::extended) return b.kind == Kind::real && b.lanes == 2;
     // cl_half is an unsigned short.
     return a.kind == Kind::real && a.size == 2U * a.lanes && b.kind == Kind::unsigned_integer && b.lanes == a.lanes;
   };
@@ -115,6 +115,10 @@ inline bool is_number(DType type) { return type.lanes == 1 && type.kind != Kind:
 
 CLEAT_NOINLINE inline Number read_number(DType type, const void* data) {
   Number x;
+  if (type.kind == Kind::extended) {
+    x.real = load<df64>(data);
+    return x;
+  }
   if (type.kind == Kind::real || type.kind == Kind::complex) {
     const bool pair = type.kind == Kind::complex;
     const size_t size = pair ? type.size / 2 : type.size;
@@ -167,6 +171,7 @@ CLEAT_NOINLINE inline Argument convert_value(const KernelArgument& given, const 
     return type.size == 16 ? value(std::complex<double>(x.real, x.imaginary))
                            : value(std::complex<float>(static_cast<float>(x.real), static_cast<float>(x.imaginary)));
   if (given.type.kind == Kind::complex) refuse_argument(kernel, parameter, {"a ", describe(given.type)});
+  if (type.kind == Kind::extended) return value(df64(x.real));
   if (type.kind != Kind::real) return to_integer(x, parameter, kernel);
   return type.size == 8 ? value(x.real) : type.size == 4 ? value(static_cast<float>(x.real)) : value(half(x.real));
 }

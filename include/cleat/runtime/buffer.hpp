@@ -105,7 +105,7 @@ class Buffer {
   static size_t bytes_for(size_t count) { return detail::saturating_multiply(count, sizeof(T)); }
   static detail::Storage copy_of(const Context& context, const T* host, size_t count) {
     detail::check_host_data("Buffer", host, count);
-    return detail::allocate_exactly(context, bytes_for(count), CL_MEM_COPY_HOST_PTR, host);
+    return detail::allocate_copy(context, host, bytes_for(count));
   }
 
   friend const detail::Storage& detail::storage_of<T>(const Buffer&);

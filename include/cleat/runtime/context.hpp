@@ -7,6 +7,7 @@
 #include <cleat/device/settings.hpp>
 #include <cleat/runtime/pool.hpp>
 #include <cleat/runtime/slots.hpp>
+#include <cleat/runtime/trace_file.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -40,8 +41,10 @@ CLEAT_COLD inline MemoryLimits memory_limits(const std::vector<Device>& devices,
     limits.largest = std::min(limits.largest, info(device).max_allocation);
     smallest = std::min(smallest, device.global_memory());
   }
-  if (config.memory_fraction)
-    limits.total = static_cast<std::uint64_t>(*config.memory_fraction * static_cast<double>(smallest));
+  constexpr double default_reservation = 0.9;  // the driver needs some for itself
+  if (config.memory_fraction || !config.allow_growth.value_or(true))
+    limits.total = static_cast<std::uint64_t>(config.memory_fraction.value_or(default_reservation) *
+                                              static_cast<double>(smallest));
   return limits;
 }
 
@@ -51,11 +54,15 @@ struct ContextState {
         devices(std::move(members)),
         config(std::move(settings)),
         pool(handle.get(), memory_limits(devices, config)),
-        device_slots(devices.size()) {}
+        device_slots(devices.size()) {
+    if (!config.allow_growth.value_or(true)) pool.reserve(raw(devices[0]));
+  }
 
   Handle<cl_context> handle;
   std::vector<Device> devices;
   Config config;  // resolved
+  TraceFile* trace = TraceFile::from_environment();
+  bool logs_placement = config.log_placement.value_or(false);
   Pool pool;
   Slots slots;
   std::vector<Slots> device_slots;  // in the order of `devices`

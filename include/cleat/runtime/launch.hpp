@@ -117,7 +117,7 @@ CLEAT_NOINLINE inline void launch(const Queue& queue, BuiltKernel& kernel, const
     const cl_int status = clSetKernelArg(kernel.handle.get(), i, argument.size, data);
     if (status != CL_SUCCESS) throw_status(status, cat({"setting argument ", i + 1, " of kernel '", kernel.name, "'"}));
   }
-  submit(queue, kernel.name, done, [&](cl_command_queue target, cl_event* event) {
+  submit(queue, {kernel.name}, done, [&](cl_command_queue target, cl_event* event) {
     return clEnqueueNDRangeKernel(target, kernel.handle.get(), sizes.global.rank, nullptr, sizes.global.sizes,
                                   sizes.local.rank != 0 ? sizes.local.sizes : nullptr, 0, nullptr, event);
   });

@@ -37,6 +37,7 @@ CLEAT_COLD inline std::optional<DType> builtin_type(std::string_view name) {
                                 {"int", is, 4},    {"uint", iu, 4},    {"long", is, 8},    {"ulong", iu, 8},
                                 {"half", real, 2}, {"float", real, 4}, {"double", real, 8}};
   if (name == "bool") return dtype_of<bool>();
+  if (name == "df64") return dtype_of<df64>();
   if (name == "cfloat_t") return dtype_of<std::complex<float>>();
   if (name == "cdouble_t") return dtype_of<std::complex<double>>();
   for (const Scalar& scalar : scalars) {
@@ -54,9 +55,9 @@ CLEAT_COLD inline std::optional<DType> builtin_type(std::string_view name) {
   return std::nullopt;
 }
 
-/// What the driver knows of a kernel's parameters, if its program was built from source with -cl-kernel-arg-info.
-CLEAT_COLD inline std::vector<Parameter> query_parameters(cl_kernel kernel) {
-  std::vector<Parameter> parameters(query<cl_uint>(clGetKernelInfo, kernel, cl_kernel_info{CL_KERNEL_NUM_ARGS}));
+/// Fills in what the driver knows of a kernel's parameters, if its program was built from source with
+/// -cl-kernel-arg-info.
+CLEAT_COLD inline void query_parameters(cl_kernel kernel, std::vector<Parameter>& parameters) {
   for (cl_uint i = 0; i < parameters.size(); ++i) {
     Parameter& parameter = parameters[i];
     cl_kernel_arg_address_qualifier address = 0;
@@ -77,7 +78,6 @@ CLEAT_COLD inline std::vector<Parameter> query_parameters(cl_kernel kernel) {
                                                                  : Passing::global;
     parameter.type = builtin_type(parameter.type_name).value_or(DType{});
   }
-  return parameters;
 }
 
 }  // namespace cleat::detail

@@ -3,6 +3,7 @@
 
 #include <cleat/base/arithmetic.hpp>
 #include <cleat/base/handle.hpp>
+#include <cleat/runtime/reservation.hpp>
 #include <cleat/runtime/usage.hpp>
 
 #include <algorithm>
@@ -35,6 +36,18 @@ class Pool {
  public:
   Pool(cl_context context, MemoryLimits limits) : context_(context), limits_(limits) {}
 
+  /// Claims all that the cap allows on `device`, and from now on keeps hold of what is not in use.
+  CLEAT_COLD void reserve(cl_device_id device) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    reservation_.enable(context_, device, limits_.total, limits_.largest);
+    const cl_int status = reservation_.grow_to(unused());
+    if (status == CL_SUCCESS) return;
+    throw OutOfMemory(
+        cat({"cannot reserve ", byte_count(limits_.total), ": the device gave ", byte_count(reservation_.bytes()),
+             ", then ", status_name(status), ". Lower memory_fraction, or set allow_growth."}),
+        status);
+  }
+
   /// An idle block that fits, or else a new one. `bytes` is positive.
   CLEAT_NOINLINE Block take(size_t bytes) {
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -60,21 +73,29 @@ class Pool {
   CLEAT_NOINLINE void give_back(Block block, bool reusable) noexcept {
     const std::lock_guard<std::mutex> lock(mutex_);
     in_use_ -= block.capacity;
-    if (!reusable || idle_.capacity() == 0) return;
-    if (idle_.size() == idle_.capacity()) remove_idle(0);
-    idle_bytes_ += block.capacity;
-    idle_.push_back(std::move(block));
+    if (reusable && idle_.capacity() != 0) {
+      if (idle_.size() == idle_.capacity()) remove_idle(0);
+      idle_bytes_ += block.capacity;
+      idle_.push_back(std::move(block));
+    }
+    if (!reservation_.enabled()) return;
+    block = {};
+    reservation_.grow_to(unused());
   }
 
-  /// Returns the idle blocks to the driver. False if there were none.
-  bool release_idle() {
+  /// Returns idle or reserved memory to the driver. False if there was none.
+  CLEAT_COLD bool release_idle() {
     const std::lock_guard<std::mutex> lock(mutex_);
-    return trim_idle(0);
+    return make_room();
   }
 
   std::uint64_t bytes_in_use() const { return locked(in_use_); }
   std::uint64_t bytes_peak() const { return locked(peak_); }
   std::uint64_t bytes_idle() const { return locked(idle_bytes_); }
+  std::uint64_t bytes_reserved() const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return reservation_.bytes();
+  }
   /// How many blocks the driver has been asked for.
   std::uint64_t allocations() const { return locked(allocations_); }
 
@@ -85,6 +106,8 @@ class Pool {
     const std::lock_guard<std::mutex> lock(mutex_);
     return figure;
   }
+
+  std::uint64_t unused() const { return limits_.total - in_use_ - idle_bytes_; }
 
   void count_in_use(size_t bytes) {
     in_use_ += bytes;
@@ -104,12 +127,19 @@ class Pool {
     return any;
   }
 
+  CLEAT_COLD bool make_room() {
+    if (trim_idle(0)) return true;
+    const std::uint64_t reserved = reservation_.bytes();
+    reservation_.shrink_to(reserved / 2);
+    return reserved != 0;
+  }
+
   [[noreturn]] CLEAT_COLD void refuse_size(size_t bytes) const {
     if (bytes > limits_.largest)
       fail<OutOfMemory>({"cannot allocate ", byte_count(bytes), ": the device allows ", byte_count(limits_.largest),
                          " in one buffer. Split the data."});
     fail<OutOfMemory>({"cannot allocate ", byte_count(bytes), ": ", byte_count(in_use_),
-                       " are in use, and the context ", "may take ", byte_count(limits_.total),
+                       " are in use, and the context may take ", byte_count(limits_.total),
                        ". Free some data, or raise any memory_fraction."});
   }
 
@@ -119,12 +149,13 @@ class Pool {
     // A program whose sizes keep changing must not leave a block of each behind.
     constexpr std::uint64_t always_kept = std::uint64_t{256} << 20;
     trim_idle(std::min(limits_.total - in_use_ - bytes, std::max(always_kept, 2 * peak_)));
+    reservation_.shrink_to(unused() - bytes);
 
     Block block;
     cl_int status = CL_SUCCESS;
     do {
       block.memory = Handle<cl_mem>(clCreateBuffer(context_, flags, bytes, const_cast<void*>(host), &status));
-    } while (status != CL_SUCCESS && trim_idle(0));
+    } while (status != CL_SUCCESS && make_room());
     if (status != CL_SUCCESS) throw_status(status, cat({"allocating ", byte_count(bytes)}));
     block.capacity = bytes;
     count_in_use(bytes);
@@ -136,6 +167,7 @@ class Pool {
   MemoryLimits limits_;
   mutable std::mutex mutex_;
   std::vector<Block> idle_;  // the longest idle first
+  Reservation reservation_;
   std::uint64_t in_use_ = 0, peak_ = 0, idle_bytes_ = 0, allocations_ = 0;
 };
 

@@ -18,8 +18,10 @@ class Queue;
 namespace detail {
 
 struct QueueState {
-  QueueState(Context owner, size_t device, Handle<cl_command_queue> queue)
-      : context(std::move(owner)), device_index(device), stream(std::make_shared<Stream>(std::move(queue))) {}
+  CLEAT_COLD QueueState(Context owner, size_t device, Handle<cl_command_queue> queue)
+      : context(std::move(owner)),
+        device_index(device),
+        stream(std::make_shared<Stream>(std::move(queue), state(context).trace, context.devices()[device].id())) {}
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
   ~QueueState() { stream->retire(); }
@@ -38,13 +40,9 @@ CLEAT_COLD inline size_t device_index(const Context& context, const Device& devi
 CLEAT_COLD inline std::shared_ptr<QueueState> create_queue(const Context& context, const Device& device,
                                                            Profiling profiling) {
   const size_t index = device_index(context, device);
-  const cl_command_queue_properties properties = profiling == Profiling::on ? CL_QUEUE_PROFILING_ENABLE : 0;
-  cl_int status = CL_SUCCESS;
-  CLEAT_BEGIN_DEPRECATED
-  Handle<cl_command_queue> queue(clCreateCommandQueue(raw(context), raw(device), properties, &status));
-  CLEAT_END_DEPRECATED
-  check(status, "creating a queue");
-  return std::make_shared<QueueState>(context, index, std::move(queue));
+  const bool timed = profiling == Profiling::on || state(context).trace != nullptr;
+  return std::make_shared<QueueState>(
+      context, index, create_command_queue(raw(context), raw(device), timed ? CL_QUEUE_PROFILING_ENABLE : 0));
 }
 
 CLEAT_COLD inline std::shared_ptr<QueueState> adopt_queue(const Context& context, cl_command_queue native) {
@@ -81,7 +79,7 @@ class Queue {
   /// Starts the work enqueued so far.
   void flush() const { detail::check(clFlush(get()), "flushing a queue"); }
   /// Blocks until the work enqueued so far is done.
-  void finish() const { detail::check(clFinish(get()), "finishing a queue"); }
+  void finish() const { detail::check(state_->stream->finish(), "finishing a queue"); }
 
   /// An event that completes with the work enqueued so far.
   Event marker() const {
@@ -125,18 +123,41 @@ inline Slots& device_slots(const Queue& queue) {
   return state(queue.context()).device_slots[state(queue).device_index];
 }
 
-/// Every command goes through here. `enqueue(queue, event)` makes the call and returns its status. If `done` is not
-/// null it is extended to cover the command; events cost time, so pass one only if the caller returns it.
-template <class Enqueue>
-void submit(const Queue& queue, std::string_view operation, Event* done, const Enqueue& enqueue) {
+CLEAT_COLD inline void log_placement(Operation operation, const Device& device) {
+  const std::string what = operation.bytes == 0 ? cat({"kernel '", operation.name, "'"})
+                                                : cat({operation.name, " of ", byte_count(operation.bytes)});
+  std::fputs(cat({"cleat: ", what, " on ", device.name(), " (", device.id(), ")\n"}).c_str(), stderr);
+}
+
+/// Tells the placement log and the trace of an operation that has been enqueued. The events matter only to a trace.
+inline void observe(const Queue& queue, Operation operation, std::uint64_t began, cl_event first, cl_event last) {
+  if (state(queue.context()).logs_placement) log_placement(operation, queue.device());
+  if (Timeline* timeline = state(queue).stream->timeline()) timeline->add(operation, began, first, last);
+}
+
+CLEAT_NOINLINE inline void submit_call(const Queue& queue, Operation operation, Event* done, const void* closure,
+                                       cl_int (*enqueue)(const void*, cl_command_queue, cl_event*)) {
+  const bool traced = state(queue).stream->timeline() != nullptr;
+  const std::uint64_t began = traced ? host_nanoseconds() : 0;
   cl_event event = nullptr;
   cl_int status = CL_SUCCESS;
   // Drivers allocate at first use, so this is where a full device shows.
   do {
-    status = enqueue(raw(queue), done != nullptr ? &event : nullptr);
+    status = enqueue(closure, raw(queue), done != nullptr || traced ? &event : nullptr);
   } while (means_out_of_memory(status) && state(queue.context()).pool.release_idle());
-  check(status, operation);
-  if (done != nullptr) extend(*done, Handle<cl_event>(event), state(queue).stream);
+  check(status, operation.name);
+  Handle<cl_event> command(event);
+  observe(queue, operation, began, event, event);
+  if (done != nullptr) extend(*done, std::move(command), state(queue).stream);
+}
+
+/// Every command goes through here. `enqueue(queue, event)` makes the call and returns its status. If `done` is not
+/// null it is extended to cover the command; events cost time, so pass one only if the caller returns it.
+template <class Enqueue>
+void submit(const Queue& queue, Operation operation, Event* done, const Enqueue& enqueue) {
+  submit_call(queue, operation, done, &enqueue, [](const void* closure, cl_command_queue target, cl_event* event) {
+    return (*static_cast<const Enqueue*>(closure))(target, event);
+  });
 }
 
 /// `event`, or a marker if it covers nothing: a call that had nothing to do still ends after the work before it.

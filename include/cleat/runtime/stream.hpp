@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cleat/base/handle.hpp>
+#include <cleat/base/listed.hpp>
+#include <cleat/runtime/timeline.hpp>
 
 #include <atomic>
-#include <mutex>
+#include <memory>
 #include <utility>
 
 namespace cleat::detail {
@@ -12,24 +14,24 @@ namespace cleat::detail {
 /// An in-order command queue. All that exist are listed, so that their work can be finished before the process exits.
 class Stream {
  public:
-  explicit Stream(Handle<cl_command_queue> queue) : queue_(std::move(queue)) {
-    const std::lock_guard<std::mutex> lock(list_.mutex);
-    next_ = std::exchange(list_.first, this);
-  }
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-  ~Stream() {
-    const std::lock_guard<std::mutex> lock(list_.mutex);
-    Stream** link = &list_.first;
-    while (*link != this) link = &(*link)->next_;
-    *link = next_;
-  }
+  /// `trace` may be null.
+  CLEAT_COLD Stream(Handle<cl_command_queue> queue, TraceFile* trace, std::string_view device)
+      : queue_(std::move(queue)), timeline_(trace != nullptr ? new Timeline(*trace, device) : nullptr) {}
 
   cl_command_queue get() const { return queue_.get(); }
+  /// Null unless the context is traced.
+  Timeline* timeline() const { return timeline_.get(); }
+
+  /// Waits for the work, and writes it to any trace.
+  cl_int finish() {
+    const cl_int status = clFinish(get());
+    if (timeline_) timeline_->drain();
+    return status;
+  }
 
   /// Finishes the work, for good: nothing more is enqueued, so no one need wait for this stream again.
   void retire() {
-    clFinish(get());
+    finish();
     retired_ = true;
   }
   bool retired() const { return retired_; }
@@ -44,38 +46,15 @@ class Stream {
     check(clEnqueueBarrierWithWaitList(get(), 1, &raw, nullptr), "ordering two queues");
   }
 
-  static void finish_all() {
-    const std::lock_guard<std::mutex> lock(list().mutex);
-    for (const Stream* stream = list().first; stream != nullptr; stream = stream->next_) clFinish(stream->get());
-  }
+  static void finish_all() { Listed<Stream>::for_each(&Stream::finish); }
 
  private:
-  struct List {
-    std::mutex mutex;
-    Stream* first = nullptr;
-  };
-  // Never destroyed, since a static queue may outlive any other static.
-  static List& list() {
-    static List* const streams = new List;
-    return *streams;
-  }
-
   Handle<cl_command_queue> queue_;
-  List& list_ = list();  // each shared library may have its own
+  std::unique_ptr<Timeline> timeline_;
   std::atomic<bool> retired_{false};
-  Stream* next_ = nullptr;
+  Listed<Stream> listed_{this};
 };
 
-#if !defined(_WIN32)
-// PoCL crashes if it still compiles or runs a kernel when its statics are destroyed. Some of those are made late, and
-// so die before any static or atexit handler of ours. Only the main thread's thread-locals are sure to go first.
-struct FinishAtExit {
-  ~FinishAtExit() { Stream::finish_all(); }
-};
-inline const bool finishes_at_exit = [] {
-  static thread_local const FinishAtExit guard;
-  return true;
-}();
-#endif
+inline const bool finishes_at_exit = run_before_exit<Stream::finish_all>();
 
 }  // namespace cleat::detail

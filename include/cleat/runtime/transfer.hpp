@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/runtime/launch.hpp>
+#include <cleat/runtime/staging.hpp>
 #include <cleat/runtime/storage.hpp>
 
 #include <algorithm>
@@ -17,10 +18,18 @@ CLEAT_NOINLINE inline void upload(const Queue& queue, const Storage& to, size_t 
   require_same_context(queue.context(), to.context(), "an upload");
   if (bytes == 0) return;
   to.prepare(queue, Access::write);
-  submit(queue, "upload", done, [&](cl_command_queue target, cl_event* event) {
-    return clEnqueueWriteBuffer(target, to.get(), CL_TRUE, offset, bytes, host, 0, nullptr, event);
-  });
+  run_transfer(queue, {to.get(), offset, bytes, static_cast<const char*>(host), nullptr}, done);
   to.note_write();
+}
+
+/// A driver's buffer that holds a copy of the host's bytes.
+CLEAT_NOINLINE inline Storage allocate_copy(const Context& context, const void* host, size_t bytes) {
+  const ContextState& owner = state(context);
+  if (owner.trace == nullptr && !owner.logs_placement && !gains_from_staging(context.device(), bytes))
+    return allocate_exactly(context, bytes, CL_MEM_COPY_HOST_PTR, host);
+  Storage storage = allocate_exactly(context, bytes, CL_MEM_READ_WRITE);
+  upload(Queue(context), storage, 0, host, bytes);
+  return storage;
 }
 
 /// Blocks until the data is in `host`.
@@ -28,9 +37,7 @@ CLEAT_NOINLINE inline void download(const Queue& queue, const Storage& from, siz
   require_same_context(queue.context(), from.context(), "a download");
   if (bytes == 0) return;
   from.prepare(queue, Access::read);
-  submit(queue, "download", nullptr, [&](cl_command_queue target, cl_event* event) {
-    return clEnqueueReadBuffer(target, from.get(), CL_TRUE, offset, bytes, host, 0, nullptr, event);
-  });
+  run_transfer(queue, {from.get(), offset, bytes, nullptr, static_cast<char*>(host)}, nullptr);
 }
 
 /// The two ranges must not overlap.
@@ -41,7 +48,7 @@ CLEAT_NOINLINE inline void copy_bytes(const Queue& queue, const Storage& to, siz
   if (bytes == 0) return;
   from.prepare(queue, Access::read);
   to.prepare(queue, Access::write);
-  submit(queue, "copy", done, [&](cl_command_queue target, cl_event* event) {
+  submit(queue, {"copy", bytes}, done, [&](cl_command_queue target, cl_event* event) {
     return clEnqueueCopyBuffer(target, from.get(), to.get(), from_offset, to_offset, bytes, 0, nullptr, event);
   });
   to.note_write();
@@ -85,7 +92,7 @@ CLEAT_NOINLINE inline void fill_bytes(const Queue& queue, const Storage& to, siz
   constexpr size_t largest_for_driver = size_t{256} << 20;
   if (to.bytes() > largest_for_driver) return fill_by_kernel(queue, to, first, count, element, size, done);
   to.prepare(queue, Access::write);
-  submit(queue, "fill", done, [&](cl_command_queue target, cl_event* event) {
+  submit(queue, {"fill", count * size}, done, [&](cl_command_queue target, cl_event* event) {
     return clEnqueueFillBuffer(target, to.get(), element, size, first * size, count * size, 0, nullptr, event);
   });
   to.note_write();

@@ -1,0 +1,92 @@
+// The driver's compiler, and its binaries.
+#pragma once
+
+#include <cleat/device/fp64.hpp>
+#include <cleat/runtime/context.hpp>
+
+#include <string>
+#include <vector>
+
+namespace cleat::detail {
+
+CLEAT_COLD inline std::vector<cl_device_id> raw_ids(const std::vector<Device>& devices) {
+  std::vector<cl_device_id> ids(devices.size());
+  for (size_t i = 0; i < ids.size(); ++i) ids[i] = raw(devices[i]);
+  return ids;
+}
+
+CLEAT_COLD inline std::string build_log(cl_program program, const Device& device) {
+  return query_text(clGetProgramBuildInfo, program, raw(device), cl_program_build_info{CL_PROGRAM_BUILD_LOG});
+}
+
+/// Whether a compiler's log has an error about double. Warnings about constants such as 0.5 do not count.
+CLEAT_COLD inline bool blames_fp64(std::string_view log) {
+  for (const std::string& line : split(lower(log), '\n')) {
+    if (!contains(line, "error")) continue;
+    if (contains(line, "fp64") || contains(line, "'double") || contains(line, "cdouble")) return true;
+  }
+  return false;
+}
+
+CLEAT_COLD inline void compile(cl_program program, const std::vector<Device>& devices, const std::string& options) {
+  const std::vector<cl_device_id> ids = raw_ids(devices);
+  const std::string all_options = cat({"-cl-kernel-arg-info ", options});
+  const cl_int status =
+      clBuildProgram(program, static_cast<cl_uint>(ids.size()), ids.data(), all_options.c_str(), nullptr, nullptr);
+  if (status != CL_BUILD_PROGRAM_FAILURE && status != CL_INVALID_BUILD_OPTIONS) return check(status, "clBuildProgram");
+
+  std::string logs;
+  for (const Device& device : devices) {
+    const std::string log = build_log(program, device);
+    if (!device.has_fp64() && blames_fp64(log)) throw_no_fp64(device, "a kernel that uses double");
+    if (!contains(logs, log)) append(logs, {logs.empty() ? "" : "\n", log});
+  }
+  throw BuildError(cat({"a program does not build for '", devices[0].name(), "'",
+                        options.empty() ? ":" : cat({" with the options '", options, "':"})}),
+                   logs, status);
+}
+
+CLEAT_COLD inline Handle<cl_program> program_from_text(const Context& context, const std::string& text) {
+  // A length of 0 would be taken as "up to the terminator", and some drivers refuse empty source.
+  const char* start = text.empty() ? "\n" : text.c_str();
+  cl_int status = CL_SUCCESS;
+  Handle<cl_program> program(clCreateProgramWithSource(raw(context), 1, &start, nullptr, &status));
+  check(status, "clCreateProgramWithSource");
+  return program;
+}
+
+/// A binary for each device, which is empty if the driver has none.
+CLEAT_COLD inline std::vector<std::string> binaries_of(cl_program program, const std::vector<Device>& devices) {
+  const auto ids = query_list<cl_device_id>(clGetProgramInfo, program, cl_program_info{CL_PROGRAM_DEVICES});
+  const auto sizes = query_list<size_t>(clGetProgramInfo, program, cl_program_info{CL_PROGRAM_BINARY_SIZES});
+  // Some drivers write to every pointer, even a null one.
+  std::vector<std::string> all(sizes.size()), wanted(devices.size());
+  std::vector<const char*> starts(sizes.size());
+  for (size_t i = 0; i < sizes.size(); ++i) starts[i] = all[i].assign(sizes[i], '\0').data();
+  check(clGetProgramInfo(program, CL_PROGRAM_BINARIES, starts.size() * sizeof(char*), starts.data(), nullptr),
+        "reading a program's binary");
+  for (size_t d = 0; d < devices.size(); ++d)
+    for (size_t i = 0; i < ids.size() && i < all.size(); ++i)
+      if (ids[i] == raw(devices[d])) wanted[d].swap(all[i]);
+  return wanted;
+}
+
+/// `binaries` starts with one for each device.
+CLEAT_COLD inline Handle<cl_program> program_from_binaries(const Context& context, const std::vector<Device>& devices,
+                                                           const std::vector<std::string>& binaries) {
+  const std::vector<cl_device_id> ids = raw_ids(devices);
+  std::vector<size_t> sizes(ids.size());
+  std::vector<const char*> starts(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) {
+    sizes[i] = binaries[i].size();
+    starts[i] = binaries[i].data();
+  }
+  cl_int status = CL_SUCCESS;
+  Handle<cl_program> program(
+      clCreateProgramWithBinary(raw(context), static_cast<cl_uint>(ids.size()), ids.data(), sizes.data(),
+                                reinterpret_cast<const unsigned char**>(starts.data()), nullptr, &status));
+  check(status, "clCreateProgramWithBinary");
+  return program;
+}
+
+}  // namespace cleat::detail

@@ -1,0 +1,135 @@
+// A folder of checksummed entries that processes share without locks. Any trouble with it is a miss.
+//
+// An entry is the file HASH-OF-KEY.bin: the line "cleat cache 1", the hash of all that follows it, then the key and
+// the fields, each as its length in decimal, a newline and its bytes.
+#pragma once
+
+#include <cleat/base/files.hpp>
+#include <cleat/base/hash.hpp>
+#include <cleat/base/log.hpp>
+#include <cleat/device/settings_text.hpp>
+
+#include <cstdint>
+#include <ctime>
+#include <string>
+#include <vector>
+
+namespace cleat::detail {
+
+class DiskCache {
+ public:
+  static constexpr std::uint64_t default_limit = std::uint64_t{256} << 20;
+
+  /// With an empty `folder` it is off.
+  explicit DiskCache(std::string folder, std::uint64_t limit = default_limit)
+      : folder_(std::move(folder)), limit_(limit) {}
+
+  /// The folder of compiled programs. Empty if the user has no home.
+  CLEAT_COLD static std::string user_folder() {
+    const std::string root = cache_folder();
+    return root.empty() ? root : root + "/programs";
+  }
+
+  CLEAT_COLD static bool is_turned_off() {
+    const std::string value = path_from("CLEAT_NO_CACHE");
+    return !value.empty() && parse_switch(value).value_or(true);
+  }
+
+  /// Makes the folder if need be. One that others may write to is not trusted, since entries are code.
+  CLEAT_COLD bool open() const {
+    if (folder_.empty()) return false;
+    const int error = make_folders(folder_);
+    if (error == 0 && file_status(folder_).is_private) return true;
+    log_line(LogLevel::info,
+             {"not caching in ", folder_, ": ", error != 0 ? error_text(error) : "others may write to it"});
+    return false;
+  }
+
+  /// The fields stored under `key`, or none.
+  CLEAT_COLD std::vector<std::string> load(const std::string& key) const {
+    const std::string path = path_of(key);
+    if (!file_status(path).is_private) return {};
+    const FileContents file = read_file(path, static_cast<size_t>(limit_));
+    const std::string_view body = std::string_view(file.bytes).substr(std::min(file.bytes.size(), header("").size()));
+    std::vector<std::string> fields;
+    if (starts_with(file.bytes, header(body)) && starts_with(body, packed(key))) {
+      fields = unpacked(body.substr(packed(key).size()));
+      touch_file(path);
+    } else {
+      log_line(LogLevel::info, {path, " is damaged or of another version, and will be replaced"});
+    }
+    return fields;
+  }
+
+  CLEAT_COLD void store(const std::string& key, const std::vector<std::string>& fields) const {
+    std::string body = packed(key);
+    for (const std::string& field : fields) body += packed(field);
+    body.insert(0, header(body));
+    if (body.size() > limit_) return;
+    const std::string path = path_of(key);
+    if (const int error = write_file_atomically(path, body))
+      log_line(LogLevel::info, {"cannot write ", path, ": ", error_text(error)});
+    trim_to_limit(path);
+  }
+
+  /// The paths of the entries, unfinished ones included. Other files in the folder are never touched.
+  CLEAT_COLD std::vector<std::string> files() const {
+    constexpr size_t digits = 16;
+    std::vector<std::string> paths;
+    for (const std::string& name : list_folder(folder_))
+      if (name.find_first_not_of("0123456789abcdef") == digits &&
+          (name.substr(digits) == ".bin" || starts_with(name.substr(digits), cat({".bin", unfinished_mark}))))
+        paths.push_back(cat({folder_, "/", name}));
+    return paths;
+  }
+
+ private:
+  std::string path_of(const std::string& key) const { return cat({folder_, "/", hash_of(key), ".bin"}); }
+  CLEAT_COLD static std::string header(std::string_view body) { return cat({"cleat cache 1\n", hash_of(body), "\n"}); }
+  CLEAT_COLD static std::string packed(std::string_view field) { return cat({field.size(), "\n", field}); }
+
+  CLEAT_COLD static std::vector<std::string> unpacked(std::string_view bytes) {
+    std::vector<std::string> fields;
+    while (!bytes.empty()) {
+      size_t digits = 0, size = 0;
+      for (; digits < bytes.size() && is_digit(bytes[digits]); ++digits)
+        size = 10 * size + static_cast<size_t>(bytes[digits] - '0');
+      if (size >= bytes.size() - digits) return {};
+      fields.push_back(std::string(bytes.substr(digits + 1, size)));
+      bytes.remove_prefix(digits + 1 + size);
+    }
+    return fields;
+  }
+
+  /// Removes what killed writers left, then the entries that have gone unused the longest.
+  CLEAT_COLD void trim_to_limit(const std::string& newest) const {
+    constexpr std::int64_t hour = 3600;
+    const std::vector<std::string> paths = files();
+    std::vector<FileStatus> status(paths.size());
+    std::uint64_t total = 0;
+    for (size_t i = 0; i < paths.size(); ++i) {
+      status[i] = file_status(paths[i]);
+      if (!ends_with(paths[i], ".bin")) {
+        if (status[i].modified + hour < std::time(nullptr)) remove_file(paths[i]);
+        status[i] = {};
+      }
+      total += status[i].size;
+    }
+    while (total > limit_) {
+      size_t oldest = paths.size();
+      for (size_t i = 0; i < paths.size(); ++i)
+        if (status[i].exists && paths[i] != newest &&
+            (oldest == paths.size() || status[i].modified < status[oldest].modified))
+          oldest = i;
+      if (oldest == paths.size()) return;
+      remove_file(paths[oldest]);
+      total -= status[oldest].size;
+      status[oldest] = {};
+    }
+  }
+
+  std::string folder_;
+  std::uint64_t limit_;
+};
+
+}  // namespace cleat::detail

@@ -1,0 +1,119 @@
+// A compiled program as an entry of the disk cache: its key, its fields, and the time to write it.
+#pragma once
+
+#include <cleat/base/listed.hpp>
+#include <cleat/runtime/built_program.hpp>
+#include <cleat/runtime/compile.hpp>
+#include <cleat/runtime/disk_cache.hpp>
+#include <cleat/runtime/stream.hpp>
+
+#include <atomic>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+namespace cleat::detail {
+
+/// All that a binary depends on. `includes` is the summary of an IncludeScan.
+CLEAT_COLD inline std::string cache_key(const std::vector<Device>& devices, const std::string& text,
+                                        const std::string& options, const std::string& includes) {
+  std::string key;
+  for (const Device& device : devices) {
+    const DeviceInfo& d = info(device);
+    append(key, {d.platform_name, "\n", device.platform().version(), "\n", d.name, "\n", d.version, "\n",
+                 d.driver_version, "\n", d.extensions, "\n", 8 * sizeof(void*), "\n"});
+  }
+  // Drivers add options of their own from these.
+  for (const char* variable :
+       {"POCL_EXTRA_BUILD_FLAGS", "POCL_WORK_GROUP_METHOD", "POCL_LLVM_CPU_NAME", "AMD_OCL_BUILD_OPTIONS",
+        "AMD_OCL_BUILD_OPTIONS_APPEND", "OCLGRIND_BUILD_OPTIONS", "RUSTICL_FEATURES"})
+    append(key, {path_from(variable), "\n"});
+  append(key, {options.size(), "\n", options, includes.size(), "\n", includes, text});
+  return key;
+}
+
+/// A line for each parameter, since some drivers give no argument info for a program loaded from a binary.
+CLEAT_COLD inline std::string signatures_of(const BuiltProgram& program) {
+  std::string text;
+  for (const BuiltKernel& kernel : program.kernels)
+    for (const Parameter& p : kernel.parameters)
+      append(text,
+             {kernel.name, "\t", p.name, "\t", p.type_name, "\t", static_cast<int>(p.passing), p.read_only, "\n"});
+  return text;
+}
+
+/// Throws if `signatures` are not those of this program.
+CLEAT_COLD inline void restore_signatures(BuiltProgram& program, const std::string& signatures) {
+  const std::vector<std::string> lines = split(signatures, '\n');
+  for (BuiltKernel& kernel : program.kernels) {
+    size_t index = 0;
+    for (const std::string& line : lines) {
+      const std::vector<std::string> parts = split(line, '\t');
+      if (parts.size() != 4 || parts[0] != kernel.name || parts[3].size() != 2 || index++ >= kernel.parameters.size())
+        continue;
+      Parameter& parameter = kernel.parameters[index - 1];
+      parameter.name = parts[1];
+      parameter.type_name = parts[2];
+      parameter.passing = static_cast<Passing>((parts[3][0] - '0') & 3);
+      parameter.read_only = parts[3][1] == '1';
+      parameter.type = builtin_type(parameter.type_name).value_or(DType{});
+    }
+    if (index != kernel.parameters.size())
+      refuse({"the stored signature of '", kernel.name, "' does not fit its binary"});
+  }
+}
+
+/// Stores a program when it is destroyed, or when the process exits. The fields are a binary for each device, then
+/// the signatures.
+class CacheWriter {
+ public:
+  CLEAT_COLD CacheWriter(DiskCache cache, std::string key, cl_program program, std::vector<Device> devices,
+                         std::string signatures)
+      : cache_(std::move(cache)),
+        key_(std::move(key)),
+        signatures_(std::move(signatures)),
+        devices_(std::move(devices)),
+        program_(Handle<cl_program>::share(program)) {}
+  CacheWriter(const CacheWriter&) = delete;
+  CacheWriter& operator=(const CacheWriter&) = delete;
+  ~CacheWriter() { write(); }
+
+  /// PoCL makes machine code at a kernel's first launch, and a binary holds only what has been made by the time it is
+  /// first asked for. With PoCL's own cache off, the rest would be made again in every run.
+  CLEAT_COLD bool gains_by_waiting() {
+    if (!writes_at_exit || traits(devices_[0]).driver != Driver::pocl || path_from("POCL_KERNEL_CACHE") != "0")
+      return false;
+    // If another thread than the main one calls exit, a static context may outlive the driver's compiler.
+    static const bool can_tell = std::atexit([] { too_late = true; }) == 0;
+    return waits_ = can_tell;
+  }
+
+ private:
+  CLEAT_COLD void write() noexcept {
+    if (written_.exchange(true) || too_late) return;
+    try {
+      if (waits_) Stream::finish_all();
+      std::vector<std::string> fields = binaries_of(program_.get(), devices_);
+      for (const std::string& binary : fields)
+        if (binary.empty()) return;
+      fields.push_back(std::move(signatures_));
+      cache_.store(key_, fields);
+    } catch (const std::exception& error) {
+      log_line(LogLevel::info, {"a program is not cached: ", error.what()});
+    }
+  }
+  static void write_all() { Listed<CacheWriter>::for_each(&CacheWriter::write); }
+
+  static inline const bool writes_at_exit = run_before_exit<write_all>();
+  static inline std::atomic<bool> too_late{false};
+
+  DiskCache cache_;
+  std::string key_, signatures_;
+  std::vector<Device> devices_;
+  Handle<cl_program> program_;
+  bool waits_ = false;
+  std::atomic<bool> written_{false};
+  Listed<CacheWriter> listed_{this};
+};
+
+}  // namespace cleat::detail
