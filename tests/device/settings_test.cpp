@@ -13,7 +13,7 @@ using cleat::detail::resolved;
 
 namespace {
 
-cleat::Config parsed(const std::string& bytes, std::vector<std::string> expected_warnings = {}) {
+cleat::Config parsed(const std::string& bytes, const std::vector<std::string>& expected_warnings = {}) {
   std::vector<std::string> warnings;
   cleat::Config config = cleat::detail::parse_settings(bytes, "my file", warnings).config;
   CHECK(test::same(warnings, expected_warnings));

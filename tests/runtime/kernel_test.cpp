@@ -24,7 +24,10 @@ __kernel void scalars(__global long* whole, __global float* reals, char a, uchar
 __kernel void named(__global real* out, __constant Item* items, real scale, Item extra) {
   out[0] = scale * items[1].weight + extra.id;
 }
-__kernel void vectors(__global float3* out, float3 a, float2 z) { out[0] = a + (float3)(z, 0); }
+__kernel void vectors(__global float3* out, float3 a, float2 z) {
+  __global float* sum = (__global float*)out;
+  sum[0] = a.x + z.x; sum[1] = a.y + z.y; sum[2] = a.z; sum[3] = 0;
+}
 __kernel void ids(__global int* out, int width, int height) {
   const int x = get_global_id(0), y = get_global_id(1);
   if (x < width && y < height) out[y * width + x] = 100 * y + x;

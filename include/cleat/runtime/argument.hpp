@@ -30,8 +30,8 @@ class Local {
 namespace detail {
 
 /// An argument as the user gave it. It points into the user's object.
-struct KernelArgument {
-  enum class Form { value, memory, local, native };
+struct KernelArgument {  // NOLINT(clang-analyzer-optin.performance.Padding): in the order that callers fill it
+  enum class Form : std::uint8_t { value, memory, local, native };
   Form form = Form::value;
   DType type;                        // of the value, or of the elements
   const void* data = nullptr;        // the value or the native handle; null for a null pointer

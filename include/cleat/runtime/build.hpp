@@ -4,6 +4,7 @@
 #include <cleat/base/builtin_headers.hpp>
 #include <cleat/runtime/built_program.hpp>
 #include <cleat/runtime/compile.hpp>
+#include <cleat/runtime/df64_check.hpp>
 #include <cleat/runtime/include_scan.hpp>
 #include <cleat/runtime/program_cache.hpp>
 
@@ -87,7 +88,7 @@ CLEAT_COLD inline void record_build(const Context& context, const BuiltProgram& 
 CLEAT_COLD inline std::shared_ptr<BuiltProgram> build(const Context& context, const std::vector<Device>& devices,
                                                       const Source& source) {
   const std::uint64_t start = host_nanoseconds();
-  std::string text = with_builtin_headers(source.text);
+  std::string text = with_builtin_headers(with_df64_macros(context, devices, source, build));
   dump_source(text, source.options);
   const IncludeScan includes(text, source.options);
   const DiskCache cache(includes.complete() && !DiskCache::is_turned_off() ? DiskCache::user_folder() : "");

@@ -23,7 +23,10 @@ CLEAT_COLD inline std::string build_log(cl_program program, const Device& device
 CLEAT_COLD inline bool blames_fp64(std::string_view log) {
   for (const std::string& line : split(lower(log), '\n')) {
     if (!contains(line, "error")) continue;
-    if (contains(line, "fp64") || contains(line, "'double") || contains(line, "cdouble")) return true;
+    if (contains(line, "fp64") || contains(line, "cdouble")) return true;
+    for (const char* stem : {"double", "convert_double", "as_double"})
+      for (const char* lanes : {"", "2", "3", "4", "8", "16"})
+        if (contains(line, cat({"'", stem, lanes, "'"}))) return true;
   }
   return false;
 }

@@ -44,6 +44,7 @@ class Event {
   /// have been made with `Profiling::on`.
   double seconds() const {
     if (!state_) return 0;
+    if (state_->stream && !profiles(state_->stream->get())) refuse_untimed();
     wait();
     const cl_ulong start = time((state_->first ? state_->first : state_->last).get(), CL_PROFILING_COMMAND_START);
     const cl_ulong end = time(state_->last.get(), CL_PROFILING_COMMAND_END);
@@ -54,11 +55,21 @@ class Event {
   cl::Event native() const { return state_ ? detail::wrap<cl::Event>(state_->last.get()) : cl::Event(); }
 
  private:
+  [[noreturn]] static void refuse_untimed() {
+    detail::refuse({"Event::seconds needs a queue made as Queue(ctx, ctx.device(), cleat::Profiling::on)"});
+  }
+
+  // Some drivers answer with zeros where they should refuse.
+  static bool profiles(cl_command_queue queue) {
+    const auto properties = detail::query<cl_command_queue_properties>(clGetCommandQueueInfo, queue,
+                                                                       cl_command_queue_info{CL_QUEUE_PROPERTIES});
+    return (properties & CL_QUEUE_PROFILING_ENABLE) != 0;
+  }
+
   static cl_ulong time(cl_event event, cl_profiling_info what) {
     cl_ulong nanoseconds = 0;
     const cl_int status = clGetEventProfilingInfo(event, what, sizeof nanoseconds, &nanoseconds, nullptr);
-    if (status == CL_PROFILING_INFO_NOT_AVAILABLE)
-      detail::refuse({"Event::seconds needs a queue made as Queue(ctx, ctx.device(), cleat::Profiling::on)"});
+    if (status == CL_PROFILING_INFO_NOT_AVAILABLE) refuse_untimed();
     detail::check(status, "reading an event's time");
     return nanoseconds;
   }

@@ -48,7 +48,7 @@ CLEAT_COLD inline void resolve_types(const Context& context, const Device& devic
   if (names.empty()) return;
 
   const std::vector<std::string> candidates = probe_candidates(device);
-  const Source probe{source.text + probe_kernel(names, candidates), source.options};
+  Source probe{source.text + probe_kernel(names, candidates), source.options};
   const Queue queue(context, device);
   std::vector<cl_uint> answers(2 * names.size());
   const Storage out = allocate_exactly(context, answers.size() * sizeof(cl_uint), CL_MEM_READ_WRITE);
