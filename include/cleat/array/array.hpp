@@ -114,7 +114,7 @@ inline const Storage& whole_storage(const View& view) {
   return view.storage;
 }
 
-CLEAT_NOINLINE inline void update(const View& target, Operation operation, NodePtr operand) {
+CLEAT_NOINLINE inline void update(const View& target, Operator operation, NodePtr operand) {
   assign(target, operation_node(operation, load_node(target), std::move(operand)), nullptr);
 }
 

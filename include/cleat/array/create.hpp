@@ -53,7 +53,7 @@ CLEAT_COLD inline Source ramp_source(DType type) {
            ";\n    out[i] = ",
            speller.pack(type, speller.cast(wide, type, "x")),
            ";\n  }\n}\n"});
-  return {prelude + kernel};
+  return {prelude + kernel, "-w"};
 }
 
 /// `first`, `first + step` and so on.

@@ -76,7 +76,7 @@ CLEAT_COLD inline void lighten(const std::shared_ptr<Node>& node) {
 }
 
 /// An operation on operands that have the right types already. Splitting here, as the graph grows, bounds its depth.
-CLEAT_NOINLINE inline NodePtr make_node(Operation operation, DType type, NodePtr a, NodePtr b = {}, NodePtr c = {}) {
+CLEAT_NOINLINE inline NodePtr make_node(Operator operation, DType type, NodePtr a, NodePtr b = {}, NodePtr c = {}) {
   auto node = std::make_shared<Node>(operation, type, a->shape);
   node->operands[0] = std::move(a);
   node->operands[1] = std::move(b);

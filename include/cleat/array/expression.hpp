@@ -11,7 +11,7 @@ namespace cleat::detail {
 inline OperandType operand_type_of(const NodePtr& node) { return {node->type, node->queue == nullptr}; }
 
 /// Converts the operands to `type`, and applies the operation.
-CLEAT_NOINLINE inline NodePtr typed_node(Operation operation, DType type, NodePtr a, NodePtr b = {}, NodePtr c = {}) {
+CLEAT_NOINLINE inline NodePtr typed_node(Operator operation, DType type, NodePtr a, NodePtr b = {}, NodePtr c = {}) {
   if (pattern_of(operation, type) == nullptr)
     refuse({operation.name, " is not defined for ", describe(type), ". Convert the operands with cleat::cast."});
   if (b) b = cast_node(std::move(b), operation.op == Op::math_with_int ? int_type : type);
@@ -27,7 +27,7 @@ CLEAT_NOINLINE inline NodePtr where_node(NodePtr condition, NodePtr a, NodePtr b
 }
 
 /// Compares a signed and an unsigned integer by value, where C++ would make both unsigned.
-CLEAT_COLD inline NodePtr mixed_comparison(Operation operation, const NodePtr& a, const NodePtr& b) {
+CLEAT_COLD inline NodePtr mixed_comparison(Operator operation, const NodePtr& a, const NodePtr& b) {
   if (a->type != ulong_type && b->type != ulong_type) return typed_node(operation, long_type, a, b);
   const bool signed_first = a->type != ulong_type;
   const NodePtr negative =
@@ -37,7 +37,7 @@ CLEAT_COLD inline NodePtr mixed_comparison(Operation operation, const NodePtr& a
 }
 
 /// An operation on one to three operands of any types.
-CLEAT_NOINLINE inline NodePtr operation_node(Operation operation, NodePtr a, NodePtr b = {}, NodePtr c = {}) {
+CLEAT_NOINLINE inline NodePtr operation_node(Operator operation, NodePtr a, NodePtr b = {}, NodePtr c = {}) {
   const Op op = operation.op;
   const OperandType first = operand_type_of(a), second = b ? operand_type_of(b) : first;
   const DType type =

@@ -29,9 +29,9 @@ struct Weight {
 
 /// It never changes once it is shared. The operands of an operation have been converted to the types that it takes.
 struct Node {
-  Node(Operation what, DType result, const Shape& extents) : operation(what), type(result), shape(extents) {}
+  Node(Operator what, DType result, const Shape& extents) : operation(what), type(result), shape(extents) {}
 
-  Operation operation;
+  Operator operation;
   DType type;
   Shape shape;
   NodePtr operands[3];
@@ -56,7 +56,7 @@ inline Weight own_weight(const Node& node) {
 }
 
 CLEAT_NOINLINE inline std::shared_ptr<Node> load_node(const View& view) {
-  auto node = std::make_shared<Node>(Operation{Op::load, ""}, view.dtype, view.shape);
+  auto node = std::make_shared<Node>(Operator{Op::load, ""}, view.dtype, view.shape);
   node->view = view;
   node->version = view.storage.version();
   node->queue = &node->view->queue;
@@ -65,7 +65,7 @@ CLEAT_NOINLINE inline std::shared_ptr<Node> load_node(const View& view) {
 }
 
 CLEAT_NOINLINE inline NodePtr scalar_node(const Scalar& scalar) {
-  auto node = std::make_shared<Node>(Operation{Op::scalar, ""}, scalar.type, Shape());
+  auto node = std::make_shared<Node>(Operator{Op::scalar, ""}, scalar.type, Shape());
   node->scalar = scalar;
   node->weight = own_weight(*node);
   return node;

@@ -22,7 +22,7 @@ enum class Op : std::uint8_t {
 };
 // clang-format on
 
-struct Operation {
+struct Operator {
   Op op;
   const char* name;  // for messages; from `Op::math` on, also the function's name in OpenCL C
 };

@@ -99,7 +99,8 @@ class ReductionWriter {
     append(functions, {state_functions("slim", slim_), carry_function(), "static inline slim across(wide s) { return ",
                        across_lanes_ && wide_.width() > 1 ? lane_tree(0, wide_.width()) : slim_state(""), "; }\n"});
     return {cat({"#define ACROSS_LANES ", across_lanes_, "\n#define GROUP ", form_.largest_group, "\n#define TILE ",
-                 largest_tile(statement_.style), "\n", writer_.prelude(), functions, kernel})};
+                 largest_tile(statement_.style), "\n", writer_.prelude(), functions, kernel}),
+            "-w"};
   }
 
  private:

@@ -13,7 +13,7 @@ namespace cleat::detail {
 /// The text of an operation for operands of a type, or null if it has none. `$a`, `$b` and `$c` are the operands, `$T`
 /// their type, `$U` its unsigned twin, `$N` its width in bits, `$C` the prefix of complex functions, `$F` the name.
 /// Integers wrap, and dividing by 0 or shifting too far gives what NumPy gives.
-CLEAT_NOINLINE inline const char* pattern_of(Operation operation, DType type) {
+CLEAT_NOINLINE inline const char* pattern_of(Operator operation, DType type) {
   struct Row {
     const char *whole, *real, *complex, *extended;
   };
@@ -133,7 +133,7 @@ class Speller {
   }
 
   /// Applies an operation to operands of the type `of`. They may be repeated, so they should be names.
-  CLEAT_COLD std::string apply(Operation operation, DType of, Text a, Text b = {}, Text c = {}) const {
+  CLEAT_COLD std::string apply(Operator operation, DType of, Text a, Text b = {}, Text c = {}) const {
     std::string text;
     for (const char* at = pattern_of(operation, of); *at != '\0'; ++at) {
       if (*at != '$') {
