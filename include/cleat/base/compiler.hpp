@@ -13,6 +13,13 @@
 #define CLEAT_NOINLINE
 #endif
 
+// For a function so small that a call to it takes longer to compile than its body.
+#if defined(__GNUC__)
+#define CLEAT_INLINE __attribute__((always_inline))
+#else
+#define CLEAT_INLINE
+#endif
+
 // OpenCL 2.0 headers deprecate calls that are the only ones a 1.2 driver has.
 #if defined(__GNUC__)
 #define CLEAT_BEGIN_DEPRECATED \

@@ -36,8 +36,8 @@ class Listed {
   };
   // Never destroyed, since a static object may outlive any other static.
   static List& list() {
-    static List* const all = new List;
-    return *all;
+    static List* const only = new List;
+    return *only;
   }
 
   T* owner_;

@@ -4,6 +4,7 @@
 #include <cleat/base/compiler.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <initializer_list>
 #include <string>
@@ -18,38 +19,44 @@ inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c 
 inline bool is_word_char(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 inline bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
-/// A view of text, a character or a number, waiting to be appended to a string.
+/// A view of text, a character or a number, waiting to be appended to a string. Programs make thousands of these, so
+/// it is two words that are set without a call.
 class Piece {
  public:
-  Piece(std::string_view text) : text_(text) {}
-  Piece(const std::string& text) : text_(text) {}
-  Piece(const char* text) : text_(text) {}
-  Piece(char c) : kind_(Kind::character), magnitude_(static_cast<unsigned char>(c)) {}
+  CLEAT_INLINE Piece(std::string_view text) noexcept : kind_(text.size()), text_(text.data()) {}
+  CLEAT_INLINE Piece(const std::string& text) noexcept : kind_(string), string_(&text) {}
+  CLEAT_INLINE Piece(const char* text) noexcept : kind_(terminated), text_(text) {}
+  CLEAT_INLINE Piece(char c) noexcept : kind_(character), bits_(static_cast<unsigned char>(c)) {}
   /// Written with six significant digits: for messages, not for constants in kernels.
-  Piece(double x) : kind_(Kind::real), real_(x) {}
+  CLEAT_INLINE Piece(double x) noexcept : kind_(real), real_(x) {}
   template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
-  Piece(T x) : kind_(Kind::natural), magnitude_(static_cast<unsigned long long>(+x)) {
-    if constexpr (std::is_signed_v<T>) kind_ = Kind::integer;
-  }
+  CLEAT_INLINE Piece(T x) noexcept
+      : kind_(std::is_signed_v<T> ? integer : natural), bits_(static_cast<unsigned long long>(+x)) {}
 
   CLEAT_NOINLINE void append_to(std::string& out) const {
     char digits[32];
     switch (kind_) {
-      case Kind::text:
+      case string:
+        out.append(*string_);
+        return;
+      case terminated:
         out.append(text_);
         return;
-      case Kind::character:
-        out.push_back(static_cast<char>(magnitude_));
+      case character:
+        out.push_back(static_cast<char>(bits_));
         return;
-      case Kind::natural:
-        std::snprintf(digits, sizeof digits, "%llu", magnitude_);
+      case natural:
+        std::snprintf(digits, sizeof digits, "%llu", bits_);
         break;
-      case Kind::integer:
-        std::snprintf(digits, sizeof digits, "%lld", static_cast<long long>(magnitude_));
+      case integer:
+        std::snprintf(digits, sizeof digits, "%lld", static_cast<long long>(bits_));
         break;
-      case Kind::real:
+      case real:
         std::snprintf(digits, sizeof digits, "%g", real_);
         break;
+      default:
+        out.append(text_, kind_);
+        return;
     }
     // The locale's decimal mark, which may take several bytes, becomes a point.
     for (const char* c = digits; *c != '\0'; ++c) {
@@ -62,11 +69,14 @@ class Piece {
   }
 
  private:
-  enum class Kind { text, character, natural, integer, real };
-  Kind kind_ = Kind::text;
-  std::string_view text_;
-  unsigned long long magnitude_ = 0;
-  double real_ = 0;
+  enum : size_t { string = SIZE_MAX - 5, terminated, character, natural, integer, real };
+  size_t kind_;  // one of those, or else the length of `text_`
+  union {
+    const char* text_;
+    const std::string* string_;
+    unsigned long long bits_;
+    double real_;
+  };
 };
 
 CLEAT_NOINLINE inline void append(std::string& out, std::initializer_list<Piece> pieces) {

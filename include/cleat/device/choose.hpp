@@ -11,11 +11,11 @@
 namespace cleat {
 namespace detail {
 
-/// The description points into `all`, which must outlive it.
-CLEAT_COLD inline Machine describe_machine(const std::vector<Device>& all) {
+/// The description points into `listed`, which must outlive it.
+CLEAT_COLD inline Machine describe_machine(const std::vector<Device>& listed) {
   Machine machine;
   for (cl_platform_id platform : platform_ids()) machine.platforms.push_back(Platform(platform).name());
-  for (const Device& device : all) machine.devices.push_back(&info(device));
+  for (const Device& device : listed) machine.devices.push_back(&info(device));
   machine.visible = environment("CLEAT_VISIBLE_DEVICES");
   return machine;
 }
@@ -92,8 +92,8 @@ CLEAT_COLD inline std::string idle_gpu_warning(const Machine& machine, const Cho
 /// The devices for a new context, all of one platform.
 CLEAT_COLD inline std::vector<Device> choose_devices(const Config& config) {
   const Settings settings = load_settings(config);
-  const std::vector<Device> all = all_devices();
-  const Machine machine = describe_machine(all);
+  const std::vector<Device> listed = all_devices();
+  const Machine machine = describe_machine(listed);
   const Console console{stdin, stderr};
   const Choice choice = choose(machine, settings, has_terminal() ? &console : nullptr);
 
@@ -108,7 +108,7 @@ CLEAT_COLD inline std::vector<Device> choose_devices(const Config& config) {
 
   std::vector<Device> chosen;
   for (const DeviceInfo* wanted : choice.devices)
-    for (const Device& device : all)
+    for (const Device& device : listed)
       if (&info(device) == wanted) chosen.push_back(device);
   return chosen;
 }
@@ -117,10 +117,10 @@ CLEAT_COLD inline std::vector<Device> choose_devices(const Config& config) {
 
 /// The devices of all platforms, less those that CLEAT_VISIBLE_DEVICES hides. Empty when there is none.
 CLEAT_COLD inline std::vector<Device> devices() {
-  const std::vector<Device> all = detail::all_devices();
-  const detail::Machine machine = detail::describe_machine(all);
+  const std::vector<Device> listed = detail::all_devices();
+  const detail::Machine machine = detail::describe_machine(listed);
   std::vector<Device> visible;
-  for (const Device& device : all)
+  for (const Device& device : listed)
     if (detail::is_visible(machine, detail::info(device))) visible.push_back(device);
   return visible;
 }

@@ -63,14 +63,14 @@ CLEAT_COLD inline std::vector<std::string> binaries_of(cl_program program, const
   const auto ids = query_list<cl_device_id>(clGetProgramInfo, program, cl_program_info{CL_PROGRAM_DEVICES});
   const auto sizes = query_list<size_t>(clGetProgramInfo, program, cl_program_info{CL_PROGRAM_BINARY_SIZES});
   // Some drivers write to every pointer, even a null one.
-  std::vector<std::string> all(sizes.size()), wanted(devices.size());
+  std::vector<std::string> each(sizes.size()), wanted(devices.size());
   std::vector<const char*> starts(sizes.size());
-  for (size_t i = 0; i < sizes.size(); ++i) starts[i] = all[i].assign(sizes[i], '\0').data();
+  for (size_t i = 0; i < sizes.size(); ++i) starts[i] = each[i].assign(sizes[i], '\0').data();
   check(clGetProgramInfo(program, CL_PROGRAM_BINARIES, starts.size() * sizeof(char*), starts.data(), nullptr),
         "reading a program's binary");
   for (size_t d = 0; d < devices.size(); ++d)
-    for (size_t i = 0; i < ids.size() && i < all.size(); ++i)
-      if (ids[i] == raw(devices[d])) wanted[d].swap(all[i]);
+    for (size_t i = 0; i < ids.size() && i < each.size(); ++i)
+      if (ids[i] == raw(devices[d])) wanted[d].swap(each[i]);
   return wanted;
 }
 

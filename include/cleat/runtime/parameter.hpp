@@ -27,20 +27,20 @@ struct Parameter {
 
 /// The type that a name built into OpenCL C stands for, in the spelling of drivers: "uint", not "unsigned int".
 CLEAT_COLD inline std::optional<DType> builtin_type(std::string_view name) {
-  struct Scalar {
+  struct Builtin {
     const char* name;
     Kind kind;
     unsigned size;
   };
   constexpr Kind is = Kind::signed_integer, iu = Kind::unsigned_integer, real = Kind::real;
-  constexpr Scalar scalars[] = {{"char", is, 1},   {"uchar", iu, 1},   {"short", is, 2},   {"ushort", iu, 2},
-                                {"int", is, 4},    {"uint", iu, 4},    {"long", is, 8},    {"ulong", iu, 8},
-                                {"half", real, 2}, {"float", real, 4}, {"double", real, 8}};
+  constexpr Builtin scalars[] = {{"char", is, 1},   {"uchar", iu, 1},   {"short", is, 2},   {"ushort", iu, 2},
+                                 {"int", is, 4},    {"uint", iu, 4},    {"long", is, 8},    {"ulong", iu, 8},
+                                 {"half", real, 2}, {"float", real, 4}, {"double", real, 8}};
   if (name == "bool") return dtype_of<bool>();
   if (name == "df64") return dtype_of<df64>();
   if (name == "cfloat_t") return dtype_of<std::complex<float>>();
   if (name == "cdouble_t") return dtype_of<std::complex<double>>();
-  for (const Scalar& scalar : scalars) {
+  for (const Builtin& scalar : scalars) {
     if (!starts_with(name, scalar.name)) continue;
     const std::string_view suffix = name.substr(std::string_view(scalar.name).size());
     // A vector of three lies in memory as one of four.

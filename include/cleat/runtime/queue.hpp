@@ -123,19 +123,19 @@ inline Slots& device_slots(const Queue& queue) {
   return state(queue.context()).device_slots[state(queue).device_index];
 }
 
-CLEAT_COLD inline void log_placement(Operation operation, const Device& device) {
+CLEAT_COLD inline void log_placement(Command operation, const Device& device) {
   const std::string what = operation.bytes == 0 ? cat({"kernel '", operation.name, "'"})
                                                 : cat({operation.name, " of ", byte_count(operation.bytes)});
   std::fputs(cat({"cleat: ", what, " on ", device.name(), " (", device.id(), ")\n"}).c_str(), stderr);
 }
 
 /// Tells the placement log and the trace of an operation that has been enqueued. The events matter only to a trace.
-inline void observe(const Queue& queue, Operation operation, std::uint64_t began, cl_event first, cl_event last) {
+inline void observe(const Queue& queue, Command operation, std::uint64_t began, cl_event first, cl_event last) {
   if (state(queue.context()).logs_placement) log_placement(operation, queue.device());
   if (Timeline* timeline = state(queue).stream->timeline()) timeline->add(operation, began, first, last);
 }
 
-CLEAT_NOINLINE inline void submit_call(const Queue& queue, Operation operation, Event* done, const void* closure,
+CLEAT_NOINLINE inline void submit_call(const Queue& queue, Command operation, Event* done, const void* closure,
                                        cl_int (*enqueue)(const void*, cl_command_queue, cl_event*)) {
   const bool traced = state(queue).stream->timeline() != nullptr;
   const std::uint64_t began = traced ? host_nanoseconds() : 0;
@@ -154,7 +154,7 @@ CLEAT_NOINLINE inline void submit_call(const Queue& queue, Operation operation, 
 /// Every command goes through here. `enqueue(queue, event)` makes the call and returns its status. If `done` is not
 /// null it is extended to cover the command; events cost time, so pass one only if the caller returns it.
 template <class Enqueue>
-void submit(const Queue& queue, Operation operation, Event* done, const Enqueue& enqueue) {
+void submit(const Queue& queue, Command operation, Event* done, const Enqueue& enqueue) {
   submit_call(queue, operation, done, &enqueue, [](const void* closure, cl_command_queue target, cl_event* event) {
     return (*static_cast<const Enqueue*>(closure))(target, event);
   });

@@ -18,7 +18,7 @@ struct Transfer {
   const char* from_host;
   char* to_host;
 
-  Operation operation() const { return {from_host != nullptr ? "upload" : "download", bytes}; }
+  Command operation() const { return {from_host != nullptr ? "upload" : "download", bytes}; }
 
   /// Enqueues a part, with `host` standing for the caller's memory.
   cl_int enqueue(cl_command_queue queue, cl_bool blocking, size_t at, size_t size, const char* host,

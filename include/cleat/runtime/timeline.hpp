@@ -12,7 +12,7 @@
 namespace cleat::detail {
 
 /// A command, as the trace and the placement log name it.
-struct Operation {
+struct Command {
   std::string_view name;
   size_t bytes = 0;  // that it moves: 0 for a kernel
 };
@@ -22,7 +22,7 @@ class Timeline {
   Timeline(TraceFile& file, std::string_view device) : file_(file), track_(file.add_track(device)) {}
 
   /// Records an operation that the host began at `enqueued`, and that runs from one command to another, or the same.
-  CLEAT_COLD void add(Operation operation, std::uint64_t enqueued, cl_event first, cl_event last) {
+  CLEAT_COLD void add(Command operation, std::uint64_t enqueued, cl_event first, cl_event last) {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (added_ - written_ == capacity) write_oldest();
     Entry& entry = entries_[added_ % capacity];
