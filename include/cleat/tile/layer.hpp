@@ -1,0 +1,5 @@
+// The Tile language and einsum.
+#pragma once
+
+#include <cleat/tile/einsum.hpp>
+#include <cleat/tile/function.hpp>

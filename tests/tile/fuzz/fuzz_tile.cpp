@@ -1,0 +1,10 @@
+// The libFuzzer target. docs/tile.md says how to run it.
+#include <cstddef>
+#include <cstdint>
+
+#include "compile.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  tile_fuzz::compiles({reinterpret_cast<const char*>(data), size});
+  return 0;
+}

@@ -1,0 +1,73 @@
+// How programs are lowered: what fuses, what is split, and when memory is given back. None of it needs a device.
+#include "tile/helpers.hpp"
+
+namespace tile_test {
+
+constexpr char depthwise_source[] = R"(function (I[N,H,W,C], F[R,T,C], B[C]) -> (O) {
+  S[n,y,x,c : N,H,W,C] = +(I[n, y+r-1, x+s-1, c] * F[r,s,c]);
+  O = min(relu(S + B), 6);
+})";
+
+TEST_CASE("cell-by-cell statements fuse with each other and with the contraction that feeds them") {
+  CHECK(
+      plan_of("function (X, Y) -> (O) { A = X * Y; B = exp(A) + A; O = B > 0 ? B : Y; }", {{9, 5}, {5}}).steps.size() ==
+      1);
+  CHECK(plan_of(depthwise_source, {{1, 9, 9, 8}, {3, 3, 8}, {8}}).steps.size() == 1);
+}
+
+TEST_CASE("a contraction is stored if it is broadcast or read twice, and dropped if it is not read") {
+  CHECK(plan_of("function (X[R,C]) -> (O) { S[c : C] = +(X[r,c]); O = X / S; }", {{4, 5}}).steps.size() == 2);
+  CHECK(plan_of("function (X[R,C]) -> (O, P) { S[c : C] = +(X[r,c]); O = S + 1; P = -S; }", {{4, 5}}).steps.size() ==
+        3);
+  CHECK(plan_of("function (X[R,C]) -> (O) { S[c : C] = +(X[r,c]); O = -X; }", {{4, 5}}).steps.size() == 1);
+}
+
+TEST_CASE("reshaping a result moves nothing") {
+  CHECK(plan_of("function (X) -> (O) { O = reshape(exp(X), 2, 10); }", {{4, 5}}).steps.size() == 1);
+}
+
+TEST_CASE("a temporary is given back after its last reader") {
+  const tile::Plan plan = plan_of(R"(function (X[N]) -> (C) {
+    A[i : N] = +(X[i+d]), d < 2;  B[i : N] = +(A[i+d]), d < 2;  C[i : N] = +(B[i+d]), d < 2;
+  })",
+                                  {{9}});
+  REQUIRE(plan.steps.size() == 3);
+  CHECK(plan.steps[0].last_reads.empty());
+  CHECK(plan.steps[1].last_reads == tile::NodeIds{plan.steps[0].result});
+  CHECK(plan.steps[2].last_reads == tile::NodeIds{plan.steps[1].result});
+}
+
+TEST_CASE("a convolution is tiled and vectorised, with its rows bounded ahead of the loop") {
+  const std::vector<Ints> shapes{{8, 56, 56, 64}, {3, 3, 64}, {64}};
+  const Int cells = tile::product(shapes[0]);
+  const tile::KernelText cpu = plan_of(depthwise_source, shapes, imagined_target(true)).steps.at(0).kernel;
+  CHECK(test::contains(cpu.source, "vload16", "larger(0, "));
+  const tile::KernelText gpu = plan_of(depthwise_source, shapes).steps.at(0).kernel;
+  CHECK(test::contains(gpu.source, "*(global const float4*)"));
+  CHECK(gpu.items <= cells / 16);
+}
+
+TEST_CASE("a long sum into one cell is shared among many work-items") {
+  const tile::Plan plan = plan_of("function (X) -> (O) { O[] = +(X[i,j]); }", {{3000, 3001}});
+  CHECK(plan.steps.size() > 1);
+  CHECK(plan.steps[0].kernel.items >= 4096);
+}
+
+TEST_CASE("indices are 64 bits wide only where they must be") {
+  const std::string source = "function (X[N]) -> (O) { Third = N/3; O[i : 3] = +(X[i * Third]); }";
+  CHECK(test::contains(plan_of(source, {{1000}}).steps.at(0).kernel.source, "typedef int I;"));
+  CHECK(test::contains(plan_of(source, {{Int{1} << 33}}).steps.at(0).kernel.source, "typedef long I;"));
+}
+
+TEST_CASE("a kernel's parameters stay within what every device allows") {
+  std::string names = "X0", sum = "X0";
+  for (int i = 1; i < 200; ++i) {
+    names += ", X" + std::to_string(i);
+    sum += " + X" + std::to_string(i);
+  }
+  const tile::Plan plan = plan_of("function (" + names + ") -> (O) { O = " + sum + "; }", std::vector<Ints>(200, {3}));
+  for (const tile::Step& step : plan.steps) CHECK(8 + 16 * step.tensors.size() <= 256);
+  CHECK(plan.steps.size() < 25);
+}
+
+}  // namespace tile_test
