@@ -23,8 +23,8 @@ CLEAT_COLD inline Source elementwise_source(const Statement& statement) {
     append(text, {"  long turn = get_global_id(0) * share;\n"
                   "  const long end = min(turn + share, turns);\n"
                   "  while (turn < end) {\n",
-                  writer.indices("turn", 0, loops),
-                  "    const long row_end = min(chunks, i0 + end - turn);\n"
+                  writer.indices("turn", 0, loops), "    const long row_end = min(", writer.turns(0),
+                  ", i0 + end - turn);\n"
                   "    for (turn += row_end - i0; i0 < row_end; ++i0) {\n",
                   body, "    }\n  }\n}\n"});
   }
@@ -39,7 +39,11 @@ CLEAT_NOINLINE inline void run_elementwise(const View& target, const Formula& fo
   Traversal& traversal = statement.traversal;
   traversal.add_loops(~0U, 0);
   if (traversal.loop_count() == 0) traversal.add_single_turn();
-  traversal.vectorise(0, statement.natural_width(target.dtype.size), statement.style);
+  const unsigned width = statement.natural_width(target.dtype.size);
+  const bool crossed = width > 1 && traversal.cross();
+  // A GPU moves no less than 32 bytes at a time.
+  traversal.vectorise(crossed ? 1 : 0, crossed && statement.style == Style::gpu ? 2 * width : width, statement.style,
+                      crossed);
 
   std::string key;
   key.reserve(128);

@@ -37,14 +37,16 @@ class StatementWriter {
   /// For the top of the kernel. It computes the steps that are the same for every element.
   const std::string& setup() const { return setup_; }
 
+  /// The number of turns that a loop makes.
+  std::string turns(size_t loop) const { return loop == traversal_.vector_loop() ? "chunks" : cat({"n", loop}); }
+
   /// Declares the indices of the loops from `first` up to `last`, given the count of their turns so far.
   CLEAT_COLD std::string indices(std::string_view turn, size_t first, size_t last) const {
     if (first == last) return {};
     std::string text = cat({"    long i", first, " = ", turn, ";\n"});
     for (size_t loop = first; loop + 1 < last; ++loop) {
-      const std::string turns = loop == traversal_.vector_loop() ? "chunks" : cat({"n", loop});
-      append(text, {"    long i", loop + 1, " = quotient(i", loop, ", ", turns, ");\n"});
-      append(text, {"    i", loop, " -= i", loop + 1, " * ", turns, ";\n"});
+      append(text, {"    long i", loop + 1, " = quotient(i", loop, ", ", turns(loop), ");\n"});
+      append(text, {"    i", loop, " -= i", loop + 1, " * ", turns(loop), ";\n"});
     }
     return text;
   }

@@ -11,7 +11,7 @@
 namespace cleat::detail {
 
 enum class Lanes : char {
-  adjacent = 'j',  // consecutive elements, at any address: for CPUs
+  adjacent = 'j',  // consecutive elements, at any address
   aligned = 'a',   // consecutive elements, and every vector is aligned: one transaction on a GPU
   spread = 's',    // far apart, so that neighbouring work-items still touch neighbouring elements
 };
@@ -19,7 +19,7 @@ enum class Lanes : char {
 /// How an operand moves with a loop. A kernel's text depends on this, and on no extent, stride or offset.
 enum class Motion : char { still = '0', unit = '1', strided = 's' };
 
-/// Loops are numbered from the innermost of those that the target keeps; any that are reduced come after them.
+/// Loops are numbered from the innermost. In a reduction, those that the target keeps come first.
 class Traversal {
  public:
   /// `operands[0]` is the target. All broadcast to `shape`, and must outlive this.
@@ -75,11 +75,32 @@ class Traversal {
     axes_.push_back(-1);
   }
 
+  /// If an operand is transposed against the target, makes its innermost loop the first, and the target's the second.
+  /// Vectors along the second then use whole cache lines of the target, and the first walks along those of the operand.
+  CLEAT_NOINLINE bool cross() {
+    constexpr std::int64_t line = 16;
+    for (size_t operand = 1; operand < operand_count(); ++operand) {
+      if (extents_[0] < line || magnitude(stride(operand, 0)) < line) continue;
+      for (size_t loop = 1; loop < loop_count(); ++loop) {
+        if (extents_[loop] < line || magnitude(stride(operand, loop)) != 1) continue;
+        for (; loop > 0; --loop) {
+          std::swap(extents_[loop], extents_[loop - 1]);
+          std::swap(axes_[loop], axes_[loop - 1]);
+        }
+        return true;
+      }
+    }
+    return false;
+  }
+
   /// Runs one loop in vectors of `width` elements, unless it is a short one among several.
-  CLEAT_NOINLINE void vectorise(size_t loop, unsigned width, Style style) {
+  CLEAT_NOINLINE void vectorise(size_t loop, unsigned width, Style style, bool crossed = false) {
     vector_loop_ = loop;
     width_ = loop_count() > 1 && extents_[loop] < std::min(width, 8U) ? 1 : width;
-    lanes_ = style == Style::cpu || width_ == 1 ? Lanes::adjacent : is_aligned() ? Lanes::aligned : Lanes::spread;
+    lanes_ = style == Style::cpu || width_ == 1 ? Lanes::adjacent
+             : is_aligned(crossed)              ? Lanes::aligned
+             : crossed                          ? Lanes::adjacent
+                                                : Lanes::spread;
   }
 
   CLEAT_NOINLINE void append_key(std::string& key) const {
@@ -108,10 +129,10 @@ class Traversal {
     return true;
   }
 
-  bool is_aligned() const {
+  bool is_aligned(bool may_gather) const {
     for (size_t operand = 0; operand < operand_count(); ++operand) {
       const Motion along = motion(operand, vector_loop_);
-      if (along == Motion::still) continue;
+      if (along == Motion::still || (along == Motion::strided && may_gather)) continue;
       if (along == Motion::strided || operands_[operand]->offset % width_ != 0) return false;
       for (size_t loop = 0; loop < loop_count(); ++loop)
         if (loop != vector_loop_ && stride(operand, loop) % width_ != 0) return false;
