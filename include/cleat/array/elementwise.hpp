@@ -9,13 +9,13 @@ namespace cleat::detail {
 
 /// Each work-item makes `share` turns: in a row on a CPU, and a grid apart on a GPU.
 CLEAT_COLD inline Source elementwise_source(const Statement& statement) {
-  const StatementWriter writer(statement);
+  const StatementWriter writer(statement, "turns share");
   const size_t loops = statement.traversal.loop_count();
   const std::string body = cat({writer.position(), writer.compute(),
                                 writer.store(statement.target.dtype, writer.address("p0", 0, loops),
                                              cat({"v", statement.formula.steps().size() - 1}))});
-  std::string text = cat({writer.prelude(), "\nkernel void elementwise(", writer.parameters(),
-                          ",\n    const long turns, const long share) {\n", writer.setup()});
+  std::string text =
+      cat({writer.prelude(), "\nkernel void elementwise(", writer.parameters(), ") {\n", writer.setup()});
   if (statement.style == Style::gpu) {
     append(text, {"  for (long turn = get_global_id(0); turn < turns; turn += get_global_size(0)) {\n",
                   writer.indices("turn", 0, loops), body, "  }\n}\n"});
@@ -59,10 +59,7 @@ CLEAT_NOINLINE inline void run_elementwise(const View& target, const Formula& fo
   } else {
     groups = std::min(turns, cpu_items(queue, target.size() * (element_cost(formula) + target.dtype.size)));
   }
-  std::vector<Argument> arguments = statement.arguments();
-  arguments.push_back(value<cl_ulong>(turns));
-  arguments.push_back(value<cl_ulong>(ceil_div(turns, groups * group)));
-  launch(queue, kernel, groups_of(groups, group), arguments, done);
+  statement.enqueue(kernel, groups_of(groups, group), {turns, ceil_div(turns, groups * group)}, {}, done);
 }
 
 }  // namespace cleat::detail

@@ -10,7 +10,7 @@ namespace cleat::detail {
 
 /// Whether one kernel with loops over `rank` axes can take a graph. Beyond these limits compilers slow down or spill.
 inline bool fits(const Weight& weight, const Queue& queue, size_t rank) {
-  constexpr size_t most_nodes = 512, most_loads = 48, least_bytes = 1024, most_bytes = 2048, other_bytes = 160;
+  constexpr size_t most_nodes = 512, most_loads = 48, least_bytes = 1024, most_bytes = 2048, other_bytes = 128;
   const size_t bytes = std::clamp(info(queue.device()).max_parameter_bytes, least_bytes, most_bytes);
   return weight.nodes <= most_nodes && weight.loads <= most_loads &&
          weight.parameter_bytes + other_bytes + 16 * rank <= bytes;

@@ -6,14 +6,9 @@
 
 #include <limits>
 #include <string>
-#include <vector>
+#include <utility>
 
 namespace cleat::detail {
-
-inline Scalar neutral_of(Op op, DType type) {
-  if (op == Op::minimum || op == Op::maximum) return extreme(type, op == Op::minimum);
-  return converted(scalar_of(op == Op::multiply ? 1 : 0), type);
-}
 
 /// Adds the loops, kept ones first, and gives the number of those. Vectors run where memory is closest together.
 CLEAT_NOINLINE inline size_t arrange_reduction(Statement& statement, unsigned reduced_axes, bool in_order) {
@@ -124,14 +119,11 @@ class ReductionPass {
 
   void enqueue(BuiltKernel& kernel, const ReductionWork& work, const ReductionPlan& plan, size_t count,
                const Storage& extremes) const {
-    std::vector<Argument> arguments = statement_.arguments();
-    for (const size_t number : {work.slots, work.steps, plan.share, plan.groups_per_part, part_stride()})
-      arguments.push_back(value<cl_ulong>(number));
-    for (const size_t number : {plan.team, plan.tile}) arguments.push_back(value(static_cast<cl_uint>(number)));
-    arguments.push_back(Statement::argument_of(neutral_of(form_.reducer.op, type_)));
-    arguments.push_back(Statement::argument_of(converted(scalar_of(count), type_)));
-    if (extremes) arguments.push_back(writes(extremes));
-    launch(result_.queue, kernel, groups_of(plan.groups_per_part * plan.parts, plan.group), arguments);
+    const Grid grid = groups_of(plan.groups_per_part * plan.parts, plan.group);
+    const auto numbers = {work.slots,    work.steps, plan.share, plan.groups_per_part,
+                          part_stride(), plan.team,  plan.tile,  count};
+    if (extremes) return statement_.enqueue(kernel, grid, numbers, {writes(extremes)}, nullptr);
+    statement_.enqueue(kernel, grid, numbers, {}, nullptr);
   }
 
   Formula formula_;

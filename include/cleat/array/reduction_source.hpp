@@ -18,6 +18,11 @@ struct Reducer {
   bool finds_index = false;  // of the first extreme element
 };
 
+inline Scalar neutral_of(Op op, DType type) {
+  if (op == Op::minimum || op == Op::maximum) return extreme(type, op == Op::minimum);
+  return converted(scalar_of(op == Op::multiply ? 1 : 0), type);
+}
+
 /// All that the text of a reduction kernel depends on, beside its statement.
 struct ReductionForm {
   Reducer reducer;
@@ -30,22 +35,21 @@ struct ReductionForm {
 // A `state` is a value, with an index if one is sought. `wide` ones are as wide as the loads, and `slim` ones as wide
 // as the results. Sums are taken in blocks of 16, whose totals are added with compensation: no worse than pairwise.
 inline constexpr char reduction_kernel[] = R"(
-  const uint id = get_local_id(0), teams = get_local_size(0) / team;
+  const uint team = GROUP == 1 ? 1 : (uint)members, id = get_local_id(0), teams = get_local_size(0) / team;
   const uint member = ACROSS_LANES ? id % team : id / teams, seat = ACROSS_LANES ? id / team : id % teams;
   const long part = quotient(get_group_id(0), groups_per_part);
   const long first = ((get_group_id(0) - part * groups_per_part) * teams + seat) * tile;
   const int mine = (int)min(slots - first, (long)(TILE == 1 ? 1 : tile));
   const long end = min(steps, (part + 1) * share);
-  const int hop = GROUP == 1 ? 1 : team;
 
   wide totals[TILE], errors[TILE];
   for (int j = 0; j < (TILE == 1 ? 1 : mine); ++j) totals[j] = errors[j] = nothing;
-  for (long start = part * share + member; start < end; start += 16 * hop) {
-    const long stop = min(end, start + 16 * hop);
+  for (long start = part * share + member; start < end; start += 16 * team) {
+    const long stop = min(end, start + 16 * team);
     for (int j = 0; j < TILE && j < mine; ++j) {
 @slot
       wide block = nothing;
-      for (long step = start; step < stop; step += hop) {
+      for (long step = start; step < stop; step += team) {
 @step
         block = merge_wide(block, item);
       }
@@ -75,22 +79,18 @@ class ReductionWriter {
   CLEAT_COLD ReductionWriter(const Statement& statement, const ReductionForm& form)
       : statement_(statement),
         form_(form),
-        writer_(statement),
+        writer_(statement, "slots steps share groups_per_part part_stride members tile count"),
         wide_(writer_.speller()),
         across_lanes_(statement.traversal.vector_loop() >= form.kept_loops),
         slim_(across_lanes_ ? wide_.narrow() : wide_),
         type_(statement.formula.steps()[form.value_step].node->type) {}
 
   CLEAT_COLD Source source() const {
-    const std::string parameter = cl_name(type_);
-    std::string kernel =
-        cat({"\nkernel void reduce(", writer_.parameters(),
-             ",\n    const long slots, const long steps, const long share, const long groups_per_part, "
-             "const long part_stride,\n    const uint team, const uint tile, const ",
-             parameter, " neutral, const ", parameter, " count",
-             form_.stores_values ? cat({", global ", parameter, "* values"}) : "", ") {\n",
-             form_.largest_group > 1 ? "  local slim shared[GROUP];\n" : "", writer_.setup(),
-             "  const wide nothing = wide_of(", wide_.parameter(type_, "neutral"), ", LONG_MAX);"});
+    std::string kernel = cat({"\nkernel void reduce(", writer_.parameters()});
+    if (form_.stores_values) append(kernel, {", global ", cl_name(type_), "* values"});
+    append(kernel,
+           {") {\n", form_.largest_group > 1 ? "  local slim shared[GROUP];\n" : "", writer_.setup(),
+            "  const wide nothing = wide_of(", wide_.constant(neutral_of(form_.reducer.op, type_)), ", LONG_MAX);"});
     const std::string slot =
         writer_.indices("first + j", 0, form_.kept_loops) + (across_lanes_ ? "" : writer_.position());
     for (const std::string& line : split(reduction_kernel, '\n'))
@@ -166,7 +166,7 @@ class ReductionWriter {
                 ", 0);\n  const wide sum = merge_wide(total, term);\n  const ", wide_.type(type_),
                 " lost = ", minus(minus("sum.value", "total.value"), "term.value"), ";\n  error->value = ",
                 wide_.where(type_, wide_.apply({Op::predicate, "isfinite"}, type_, "lost"), "lost",
-                            wide_.cast(float_type, type_, wide_.splat(float_type, "0.0f"))),
+                            wide_.constant(neutral_of(Op::add, type_))),
                 ";\n  return sum;\n}\n"});
   }
 
@@ -210,7 +210,8 @@ class ReductionWriter {
       return put("p0", long_type, "result.index") + (form_.stores_values ? put("values", type_, "result.value") : "");
     std::string total = "result.value";
     if (form_.reducer.finish == Finish::divide)
-      total = slim_.apply({Op::divide, ""}, type_, total, slim_.parameter(type_, "count"));
+      total =
+          slim_.apply({Op::divide, ""}, type_, total, slim_.cast(long_type, type_, slim_.splat(long_type, "count")));
     if (form_.reducer.finish == Finish::root) total = slim_.apply({Op::math, "sqrt"}, type_, total);
     return put("p0", statement_.target.dtype, total);
   }

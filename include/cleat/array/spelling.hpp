@@ -5,6 +5,7 @@
 #include <cleat/base/builtin_headers.hpp>
 #include <cleat/base/text.hpp>
 
+#include <cmath>
 #include <string>
 #include <string_view>
 
@@ -119,6 +120,13 @@ class Speller {
   /// The value of a kernel's scalar parameter, in every lane.
   CLEAT_COLD std::string parameter(DType of, Text name) const {
     return splat(of, narrow().unpack(parameter_type(of), name));
+  }
+
+  /// A whole number or an infinity, in every lane.
+  CLEAT_COLD std::string constant(const Scalar& x) const {
+    if (is_whole(x.type)) return splat(x.type, cat({"(", cl_name(x.type), ")", x.whole, "UL"}));
+    const std::string text = std::isinf(x.real) ? (x.real < 0 ? "-INFINITY" : "INFINITY") : cat({x.real, ".0f"});
+    return cast(float_type, x.type, splat(float_type, text));
   }
 
   /// Turns what a comparison gives, which is 1 for a scalar but -1 in a vector, into a bool.

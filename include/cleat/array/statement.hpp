@@ -42,26 +42,33 @@ struct Statement {
     formula.append_key(key);
   }
 
-  /// The arguments for the parameters that `StatementWriter` declares, with room for more.
-  CLEAT_NOINLINE std::vector<Argument> arguments() const {
-    std::vector<Argument> list;
-    list.reserve(12 + (traversal.loop_count() + 2) * (formula.steps().size() + 2));
-    for (size_t loop = 0; loop < traversal.loop_count(); ++loop) list.push_back(value<cl_long>(traversal.extent(loop)));
+  /// Launches a kernel with the parameters that `StatementWriter` declares, and then `more`. Drivers charge for each
+  /// argument, so `named` and the extents, offsets and strides go together in one.
+  CLEAT_NOINLINE void enqueue(BuiltKernel& kernel, const Grid& grid, std::initializer_list<size_t> named,
+                              std::initializer_list<Argument> more, Event* done) const {
+    std::vector<std::int64_t> numbers;
+    numbers.reserve(named.size() + (traversal.loop_count() + 1) * (traversal.operand_count() + 1));
+    for (const size_t number : named) numbers.push_back(to_index(number));
+    for (size_t loop = 0; loop < traversal.loop_count(); ++loop) numbers.push_back(traversal.extent(loop));
+
+    std::vector<Argument> arguments;
+    arguments.reserve(2 + formula.steps().size() + more.size());
     size_t operand = 0;
     const auto add_operand = [&](const View& view) {
-      list.push_back(accesses(view.storage, operand == 0 ? Access::write : Access::read));
-      list.push_back(value<cl_long>(view.offset));
+      arguments.push_back(accesses(view.storage, operand == 0 ? Access::write : Access::read));
+      numbers.push_back(view.offset);
       for (size_t loop = 0; loop < traversal.loop_count(); ++loop)
-        if (traversal.motion(operand, loop) == Motion::strided)
-          list.push_back(value<cl_long>(traversal.stride(operand, loop)));
+        if (traversal.motion(operand, loop) == Motion::strided) numbers.push_back(traversal.stride(operand, loop));
       ++operand;
     };
     add_operand(target);
     for (const Step& step : formula.steps()) {
       if (step.node->view) add_operand(*step.node->view);
-      if (step.node->operation.op == Op::scalar) list.push_back(argument_of(step.node->scalar));
+      if (step.node->operation.op == Op::scalar) arguments.push_back(argument_of(step.node->scalar));
     }
-    return list;
+    arguments.push_back(value_bytes(numbers.data(), numbers.size() * sizeof(std::int64_t)));
+    for (const Argument& argument : more) arguments.push_back(argument);
+    launch(target.queue, kernel, grid, arguments, done);
   }
 
   static Argument argument_of(const Scalar& scalar) {
@@ -82,7 +89,7 @@ struct Statement {
 
 /// How many work-items should share work of this many bytes or operations on a CPU. Waking a core is not free.
 inline size_t cpu_items(const Queue& queue, size_t work) {
-  constexpr size_t least_share = size_t{128} << 10, most_per_core = 8;
+  constexpr size_t least_share = size_t{512} << 10, most_per_core = 8;
   return std::clamp<size_t>(work / least_share, 1, most_per_core * info(queue.device()).compute_units);
 }
 

@@ -18,14 +18,17 @@ static inline long quotient(long a, long b) { return (a | b) >> 32 ? a / b : (lo
 /// `j * pitch <= room`. A lane that does not exist repeats the last element, so every lane computes on real data.
 class StatementWriter {
  public:
-  CLEAT_COLD explicit StatementWriter(const Statement& statement)
+  /// `named` are the names of the kernel's own numbers, separated by spaces.
+  CLEAT_COLD StatementWriter(const Statement& statement, std::string_view named)
       : statement_(statement), traversal_(statement.traversal), speller_(prelude_, statement.traversal.width()) {
-    for (size_t loop = 0; loop < traversal_.loop_count(); ++loop)
-      append(parameters_, {loop == 0 ? "" : ", ", "const long n", loop});
+    for (const std::string& name : split(named, ' ')) declare_number(name);
+    for (size_t loop = 0; loop < traversal_.loop_count(); ++loop) declare_number(cat({"n", loop}));
     append(setup_, {"  const long chunks = (n", traversal_.vector_loop(), " + ", width() - 1, ") / ", width(),
                     ", pitch = ", traversal_.lanes() == Lanes::spread ? "chunks" : "1", ";\n"});
     declare_operand(0, statement.target.dtype);
     for (size_t step = 0; step < statement.formula.steps().size(); ++step) write_step(step);
+    append(prelude_, {"typedef struct { long at[", numbers_, "]; } Numbers;\n"});
+    parameters_ += ",\n    const Numbers numbers";
   }
   StatementWriter(const StatementWriter&) = delete;
   StatementWriter& operator=(const StatementWriter&) = delete;
@@ -112,14 +115,17 @@ class StatementWriter {
     return cat({"    if (room >= ", width() - 1, ") {\n", full, "    } else {\n", partial, "    }\n"});
   }
 
+  void declare_number(std::string_view name) {
+    append(setup_, {"  const long ", name, " = numbers.at[", numbers_++, "];\n"});
+  }
+
   CLEAT_COLD void declare_operand(size_t operand, DType type) {
     speller_.narrow().type(type);
-    append(parameters_, {",\n    global ", operand == 0 ? "" : "const ", speller_.narrow().stored_type(type), "* p",
-                         operand, ", const long o", operand});
+    append(parameters_,
+           {operand == 0 ? "global " : ",\n    global const ", speller_.narrow().stored_type(type), "* p", operand});
+    append(setup_, {"  p", operand, " += numbers.at[", numbers_++, "];\n"});
     for (size_t loop = 0; loop < traversal_.loop_count(); ++loop)
-      if (traversal_.motion(operand, loop) == Motion::strided)
-        append(parameters_, {", const long s", operand, "_", loop});
-    append(setup_, {"  p", operand, " += o", operand, ";\n"});
+      if (traversal_.motion(operand, loop) == Motion::strided) declare_number(cat({"s", operand, "_", loop}));
   }
 
   /// The value of a load. Any vector that it needs is loaded with the others, before the arithmetic.
@@ -179,7 +185,7 @@ class StatementWriter {
   Speller speller_;
   std::string parameters_, setup_, declarations_, full_, partial_, arithmetic_;
   std::string varies_;  // a flag for each step
-  size_t loads_ = 0;
+  size_t loads_ = 0, numbers_ = 0;
 };
 
 }  // namespace cleat::detail
