@@ -14,7 +14,7 @@ SAMPLE = re.compile(
     r"|(?:<!-- sample: (?P<kind>\w+) -->\s*)?^ *```(?:cpp|c\+\+)\n(?P<code>.*?)^ *```$",
     re.DOTALL | re.MULTILINE,
 )
-INCLUDE = re.compile(r"^#include <[^>]+>.*$", re.MULTILINE)
+INCLUDE = re.compile(r"^#include [<\"].*$", re.MULTILINE)
 KERNEL_TEXT = re.compile(r'R"(\w*)\(.*?\)\1"', re.DOTALL)
 MAIN = re.compile(r"^int main\(\)", re.MULTILINE)
 

@@ -76,7 +76,7 @@ class Injector {
 struct Scene {
   cleat::Context context = test::new_context();
   cleat::Queue queue{context};
-  std::vector<float> host = test::random_vector<float>(33 * 33, 1);
+  std::vector<float> host = test::random_vector<float>(1001, 1);
   cleat::Buffer<float> earlier{context, host};
 };
 
