@@ -189,7 +189,7 @@ class Array {
   /// Writes an array, an expression or a number here, converted and broadcast. It may overlap this array.
   template <class A, detail::if_operand<A> = 0>
   Event assign(const A& source) const {
-    return detail::assign(inside_, detail::node_for<T>(source));
+    return detail::assign(inside_, detail::without_leading_ones(detail::node_for<T>(source), ndim()));
   }
 
 #define CLEAT_COMPOUND_ASSIGNMENT(symbol, op)                                                      \

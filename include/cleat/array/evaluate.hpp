@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/array/copy.hpp>
+#include <cleat/runtime/argument.hpp>
 
 #include <memory>
 #include <utility>

@@ -135,4 +135,10 @@ CLEAT_NOINLINE inline NodePtr reshaped(const NodePtr& node, const Shape& wanted)
   return Viewer::apply(node, [&shape](const Layout& from, Layout& to) { return try_reshape(from, shape, to); });
 }
 
+/// NumPy assigns a value that has more axes than the target, if the extra ones come first and have extent 1.
+inline NodePtr without_leading_ones(NodePtr node, size_t rank) {
+  while (node->shape.rank() > rank && node->shape[0] == 1) node = indexed(node, {0});
+  return node;
+}
+
 }  // namespace cleat::detail
