@@ -30,7 +30,7 @@ extern "C" __declspec(dllimport) int __stdcall MoveFileExW(const wchar_t*, const
 namespace cleat::detail {
 
 struct FileStatus {
-  bool exists = false, is_folder = false;
+  bool exists = false, is_folder = false, is_regular = false;
   bool is_private = false;  // this user owns it, and no other may write to it
   std::uint64_t size = 0;
   std::int64_t modified = 0;  // in seconds since 1970
@@ -49,7 +49,8 @@ CLEAT_COLD inline bool has_terminal() {
 CLEAT_COLD inline FileStatus file_status(const std::string& path) {
   struct _stat64 status {};
   if (_wstat64(widen(path).c_str(), &status) != 0) return {};
-  return {true, (status.st_mode & _S_IFDIR) != 0, true, static_cast<std::uint64_t>(status.st_size), status.st_mtime};
+  return {true, (status.st_mode & _S_IFDIR) != 0,           (status.st_mode & _S_IFREG) != 0,
+          true, static_cast<std::uint64_t>(status.st_size), status.st_mtime};
 }
 
 CLEAT_COLD inline std::string real_path(const std::string& path) {
@@ -105,8 +106,12 @@ CLEAT_COLD inline bool has_terminal() {
 CLEAT_COLD inline FileStatus file_status(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) return {};
-  return {true, S_ISDIR(status.st_mode), status.st_uid == ::geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0,
-          static_cast<std::uint64_t>(status.st_size), status.st_mtime};
+  return {true,
+          S_ISDIR(status.st_mode),
+          S_ISREG(status.st_mode),
+          status.st_uid == ::geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0,
+          static_cast<std::uint64_t>(status.st_size),
+          status.st_mtime};
 }
 
 /// The absolute path without links. Empty if there is no such file.

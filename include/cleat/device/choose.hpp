@@ -89,6 +89,15 @@ CLEAT_COLD inline std::string idle_gpu_warning(const Machine& machine, const Cho
               " exists). Run `cleat doctor` to find out why, or set CTX=cpu to silence this."});
 }
 
+/// The devices that the descriptions belong to.
+CLEAT_COLD inline std::vector<Device> devices_among(const std::vector<Device>& listed, const DeviceList& descriptions) {
+  std::vector<Device> found;
+  for (const DeviceInfo* wanted : descriptions)
+    for (const Device& device : listed)
+      if (&info(device) == wanted) found.push_back(device);
+  return found;
+}
+
 /// The devices for a new context, all of one platform.
 CLEAT_COLD inline std::vector<Device> choose_devices(const Config& config) {
   const Settings settings = load_settings(config);
@@ -105,12 +114,7 @@ CLEAT_COLD inline std::vector<Device> choose_devices(const Config& config) {
            {"using '", name, "', because ", choice.reason});
   const std::string warning = idle_gpu_warning(machine, choice, sign_of_gpu(path_from("SystemRoot")));
   if (!warning.empty()) warn_once({warning});
-
-  std::vector<Device> chosen;
-  for (const DeviceInfo* wanted : choice.devices)
-    for (const Device& device : listed)
-      if (&info(device) == wanted) chosen.push_back(device);
-  return chosen;
+  return devices_among(listed, choice.devices);
 }
 
 }  // namespace detail

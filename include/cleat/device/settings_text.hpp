@@ -27,6 +27,7 @@ CLEAT_COLD inline std::string decode_text(std::string_view bytes) {
 struct SettingLine {
   std::string key, value;
   const char* problem = nullptr;
+  std::string comment{};  // after the value
 };
 
 inline bool starts_comment(std::string_view text) {
@@ -60,11 +61,11 @@ CLEAT_COLD inline SettingLine parse_setting_line(std::string line) {
     if (close == std::string_view::npos) return {key, {}, "the quotation mark is never closed"};
     const std::string_view rest = trim(value.substr(close + 1));
     if (!rest.empty() && !starts_comment(rest)) return {key, {}, "text follows the closing quotation mark"};
-    return {key, std::string(trim(value.substr(1, close - 1)))};
+    return {key, std::string(trim(value.substr(1, close - 1))), nullptr, std::string(rest)};
   }
   size_t end = 0;
   while (end < value.size() && !starts_comment(value.substr(end))) ++end;
-  return {key, std::string(trim(value.substr(0, end)))};
+  return {key, std::string(trim(value.substr(0, end))), nullptr, std::string(value.substr(end))};
 }
 
 CLEAT_COLD inline std::optional<bool> parse_switch(std::string_view typed) {

@@ -60,8 +60,9 @@ CLEAT_COLD inline Handle<cl_program> program_from_text(const Context& context, c
 
 /// A binary for each device, which is empty if the driver has none.
 CLEAT_COLD inline std::vector<std::string> binaries_of(cl_program program, const std::vector<Device>& devices) {
-  const auto ids = query_list<cl_device_id>(clGetProgramInfo, program, cl_program_info{CL_PROGRAM_DEVICES});
+  auto ids = query_list<cl_device_id>(clGetProgramInfo, program, cl_program_info{CL_PROGRAM_DEVICES});
   const auto sizes = query_list<size_t>(clGetProgramInfo, program, cl_program_info{CL_PROGRAM_BINARY_SIZES});
+  if (sizes.size() != ids.size()) ids = raw_ids(devices);  // PoCL answers only for those that it has built for
   // Some drivers write to every pointer, even a null one.
   std::vector<std::string> each(sizes.size()), wanted(devices.size());
   std::vector<const char*> starts(sizes.size());
