@@ -7,6 +7,8 @@
 #undef min
 #undef max
 
+#include <cleat/algorithm/layer.hpp>
+#include <cleat/array/layer.hpp>
 #include <cleat/device/layer.hpp>
 #include <cleat/runtime/layer.hpp>
 

@@ -1,0 +1,209 @@
+// One pass of a stable radix sort on 8-bit digits. `radix_count` tallies each span of the keys into a table that has a
+// row for each digit; its exclusive scan tells `radix_scatter` where each span's keys go.
+//
+// KEY and VALUE are unsigned integers as wide as the elements, which travel unchanged. POSITION indexes the array.
+#pragma once
+
+namespace cleat::detail {
+
+/// `ordered_key` maps a key's bits to an integer in the order wanted. `flip` has the bits to invert: all of them for
+/// descending order, and the sign of a signed integer. Both zeros of a float are equal, and NaN is last either way.
+inline constexpr char ordered_key_source[] = R"CLC(
+#define ORDERED_FLOAT(type, sign, infinity, bits, flip) \
+  ((bits & ~sign) > infinity ? (type)~(type)0 : (type)(((bits & sign) ? sign - (bits & ~sign) : sign + bits) ^ flip))
+
+static inline KEY ordered_key(KEY key, KEY flip) {
+#if defined(FLOAT_PAIR)
+  const uint high = as_uint2(key).x, low = as_uint2(key).y;
+  const uint major = ORDERED_FLOAT(uint, 0x80000000u, 0x7f800000u, high, (uint)flip);
+  return upsample(major, major == ~0u ? major : ORDERED_FLOAT(uint, 0x80000000u, 0x7f800000u, low, (uint)flip));
+#elif defined(INFINITY_BITS)
+  const KEY sign = (KEY)1 << (8 * sizeof(KEY) - 1);
+  return ORDERED_FLOAT(KEY, sign, INFINITY_BITS, key, flip);
+#else
+  return key ^ flip;
+#endif
+}
+)CLC";
+
+inline constexpr char radix_common_source[] = R"CLC(
+#define DIGITS 256
+#define PASS_PARAMS \
+  __global const KEY* restrict keys, long key_offset, long n, long span, ulong flip, int shift, __global POSITION* table
+#define DIGIT(key) ((uint)(ordered_key(key, (KEY)flip) >> shift) & (DIGITS - 1))
+#define TABLE(digit) table[(digit) * get_num_groups(0) + get_group_id(0)]
+
+// With `numbers`, the values are the keys' positions. With `finishes_indices`, they leave as longs, without the keys.
+#ifdef VALUE
+#define SCATTER_PARAMS                                                                                       \
+  PASS_PARAMS, __global KEY* restrict out_keys, long out_key_offset, __global const VALUE* restrict values, \
+      long value_offset, __global VALUE* restrict out_values, long out_value_offset, int numbers, int finishes_indices
+#define LOAD_VALUE(i) (numbers ? (VALUE)(i) : values[value_offset + (i)])
+#define STORE_VALUE(to, value)                                      \
+  do {                                                              \
+    if (finishes_indices) ((__global long*)out_values)[to] = value; \
+    else out_values[out_value_offset + (to)] = value;               \
+  } while (0)
+#else
+#define SCATTER_PARAMS PASS_PARAMS, __global KEY* restrict out_keys, long out_key_offset
+#define finishes_indices 0
+#endif
+)CLC";
+
+/// The CPU shape: a work-item walks its span in order.
+inline constexpr char radix_serial_source[] = R"CLC(
+#ifdef COUNTS
+__kernel void radix_count(PASS_PARAMS) {
+  // Four tallies, so that a run of equal digits does not wait on one counter.
+  uint tally[4][DIGITS];
+  for (int d = 0; d < DIGITS; ++d) tally[0][d] = tally[1][d] = tally[2][d] = tally[3][d] = 0;
+  const long first = get_group_id(0) * span, end = min(n, first + span);
+  for (long i = first; i < end; ++i) ++tally[i & 3][DIGIT(keys[key_offset + i])];
+  for (int d = 0; d < DIGITS; ++d) TABLE(d) = tally[0][d] + tally[1][d] + tally[2][d] + tally[3][d];
+}
+#else
+__kernel void radix_scatter(SCATTER_PARAMS) {
+  POSITION next[DIGITS];
+  for (int d = 0; d < DIGITS; ++d) next[d] = TABLE(d);
+  const long first = get_group_id(0) * span, end = min(n, first + span);
+  for (long i = first; i < end; ++i) {
+    const KEY key = keys[key_offset + i];
+    const POSITION to = next[DIGIT(key)]++;
+    if (!finishes_indices) out_keys[out_key_offset + to] = key;
+#ifdef VALUE
+    STORE_VALUE(to, LOAD_VALUE(i));
+#endif
+  }
+}
+#endif
+)CLC";
+
+/// The GPU shape: a group sorts each tile of its span by digit in local memory, and so writes runs of neighbours.
+inline constexpr char radix_grouped_source[] = R"CLC(
+#define GROUP_KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+#define TILE (GROUP * ITEMS)
+#define FOR_DIGITS(d) for (int d = id; d < DIGITS; d += GROUP)
+#define FOR_ITEMS(k) _Pragma("unroll") for (int k = 0; k < ITEMS; ++k)
+
+#ifdef COUNTS
+GROUP_KERNEL void radix_count(PASS_PARAMS) {
+  __local uint tally[DIGITS];
+  const int id = get_local_id(0);
+  FOR_DIGITS(d) tally[d] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const long end = min(n, (long)(get_group_id(0) + 1) * span);
+  long first = get_group_id(0) * span;
+  for (; first + TILE <= end; first += TILE) {
+    KEY key[ITEMS];
+    FOR_ITEMS(k) key[k] = keys[key_offset + first + id + k * GROUP];
+    FOR_ITEMS(k) atomic_inc(&tally[DIGIT(key[k])]);
+  }
+  for (long i = first + id; i < end; i += GROUP) atomic_inc(&tally[DIGIT(keys[key_offset + i])]);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_DIGITS(d) TABLE(d) = tally[d];
+}
+#else
+// A team is up to 32 work-items that rank a contiguous piece of the tile, one key each at a time.
+#define LANES (GROUP < 32 ? GROUP : 32)
+#define TEAMS (GROUP / LANES)
+#ifdef TEAMS_ARE_WARPS
+#define TEAM_BARRIER() asm volatile("bar.warp.sync 0xffffffff;" : : : "memory")
+#else
+#define TEAM_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#endif
+
+GROUP_KERNEL void radix_scatter(SCATTER_PARAMS) {
+  __local uint holders[TEAMS][DIGITS];   // A bit for each lane whose current key has this digit.
+  __local ushort ranked[TEAMS][DIGITS];  // A team's count of a digit, and later its first place in the sorted tile.
+  __local ushort tally[DIGITS], sixteens[DIGITS / 16];
+  __local POSITION next[DIGITS], origin[DIGITS];
+  __local WIDEST sorted[TILE];
+  const int id = get_local_id(0), lane = get_local_id(0) % LANES, team = get_local_id(0) / LANES;
+  const int piece = team * LANES * ITEMS + lane;
+  FOR_DIGITS(d) next[d] = TABLE(d);
+  for (int d = lane; d < DIGITS; d += LANES) holders[team][d] = 0;
+
+  const long end = min(n, (long)(get_group_id(0) + 1) * span);
+  for (long first = get_group_id(0) * span; first < end; first += TILE) {
+    const int size = (int)min((long)TILE, end - first);
+    KEY key[ITEMS];
+    FOR_ITEMS(k) key[k] = piece + k * LANES < size ? keys[key_offset + first + piece + k * LANES] : 0;
+    for (int d = lane; d < DIGITS; d += LANES) ranked[team][d] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    // The digit is in the high half of a rank. Places past the end take the last digit, so they stay past the end.
+    uint rank[ITEMS];
+    FOR_ITEMS(k) {
+      const uint digit = piece + k * LANES < size ? DIGIT(key[k]) : DIGITS - 1;
+      atomic_xor(&holders[team][digit], 1u << lane);
+      TEAM_BARRIER();
+      const uint peers = holders[team][digit], earlier = ranked[team][digit];
+      TEAM_BARRIER();
+      const uint place = popcount(peers & ((1u << lane) - 1));
+      if (place == 0) {
+        atomic_xor(&holders[team][digit], peers);  // Clears them, and commutes with the next turn's marks.
+        ranked[team][digit] = earlier + popcount(peers);
+      }
+      rank[k] = digit << 16 | (earlier + place);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    FOR_DIGITS(d) {
+      uint total = 0;
+      for (int t = 0; t < TEAMS; ++t) total += ranked[t][d];
+      tally[d] = total;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int row = id; row < DIGITS / 16; row += GROUP) {
+      uint total = 0;
+      for (int d = 16 * row; d < 16 * row + 16; ++d) {
+        const uint here = tally[d];
+        tally[d] = total;
+        total += here;
+      }
+      sixteens[row] = total;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_DIGITS(d) {
+      uint start = tally[d];
+      for (int row = 0; row < DIGITS / 16; ++row) start += row < d / 16 ? sixteens[row] : 0;
+      origin[d] = next[d] - start;
+      for (int t = 0; t < TEAMS; ++t) {
+        const uint here = ranked[t][d];
+        ranked[t][d] = start;
+        start += here;
+      }
+      next[d] = origin[d] + start;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    FOR_ITEMS(k) {
+      rank[k] = (rank[k] & 0xffff) + ranked[team][rank[k] >> 16];
+      sorted[rank[k]] = key[k];
+    }
+#ifdef VALUE
+    VALUE value[ITEMS];
+    FOR_ITEMS(k) value[k] = piece + k * LANES < size ? LOAD_VALUE(first + piece + k * LANES) : 0;
+#endif
+    barrier(CLK_LOCAL_MEM_FENCE);
+    POSITION to[ITEMS];
+    FOR_ITEMS(k) {
+      const int at = id + k * GROUP;
+      const KEY moved = (KEY)sorted[at];
+      to[k] = origin[DIGIT(moved)] + at;
+      if (at < size && !finishes_indices) out_keys[out_key_offset + to[k]] = moved;
+    }
+#ifdef VALUE
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_ITEMS(k) sorted[rank[k]] = value[k];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_ITEMS(k) {
+      if (id + k * GROUP < size) STORE_VALUE(to[k], (VALUE)sorted[id + k * GROUP]);
+    }
+#endif
+  }
+}
+#endif
+)CLC";
+
+}  // namespace cleat::detail

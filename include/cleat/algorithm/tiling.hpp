@@ -1,0 +1,58 @@
+// How the algorithms divide their work on a device. These are pure functions of its description.
+#pragma once
+
+#include <cleat/base/arithmetic.hpp>
+#include <cleat/device/traits.hpp>
+
+#include <algorithm>
+
+namespace cleat::detail {
+
+struct Tiling {
+  bool serial = false;  // the CPU shape: groups of one work-item, which walks a contiguous tile
+  bool warps = false;   // NVIDIA's warp instructions are available, and the group is made of whole warps
+  size_t group = 1;     // work-items in a group
+  size_t items = 1;     // elements that a work-item holds at once
+  size_t tile = 1;      // elements for each group
+};
+
+/// The `.sync` and `.relaxed` forms of PTX need Volta or later.
+inline bool has_warp_instructions(const DeviceInfo& info, const Traits& traits) {
+  return traits.driver == Driver::nvidia && info.nvidia_capability >= 70;
+}
+
+/// llvmpipe's limit on loops is best left to the user's snippet, and it takes seconds to compile many unrolled copies.
+inline bool prefers_few_items(const Traits& traits) { return traits.max_turns != unlimited_turns; }
+
+inline Tiling elementwise_tiling(const Traits& traits) {
+  if (traits.style == Style::cpu) return {true, false, 1, 1, 16384};
+  const size_t items = prefers_few_items(traits) ? 1 : 4;
+  return {false, false, traits.group_size, items, traits.group_size * items};
+}
+
+/// For a reduction or a scan of values of `bytes` each.
+CLEAT_COLD inline Tiling fold_tiling(const DeviceInfo& info, const Traits& traits, size_t bytes) {
+  size_t group = traits.group_size, items = prefers_few_items(traits) ? 5 : 15;
+  const size_t room = std::min<size_t>(static_cast<size_t>(info.local_memory), 32768) / bytes;
+  const auto fits = [&] { return group * (items + 1) + group / 16 + 8 <= room; };
+  while (!fits() && items > 3) items -= 2;
+  while (!fits() && group > 1) group /= 2;
+  if (traits.style == Style::cpu || !fits()) {
+    items = bytes <= 64 ? 128 : bytes <= 1024 ? 16 : 4;  // two trees of 2 * items values live on the stack
+    return {true, false, 1, items, items * items};
+  }
+  return {false, has_warp_instructions(info, traits) && group >= 128, group, items, group * items};
+}
+
+/// For a radix sort whose widest key or value has `bytes`. A group sorts `tile` keys, `group * items` at a time.
+CLEAT_COLD inline Tiling radix_tiling(const DeviceInfo& info, const Traits& traits, size_t bytes) {
+  size_t group = traits.group_size, items = prefers_few_items(traits) ? 4 : bytes <= 4 ? 16 : 8;
+  const auto fits = [&] { return group * items * bytes + ceil_div(group, 32) * 1536 + 5120 <= info.local_memory; };
+  while (!fits() && group > 32) group /= 2;
+  while (!fits() && items > 1) items /= 2;
+  if (traits.style == Style::cpu || !fits()) return {true, false, 1, 1, 65536};
+  // Each group has a column of 256 counters, which are to be a small share of the memory.
+  return {false, has_warp_instructions(info, traits) && group >= 32, group, items, 8192};
+}
+
+}  // namespace cleat::detail

@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "common.hpp"
+
+using cleat::Slice;
+using test::on_device;
+
+namespace {
+
+using Indices = std::vector<std::int64_t>;
+
+Indices random_indices(size_t count, size_t extent, std::uint64_t seed) {
+  test::Random random(seed);
+  Indices indices(count);
+  for (std::int64_t& index : indices)
+    index = random.integer(-static_cast<std::int64_t>(extent), static_cast<std::int64_t>(extent) - 1);
+  return indices;
+}
+
+size_t from_start(std::int64_t index, size_t extent) { return static_cast<size_t>(index) + (index < 0 ? extent : 0); }
+
+}  // namespace
+
+TEST_CASE("copy_if keeps the chosen elements in order") {
+  const auto host = test::random_vector<float>(test::size_or_simulated(300007, 2100), 1);
+  const auto x = on_device(host);
+  for (const float bound : {-2.F, 0.3F, 2.F}) {
+    std::vector<float> expected;
+    std::copy_if(host.begin(), host.end(), std::back_inserter(expected), [&](float v) { return v > bound; });
+    CHECK(test::same(cleat::copy_if(x, x > bound).get(), expected));
+  }
+  CHECK(cleat::copy_if(on_device<float>({}), on_device<bool>({})).shape() == cleat::Shape{0});
+  CHECK(test::throws<cleat::InvalidArgument>(
+      [&] {
+        cleat::copy_if(x, on_device<bool>({true, false}));
+      },
+      "copy_if", "(2,)"));
+}
+
+TEST_CASE("unique gives the sorted values once each, with one zero and one NaN") {
+  const auto numbers = test::random_vector<int>(test::size_or_simulated(50021, 300), 2, -700, 700);
+  const std::set<float> distinct(numbers.begin(), numbers.end());
+  std::vector<float> host(numbers.begin(), numbers.end()), expected(distinct.begin(), distinct.end());
+  CHECK(test::same(cleat::unique(on_device(host)).get(), expected));
+  CHECK(test::same(cleat::unique(on_device<float>({NAN, 0.F, 2, -0.F, -NAN, 2})).get(), {0, 2, NAN}));
+  CHECK(cleat::unique(on_device<float>({})).size() == 0);
+}
+
+TEST_CASE("take gathers along any axis, or from the flat array") {
+  constexpr size_t planes = 3, rows = 17, columns = 5;
+  const auto host = test::random_vector<float>(planes * rows * columns, 3);
+  const auto x = cleat::to_device(test::queue(), host, {planes, rows, columns});
+  const Indices indices = random_indices(4 * 7, rows, 4);
+  std::vector<float> slices, flat;
+  for (size_t p = 0; p < planes; ++p)
+    for (const std::int64_t index : indices)
+      for (size_t c = 0; c < columns; ++c) slices.push_back(host[(p * rows + from_start(index, rows)) * columns + c]);
+  for (const std::int64_t index : indices) flat.push_back(host[from_start(index, host.size())]);
+
+  const auto taken = cleat::take(x, on_device(indices).reshape({4, 7}), 1);
+  CHECK(taken.shape() == cleat::Shape{planes, 4, 7, columns});
+  CHECK(test::same(taken.get(), slices));
+  CHECK(test::same(cleat::take(x, on_device(indices)).get(), flat));
+  CHECK(cleat::take(x, on_device(Indices{}), -1).shape() == cleat::Shape{planes, rows, 0});
+}
+
+TEST_CASE("take moves structs of any size, by indices of any width") {
+  using Triple = std::array<std::int16_t, 3>;
+  const auto x = on_device<Triple>({{1, 2, 3}, {4, 5, 6}, {7, 8, 9}});
+  CHECK(cleat::take(x(Slice({}, {}, -1)), on_device<int>({0, -1})).get() == std::vector<Triple>{{7, 8, 9}, {1, 2, 3}});
+}
+
+TEST_CASE("an index out of range is refused before anything is written") {
+  const auto x = on_device<float>({1, 2, 3});
+  using Refused = cleat::InvalidArgument;
+  CHECK(test::throws<Refused>([&] { cleat::take(x, on_device(Indices{0, 3, 9})); }, "take", "index 3", "position 1"));
+  CHECK(test::throws<Refused>([&] { cleat::take(x, on_device<std::uint64_t>({UINT64_MAX})); }, "18446744073709551615"));
+  CHECK(test::throws<Refused>([&] { cleat::take(on_device<float>({}), on_device(Indices{0})); }, "0 elements"));
+  CHECK(test::throws<Refused>([&] { cleat::put(x, on_device(Indices{0, -4}), 7.F); }, "put", "index -4"));
+  CHECK(test::throws<Refused>([&] { cleat::add_at(x, on_device(Indices{0, INT64_MIN}), 7.F); }, "add_at"));
+  CHECK(test::throws<Refused>([&] { cleat::put(x, on_device(Indices{0, 1}), x); }, "put", "(3,)", "(2,)"));
+  CHECK(test::throws<Refused>([&] { cleat::bincount(on_device(Indices{2, -1})); }, "bincount", "-1"));
+  CHECK(test::throws<Refused>([&] { cleat::bincount(on_device(Indices{2}), -1); }, "minlength"));
+  CHECK_THROWS_AS(cleat::bincount(on_device(Indices{INT64_MAX - 1})), cleat::OutOfMemory);
+  CHECK(test::same(x.get(), {1, 2, 3}));
+}
+
+TEST_CASE("put lets the last duplicate win") {
+  const size_t extent = test::size_or_simulated(70001, 300), count = test::size_or_simulated(150001, 400);
+  auto expected = test::random_vector<float>(extent, 5);
+  const auto values = test::random_vector<float>(count, 6);
+  const Indices indices = random_indices(count, extent, 7);
+  const auto x = on_device(expected);
+  cleat::put(x, on_device(indices), on_device(values)).wait();
+  cleat::put(x, on_device(Indices{}), 1.F).wait();
+  for (size_t k = 0; k < count; ++k) expected[from_start(indices[k], extent)] = values[k];
+  CHECK(test::same(x.get(), expected));
+}
+
+TEST_CASE("put reads values that overlap its target as they were") {
+  const auto x = on_device<float>({1, 2, 3, 4});
+  cleat::put(x, on_device(Indices{1, 2, 3, 0}), x);
+  CHECK(test::same(x.get(), {4, 1, 2, 3}));
+}
+
+TEST_CASE("add_at adds every duplicate's row, and repeats bit for bit") {
+  const size_t extent = 300, width = 3, count = test::size_or_simulated(100003, 350);
+  const auto start = test::random_vector<float>(extent * width, 8, 0, 1);
+  const auto values = test::random_vector<float>(count * width, 9, 0, 1);
+  const Indices indices = random_indices(count, extent, 10);
+  std::vector<double> expected(start.begin(), start.end());
+  for (size_t k = 0; k < values.size(); ++k)
+    expected[from_start(indices[k / width], extent) * width + k % width] += values[k];
+  const auto run = [&] {
+    const auto x = cleat::to_device(test::queue(), start, {extent, width});
+    cleat::add_at(x, on_device(indices), on_device(values).reshape({count, width}));
+    return x.get();
+  };
+  const auto first = run();
+  CHECK(test::close(first, expected, 2e-6, 0));
+  CHECK(test::same(run(), first));
+}
+
+TEST_CASE("bincount counts, and sums weights") {
+  const Indices bins = test::random_vector<std::int64_t>(test::size_or_simulated(100003, 300), 11, 0, 40);
+  Indices expected(50);
+  for (const std::int64_t bin : bins) ++expected[static_cast<size_t>(bin)];
+  CHECK(test::same(cleat::bincount(on_device(bins), 50).get(), expected));
+  CHECK(test::same(cleat::bincount(on_device(Indices{}), 2).get(), {0, 0}));
+  CHECK(
+      test::same(cleat::bincount(on_device(Indices{3, 0, 3}), on_device<float>({0.5F, 2, 1})).get(), {2, 0, 0, 1.5F}));
+}
+
+TEST_CASE("concatenate joins arrays along an axis") {
+  const auto a = on_device<float>({1, 2, 3, 4}).reshape({2, 2}), b = on_device<float>({5, 6}).reshape({2, 1});
+  CHECK(test::same(cleat::concatenate({a, b, a(cleat::all, Slice(0, 0))}, -1).get(), {1, 2, 5, 3, 4, 6}));
+  const auto stacked = cleat::concatenate(std::vector{b.transpose(), a});
+  CHECK(stacked.shape() == cleat::Shape{3, 2});
+  CHECK(test::same(stacked.get(), {5, 6, 1, 2, 3, 4}));
+  CHECK(test::throws<cleat::InvalidArgument>([&] { cleat::concatenate({a, b}); }, "(2, 2)", "(2, 1)", "axis 0"));
+  CHECK(test::throws<cleat::InvalidArgument>([&] { cleat::concatenate({a, a(0)}); }, "(2,)"));
+  CHECK_THROWS_AS(cleat::concatenate(std::vector<cleat::Array<float>>{}), cleat::InvalidArgument);
+}
