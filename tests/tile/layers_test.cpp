@@ -92,7 +92,7 @@ TEST_CASE("a 1x1 convolution is right with its epilogue, strided or not") {
 }
 
 TEST_CASE("layers are right in half and double") {
-  check_layer<cleat::half>({Layer::depthwise, 1, 5, 9, 20, 20, 3, 2, 1});
+  check_layer<cleat::half>({Layer::depthwise, 1, 5, 9, 21, 21, 3, 2, 1});  // with vectors at odd addresses
   SKIP_WITHOUT_FP64();
   check_layer<double>({Layer::max_pool, 1, 4, 21, 3, 3, 3, 1, 1, true});
 }

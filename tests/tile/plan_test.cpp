@@ -41,7 +41,7 @@ TEST_CASE("a convolution is tiled and vectorised, with its rows bounded ahead of
   const std::vector<Ints> shapes{{8, 56, 56, 64}, {3, 3, 64}, {64}};
   const Int cells = tile::product(shapes[0]);
   const tile::KernelText cpu = plan_of(depthwise_source, shapes, imagined_target(true)).steps.at(0).kernel;
-  CHECK(test::contains(cpu.source, "vload16", "larger(0, "));
+  CHECK(test::contains(cpu.source, "float16", "load_vector(in0", "larger(0, "));
   const tile::KernelText gpu = plan_of(depthwise_source, shapes).steps.at(0).kernel;
   CHECK(test::contains(gpu.source, "*(global const float4*)"));
   CHECK(gpu.items <= cells / 16);

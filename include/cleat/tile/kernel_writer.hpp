@@ -2,19 +2,13 @@
 #pragma once
 
 #include <cleat/tile/matrix_product.hpp>
+#include <cleat/tile/prelude.hpp>
 #include <cleat/tile/tile_access.hpp>
 
 #include <string>
 #include <vector>
 
 namespace cleat::detail::tile {
-
-inline constexpr char index_helpers[] = R"(
-I larger(I a, I b) { return a > b ? a : b; }
-I smaller(I a, I b) { return a < b ? a : b; }
-I within(I a, I first, I last) { return smaller(larger(a, first), last); }
-I floor_div(I a, I b) { return a / b - (a % b < 0); }
-)";
 
 /// The kernel takes the result, then a pointer and an offset for each of `tensors`.
 struct KernelText {
@@ -59,11 +53,9 @@ class KernelWriter : private CellSource {
     for (size_t i = 0; i < cells.size(); ++i) write_result(cells[i], i);
     code_.close();
 
-    const std::string index = access_.index_type();
-    return {cat({target_.type.needs_fp64() ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "", "typedef ", index,
-                 " I;\ntypedef u", index, " U;\ntypedef ", access_.vector_of(index), " IV;\n", index_helpers,
-                 "\nkernel void ", group_.contraction ? "tile_contraction(" : "tile_cells(", parameters, ") {\n",
-                 code_.text(), "}\n"}),
+    const char* const name = group_.contraction ? "tile_contraction" : "tile_cells";
+    return {cat({prelude(target_, schedule_.width, access_.index_type()), "\nkernel void ", name, "(", parameters,
+                 ") {\n", code_.text(), "}\n"}),
             tensors_, items};
   }
 
@@ -102,19 +94,21 @@ class KernelWriter : private CellSource {
       code_.line({"const I first = (I)get_global_id(0) * ", run, ", end = smaller(first + ", run, ", ", tiles, ");"});
       code_.open({"for (I tile = first; tile < end; ++tile)"});
     }
+    // Subtracting in place of `%` also keeps out an instruction, freeze, that Oclgrind cannot run.
+    std::string rest = "tile";
     Int inner = tiles;
     for (size_t axis = 0; axis < nest_.rank; ++axis) {
       const Int count = schedule_.tiles_along(nest_, axis);
-      inner /= count;
       if (count == 1) continue;
-      const std::string name = TileAccess::variable(axis);
-      const std::string start = cat({"(I)((U)tile / ", inner, " % ", count, ") * ", schedule_.span(axis)});
-      if (overhang(axis) == 0) {
-        code_.line({"const I ", name, " = ", start, ";"});
-      } else {
-        code_.line({"const bool last", axis, " = ", start, " == ", (count - 1) * schedule_.span(axis), ";"});
-        code_.line({"const I ", name, " = ", start, " - (last", axis, " ? ", overhang(axis), " : 0);"});
+      inner /= count;
+      const std::string number = inner == 1 ? rest : code_.let("I", cat({"(I)((U)", rest, " / ", inner, ")"}));
+      if (inner > 1) rest = code_.let("I", sum_text(rest, -inner, number));
+      std::string start = sum_text("0", schedule_.span(axis), number);
+      if (overhang(axis) > 0) {
+        code_.line({"const bool last", axis, " = ", number, " == ", count - 1, ";"});
+        append(start, {" - (last", axis, " ? ", overhang(axis), " : 0)"});
       }
+      code_.line({"const I ", TileAccess::variable(axis), " = ", start, ";"});
     }
   }
 

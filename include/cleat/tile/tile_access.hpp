@@ -128,11 +128,10 @@ class TileAccess {
   void store(const Operand& tensor, const Affine& address, const Ints& copy, const std::string& value) {
     const std::string at = index(address, copy);
     if (schedule_.width == 1) return store_element(tensor, at, value);
-    if (is_aligned(tensor, address)) {
-      code_.line({"*(global ", type(), "*)(", tensor.name, " + (", at, ")) = ", value, ";"});
-    } else {
-      code_.line({"vstore", suffix(tensor), "(", value, ", 0, ", tensor.name, " + (", at, "));"});
-    }
+    const std::string pointer = cat({tensor.name, " + (", at, ")"});
+    if (tensor.stored.size == 2) return code_.line({"store_halves(", value, ", ", pointer, ");"});
+    if (is_aligned(tensor, address)) return code_.line({"*(global ", type(), "*)(", pointer, ") = ", value, ";"});
+    code_.line({"store_vector(", value, ", ", pointer, ");"});
   }
 
   void store_element(const Operand& tensor, const std::string& at, const std::string& value) {
@@ -155,14 +154,10 @@ class TileAccess {
     return code_.let("IV", cat({"(IV)(", index(form, copy), ") + (IV)(", join(steps, ", "), ")"}));
   }
 
-  std::string suffix(const Operand& tensor) const {
-    return cat({tensor.stored.size == 2 ? "_half" : "", schedule_.width});
-  }
-
   /// GPU compilers turn vloadn into scalar loads, as it promises no alignment. A CPU does not care, and the host memory
   /// under one of its buffers may not be aligned.
   bool is_aligned(const Operand& tensor, const Affine& address) const {
-    if (target_.cpu || tensor.stored.size == 2 || !tensor.placement.aligned) return false;
+    if (target_.cpu || !tensor.placement.aligned) return false;
     for (size_t v = 0; v < address.depth(); ++v) {
       if (v != schedule_.vector_axis && address[v] % schedule_.width != 0) return false;
     }
@@ -170,8 +165,10 @@ class TileAccess {
   }
 
   std::string vector_load(const Operand& tensor, const Affine& address, const std::string& at) const {
-    if (is_aligned(tensor, address)) return cat({"*(global const ", type(), "*)(", tensor.name, " + (", at, "))"});
-    return cat({"vload", suffix(tensor), "(0, ", tensor.name, " + (", at, "))"});
+    const std::string pointer = cat({tensor.name, " + (", at, ")"});
+    if (tensor.stored.size == 2) return cat({"load_halves(", pointer, ")"});
+    return is_aligned(tensor, address) ? cat({"*(global const ", type(), "*)(", pointer, ")"})
+                                       : cat({"load_vector(", pointer, ")"});
   }
 
   std::string gather(const Operand& tensor, const std::string& at, Int step, const Interval* within) const {
