@@ -10,6 +10,7 @@
 #include <cleat/algorithm/layer.hpp>
 #include <cleat/array/layer.hpp>
 #include <cleat/device/layer.hpp>
+#include <cleat/gemm/layer.hpp>
 #include <cleat/runtime/layer.hpp>
 
 #pragma pop_macro("max")

@@ -1,0 +1,96 @@
+// The tiles that one device of one context uses: defaults or tuned, less the vendor's kernels that failed there.
+#pragma once
+
+#include <cleat/gemm/choose.hpp>
+#include <cleat/gemm/sample.hpp>
+#include <cleat/gemm/tuning_file.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+namespace cleat::detail {
+
+class GemmCatalogue {
+ public:
+  /// Takes the defaults, amended by `tuning`.
+  CLEAT_COLD void reset(const GemmTuning& tuning, const Device& device) {
+    for (size_t index = 0; index < gemm_math_count; ++index) {
+      const auto math = static_cast<GemmMath>(index);
+      set_tiles(math, tuned_tiles(tuning, math, info(device), traits(device)));
+    }
+  }
+
+  void set_tiles(GemmMath math, std::vector<GemmTile> tiles) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    entry(math) = {std::move(tiles), 0};
+  }
+
+  /// The first plan of each vendor family blocks while that family is checked.
+  CLEAT_NOINLINE std::optional<GemmPlan> plan(const Queue& queue, const GemmProblem& p) {
+    const Device& device = queue.device();
+    const GemmMath math = math_of(p, info(device));
+    const std::lock_guard<std::mutex> lock(mutex_);
+    for (;;) {
+      const std::optional<GemmPlan> chosen = choose_plan(p, entry(math).tiles, info(device), traits(device));
+      if (!chosen || !is_vendor_family(chosen->tile.family)) return chosen;
+      if ((entry(math).checked & bit_of(chosen->tile.family)) != 0 || check(queue, math, chosen->tile)) return chosen;
+    }
+  }
+
+  /// Stops using a vendor family for this type, and says so.
+  CLEAT_COLD void drop(const Device& device, GemmMath math, GemmKernel family, std::string_view reason) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    drop_locked(device, math, family, reason);
+  }
+
+ private:
+  struct Entry {
+    std::vector<GemmTile> tiles;
+    unsigned checked = 0;  // a bit for each family
+  };
+
+  static unsigned bit_of(GemmKernel family) { return 1U << static_cast<unsigned>(family); }
+  Entry& entry(GemmMath math) { return entries_[static_cast<size_t>(math)]; }
+
+  CLEAT_COLD bool check(const Queue& queue, GemmMath math, const GemmTile& tile) {
+    std::string reason = "it gave a wrong result";
+    try {
+      // On a queue of its own, so as not to wait for the caller's work.
+      if (gives_right_result(Queue(queue.context(), queue.device()), math, tile)) {
+        entry(math).checked |= bit_of(tile.family);
+        return true;
+      }
+    } catch (const OutOfMemory&) {
+      throw;
+    } catch (const Error& error) {
+      log_line(LogLevel::info, {error.what()});
+      reason = "it does not build or run";
+    }
+    drop_locked(queue.device(), math, tile.family, reason);
+    return false;
+  }
+
+  void drop_locked(const Device& device, GemmMath math, GemmKernel family, std::string_view reason) {
+    std::vector<GemmTile>& tiles = entry(math).tiles;
+    for (size_t i = tiles.size(); i-- > 0;)
+      if (tiles[i].family == family) tiles.erase(tiles.begin() + static_cast<std::ptrdiff_t>(i));
+    warn_once({"not using the ", to_string(family), " GEMM kernel for ", info(math).name, " on '", device.name(),
+               "': ", reason, ". A slower kernel takes over; CLEAT_LOG=info gives details."});
+  }
+
+  std::mutex mutex_;
+  Entry entries_[gemm_math_count];
+};
+
+inline GemmCatalogue& gemm_catalogue(const Queue& queue) {
+  return device_slots(queue).get<GemmCatalogue>("gemm catalogue", [&] {
+    auto catalogue = std::make_shared<GemmCatalogue>();
+    catalogue->reset(read_tuning(tuning_path(info(queue.device()))).tuning, queue.device());
+    return catalogue;
+  });
+}
+
+}  // namespace cleat::detail

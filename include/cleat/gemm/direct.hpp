@@ -1,0 +1,102 @@
+// The direct family: each element of C is a dot product, read straight from memory by one or more work-items.
+// The same kernel adds up the parts of a split sum.
+#pragma once
+
+#include <cleat/device/traits.hpp>
+#include <cleat/gemm/step.hpp>
+
+#include <algorithm>
+
+namespace cleat::detail {
+
+/// `p.lanes` work-items share an element. With ADDS_PARTS, `a` holds `p.k` layers of sums and `b` is not used.
+inline constexpr char gemm_direct_source[] = R"(
+#if ADDS_PARTS
+#define NAME gemm_add_parts
+typedef Sum In;
+#define FETCH(matrix, at) a[at]
+#define ADD_TERM(u, v, sum) plus(sum, u)
+#else
+#define NAME gemm_direct
+typedef T In;
+#define FETCH(matrix, at) conjugate_if(p.matrix.conjugate, load(matrix + (at)))
+#define ADD_TERM(u, v, sum) tidy(multiply_add(u, v, sum))
+#endif
+#define AT_ONCE 8
+
+__kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void NAME(PARAMETERS(In)) {
+  __local Sum shares[ITEMS];
+  const uint id = get_local_id(0), width = ITEMS / p.lanes;
+  const uint lane = p.lanes_adjacent ? id % p.lanes : id / width, apart = p.lanes_adjacent ? 1 : width;
+  const uint m = p.m, n = p.n, outputs = p.batches * m * n, groups = (outputs + width - 1) / width;
+  const uint output = (uint)get_group_id(0) % groups * width + (p.lanes_adjacent ? id / p.lanes : id % width);
+  const Place place = place_at(&p, output / n % m, output % n, output / n / m, (uint)get_group_id(0) / groups);
+
+  Sum sum = 0;
+  if (output < outputs) {
+#if ADDS_PARTS
+    const long a_step = (long)p.lanes * outputs, b_step = 0;
+    long x = (long)lane * outputs + output, y = 0;
+#else
+    const long a_step = p.lanes * p.a.col, b_step = p.lanes * p.b.col;
+    long x = start_of(&p, &p.a, place.batch, place.row, place.first + lane);
+    long y = start_of(&p, &p.b, place.batch, place.col, place.first + lane);
+#endif
+    int left = (place.depth + p.lanes - 1 - lane) / p.lanes;
+    // Several loads must be in flight at once to keep memory busy.
+    for (; left >= AT_ONCE; left -= AT_ONCE, x += AT_ONCE * a_step, y += AT_ONCE * b_step) {
+      Sum us[AT_ONCE], vs[AT_ONCE];
+      UNROLL for (int i = 0; i < AT_ONCE; ++i) us[i] = FETCH(a, x + i * a_step), vs[i] = FETCH(b, y + i * b_step);
+      UNROLL for (int i = 0; i < AT_ONCE; ++i) sum = ADD_TERM(us[i], vs[i], sum);
+    }
+    for (; left > 0; --left, x += a_step, y += b_step) sum = ADD_TERM(FETCH(a, x), FETCH(b, y), sum);
+  }
+  for (uint others = p.lanes / 2; others > 0; others /= 2) {
+    if (lane >= others && lane < 2 * others) shares[id] = sum;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (lane < others) sum = plus(sum, shares[id + others * apart]);
+  }
+  if (lane == 0 && output < outputs) {
+    const Output out = OUTPUT_AT(place);
+    finish(&out, 0, 0, sum);
+  }
+}
+)";
+
+/// How many work-items keep a device busy on memory.
+inline size_t items_to_fill(const DeviceInfo& device, const Traits& traits) {
+  return device.compute_units * (traits.style == Style::gpu ? 8 * traits.group_size : 1);
+}
+
+/// Whether the larger operand is best read along k.
+inline bool reads_along_k(const GemmProblem& p) {
+  return (p.m <= p.n || form_of_a(p, 1).along_k) && (p.n < p.m || form_of_b(p, 1).along_k);
+}
+
+/// The work-items that share an element of C.
+inline size_t direct_lanes(size_t outputs, size_t depth, bool adjacent, const DeviceInfo& device,
+                           const Traits& traits) {
+  if (traits.style == Style::cpu) return 1;
+  // Memory is read in lines, so about 32 neighbours must stay side by side: across the lanes, or across the outputs.
+  const size_t side_by_side = std::min<size_t>(32, traits.group_size);
+  const size_t wanted = std::max(adjacent ? side_by_side : 1, items_to_fill(device, traits) / outputs);
+  const size_t most = traits.group_size / (adjacent ? 1 : std::min(side_by_side, floor_power_of_two(outputs)));
+  return floor_power_of_two(std::max<size_t>(1, std::min({wanted, most, depth / 4})));
+}
+
+inline GemmStep direct_step(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device, const Traits& traits,
+                            bool adds_parts = false) {
+  GemmStep step;
+  step.name = "gemm_direct";
+  step.sources[0] = gemm_direct_source;
+  step.items = traits.group_size;
+  step.options = cat({"-DBM=1 -DBN=1 -DITEMS=", step.items, " -DADDS_PARTS=", adds_parts});
+  step.sum = value_type_of(p.type);
+  step.lanes_adjacent = !adds_parts && reads_along_k(p);
+  const size_t lanes = direct_lanes(p.outputs(), plan.depth, step.lanes_adjacent, device, traits);
+  step.lanes = static_cast<unsigned>(lanes);
+  step.groups = ceil_div(p.outputs(), step.items / lanes) * plan.splits;
+  return step;
+}
+
+}  // namespace cleat::detail

@@ -1,0 +1,31 @@
+// What a caller may ask of a matrix product.
+#pragma once
+
+#include <string>
+
+namespace cleat {
+
+/// A family of GEMM kernels.
+enum class GemmKernel {
+  automatic,  ///< The fastest for the device and the shape.
+  direct,     ///< Dot products straight from memory: for vectors, tiny matrices and tiny work-groups.
+  cpu,        ///< Packed panels in native vector width.
+  portable,   ///< Tiles in local memory, in plain OpenCL C.
+  tensor,     ///< NVIDIA's tensor cores, from compute capability 8.0 on.
+  warpgroup,  ///< Hopper's asynchronous tensor cores, for `half`.
+};
+
+/// The enumerator's name.
+inline std::string to_string(GemmKernel kernel) {
+  constexpr const char* names[] = {"automatic", "direct", "cpu", "portable", "tensor", "warpgroup"};
+  return names[static_cast<int>(kernel)];
+}
+
+struct GemmOptions {
+  /// A family that cannot run the product on the device is refused with `Unsupported`.
+  GemmKernel kernel = GemmKernel::automatic;
+  /// Lets NVIDIA's tensor cores round `float` inputs to 11 significant bits, which is several times as fast.
+  bool allow_tf32 = false;
+};
+
+}  // namespace cleat

@@ -1,0 +1,227 @@
+// The OpenCL C of the warpgroup family.
+#pragma once
+
+namespace cleat::detail {
+
+/// Hopper's instructions. Those marked sm90a are comments until retarget_to_sm90a() has run.
+inline constexpr char gemm_hopper_source[] = R"(
+typedef ushort Bits;
+#define sm90a(text, ...) asm volatile("//sm90a " text "\n" ::__VA_ARGS__ : "memory")
+#define ptx(text, ...) asm volatile(text ::__VA_ARGS__ : "memory")
+
+// A gate is an mbarrier: it opens when enough arrivals and bytes have been counted, and its parity then flips.
+typedef ulong Gate;
+
+INLINE void init_gate(__local Gate* gate, uint arrivals) {
+  ptx("mbarrier.init.shared::cta.b64 [%0], %1;", "r"(shared(gate)), "r"(arrivals));
+}
+INLINE void expect_bytes(__local Gate* gate, uint bytes) {
+  ptx("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;", "r"(shared(gate)), "r"(bytes));
+}
+INLINE void arrive(__local Gate* gate) { ptx("mbarrier.arrive.shared::cta.b64 _, [%0];", "r"(shared(gate))); }
+INLINE void pass(__local Gate* gate, uint parity) {
+  ptx("{.reg .pred open; again: mbarrier.try_wait.parity.shared::cta.b64 open, [%0], %1; @!open bra again;}",
+      "r"(shared(gate)), "r"(parity));
+}
+INLINE void sync_warp() { ptx("bar.warp.sync 0xffffffff;"); }
+
+// A tensor map describes a batch of matrices to the copy engine, which moves boxes of 64 columns and stops at the
+// edges. OpenCL never shows the host an address, so a warp builds the map here, and publishes it in global memory.
+typedef struct {
+  uint words[32];
+} Map;
+
+#define set_field(field, width, ...) sm90a("tensormap.replace.tile." field ".shared::cta.b1024." width, __VA_ARGS__)
+#define set_axis(axis, extent, box)                                            \
+  set_field("global_dim", "b32 [%0], " #axis ", %1;", "r"(at), "r"(extent));   \
+  set_field("box_dim", "b32 [%0], " #axis ", %1;", "r"(at), "r"(box));         \
+  set_field("element_stride", "b32 [%0], " #axis ", 1;", "r"(at))
+
+INLINE void make_map(__global Map* map, __local Map* draft, __global const void* start, uint cols, uint rows,
+                     long row_stride, uint batches, long batch_stride, uint box_rows) {
+  draft->words[LANE] = 0;
+  sync_warp();
+  const uint at = shared(draft);
+  if (LANE == 0) {
+    set_field("global_address", "b64 [%0], %1;", "r"(at), "l"(start));
+    set_field("rank", "b32 [%0], 2;", "r"(at));          // three axes
+    set_field("elemtype", "b32 [%0], 6;", "r"(at));      // half
+    set_field("swizzle_mode", "b32 [%0], 3;", "r"(at));  // over 128 bytes
+    set_field("interleave_layout", "b32 [%0], 0;", "r"(at));
+    set_field("fill_mode", "b32 [%0], 0;", "r"(at));     // with zeros
+    set_axis(0, cols, 64);
+    set_axis(1, rows, box_rows);
+    set_axis(2, batch_stride != 0 ? batches : 1, 1);
+    set_field("global_stride", "b64 [%0], 0, %1;", "r"(at), "l"(2 * row_stride));
+    set_field("global_stride", "b64 [%0], 1, %1;", "r"(at), "l"(2 * (batch_stride != 0 ? batch_stride : row_stride)));
+  }
+  sync_warp();
+  sm90a("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;",
+        "l"(map), "r"(at));
+}
+INLINE void acquire_map(__global const Map* map) {
+  sm90a("fence.proxy.tensormap::generic.acquire.gpu [%0], 128; cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;",
+        "l"(map));
+}
+
+INLINE void load_box(__local Bits* to, __global const Map* map, uint col, uint row, uint batch, __local Gate* gate) {
+  ptx("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], [%5];",
+      "r"(shared(to)), "l"(map), "r"(col), "r"(row), "r"(batch), "r"(shared(gate)));
+}
+INLINE void store_box(__global const Map* map, uint col, uint row, uint batch, __local const Bits* from) {
+  ptx("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4]; cp.async.bulk.commit_group;",
+      "l"(map), "r"(col), "r"(row), "r"(batch), "r"(shared(from)));
+}
+
+// Tells wgmma where 16 depths of an operand lie: groups of 8 rows are 1 KiB apart, and boxes 8 KiB.
+INLINE ulong describe(__local const Bits* boxes, bool along_k, uint step) {
+  const uint start = (shared(boxes) & 0x3ffff) / 16 + step * (along_k ? 2 : 128);
+  return upsample(1u << 30 | 1024 / 16, (along_k ? 1u : 8192 / 16) << 16 | start);
+}
+)";
+
+/// A work-group computes BM by BN results, 64 rows in each warpgroup of 128 work-items. Its last warp copies.
+inline constexpr char gemm_warpgroup_source[] = R"(
+#define WARPS (BM / 16)  // that compute
+
+typedef struct {
+  Bits a[BM * BK];
+  Bits b[BN * BK];
+} Slice;
+
+typedef struct {
+  Slice slices[STAGES];
+  Bits results[WARPS][2][16 * 64];
+  Map drafts[3];
+  Gate filled[STAGES], drained[STAGES];
+} Shared;
+
+// Which slot of the ring is next, and the parity of its gates.
+typedef struct {
+  uint slot, parity;
+} Cursor;
+
+INLINE void advance(Cursor* cursor) {
+  if (++cursor->slot < STAGES) return;
+  cursor->slot = 0;
+  cursor->parity ^= 1;
+}
+
+INLINE void map_operand(__global Map* map, __local Map* draft, __global const Bits* data, const Problem* p,
+                        const Matrix* matrix, uint side, bool along_k, uint width) {
+  make_map(map, draft, data + matrix->offset, along_k ? p->k : side, along_k ? side : p->k,
+           along_k ? matrix->row : matrix->col, p->batches, matrix->batch[0], along_k ? width : BK);
+}
+
+INLINE void load_operand(__local Bits* to, __global const Map* map, uint side, uint depth, uint batch, bool along_k,
+                         uint width, __local Gate* gate) {
+  if (along_k) {
+    load_box(to, map, depth, side, batch, gate);
+  } else {
+    UNROLL for (uint x = 0; x < width; x += 64) load_box(to + x * BK, map, side + x, depth, batch, gate);
+  }
+}
+
+#define FOR_EACH_TILE(index) \
+  for (uint index = get_group_id(0); index < p.tiles_m * p.tiles_n * p.splits * p.batches; index += get_num_groups(0))
+
+INLINE uint halves_for(const float sums[2], float alpha) {
+  uint halves;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(halves) : "f"(alpha * sums[1]), "f"(alpha * sums[0]));
+  return halves;
+}
+
+// A warp's 16 rows leave in boxes, through two buffers in turn.
+INLINE void store_rows(__global const Map* map, __local Bits (*buffers)[16 * 64], const Place* place,
+                       uint top, uint lane, const float sums[BN / 2], float alpha) {
+  UNROLL for (uint box = 0; box < BN / 64; ++box) {
+    __local Bits* const buffer = buffers[box % 2];
+    if (lane == 0) ptx("cp.async.bulk.wait_group.read %0;", "n"(BN > 64 ? 1 : 0));
+    sync_warp();
+    UNROLL for (uint x = 0; x < 64; x += 16) {
+      uint quarters[4];
+      UNROLL for (uint q = 0; q < 4; ++q) quarters[q] = halves_for(sums + (box * 64 + x) / 2 + 2 * q, alpha);
+      ptx("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};",
+          "r"(shared(buffer + lane % 16 * 64 + ((x + lane / 16 * 8) ^ lane % 8 * 8))), "r"(quarters[0]),
+          "r"(quarters[1]), "r"(quarters[2]), "r"(quarters[3]));
+    }
+    ptx("fence.proxy.async.shared::cta;");
+    sync_warp();
+    if (lane == 0) store_box(map, place->col + box * 64, place->row + top, place->batch, buffer);
+  }
+}
+
+__kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(PARAMETERS(Bits)) {
+  __local Shared s __attribute__((aligned(1024)));
+  __global Map* const maps = (__global Map*)scratch + 3 * get_group_id(0);
+  // The shuffle tells the compiler that all lanes agree, so that addresses stay in uniform registers.
+  uint warp;
+  asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warp) : "r"((uint)get_local_id(0) / 32));
+
+  if (warp == 0) map_operand(&maps[0], &s.drafts[0], a, &p, &p.a, p.m, A_ALONG_K, BM);
+  if (warp == 1) map_operand(&maps[1], &s.drafts[1], b, &p, &p.b, p.n, B_ALONG_K, BN);
+  if (warp == 2 && C_MAPPED)
+    make_map(&maps[2], &s.drafts[2], c + p.c.offset, p.n, p.m, p.c.row, p.batches, p.c.batch[0], 16);
+  if (warp == 3 && LANE < STAGES) {
+    init_gate(&s.filled[LANE], 1);
+    init_gate(&s.drained[LANE], BM / 64);
+    ptx("fence.mbarrier_init.release.cluster;");
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  Cursor cursor = {0, 0};
+  if (warp == WARPS) {
+    acquire_map(&maps[0]);
+    acquire_map(&maps[1]);
+    if (LANE == 0) FOR_EACH_TILE(index) {
+      const Place place = place_of(&p, index);
+      for (uint depth = place.first; depth < (uint)place.first + place.depth; depth += BK, advance(&cursor)) {
+        __local Slice* const slice = &s.slices[cursor.slot];
+        __local Gate* const gate = &s.filled[cursor.slot];
+        pass(&s.drained[cursor.slot], cursor.parity ^ 1);
+        expect_bytes(gate, sizeof(Slice));
+        load_operand(slice->a, &maps[0], place.row, depth, p.a.batch[0] ? place.batch : 0, A_ALONG_K, BM, gate);
+        load_operand(slice->b, &maps[1], place.col, depth, p.b.batch[0] ? place.batch : 0, B_ALONG_K, BN, gate);
+      }
+    }
+  } else {
+    if (C_MAPPED) acquire_map(&maps[2]);
+    const bool leads = (uint)get_local_id(0) % 128 == 0;
+    float sums[BN / 2];
+    FOR_EACH_TILE(index) {
+      const Place place = place_of(&p, index);
+      uint previous = 0;
+      for (int depth = 0; depth < place.depth; depth += BK, advance(&cursor)) {
+        __local const Slice* const slice = &s.slices[cursor.slot];
+        pass(&s.filled[cursor.slot], cursor.parity);
+        sm90a("wgmma.fence.sync.aligned;");
+        UNROLL for (uint step = 0; step < BK / 16; ++step)
+          wgmma(sums, describe(slice->a + warp / 4 * 64 * BK, A_ALONG_K, step), describe(slice->b, B_ALONG_K, step),
+                step == 0 ? depth : 1);
+        // One slice stays in flight, so the tensor cores never wait for a gate.
+        sm90a("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;");
+        if (depth > 0 && leads) arrive(&s.drained[previous]);
+        previous = cursor.slot;
+      }
+      sm90a("wgmma.wait_group.sync.aligned 0;");
+      UNROLL for (uint i = 0; i < BN / 2; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+      if (leads) arrive(&s.drained[previous]);
+
+      // Hidden from the compiler, which would work out every address ahead of the loop, and run out of registers.
+      uint lane = LANE;
+      asm volatile("shfl.sync.bfly.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(lane));
+      const uint top = warp * 16;
+      if (C_MAPPED && !HAS_EPILOGUE && beta == 0) {
+        store_rows(&maps[2], s.results[warp], &place, top, lane, sums, alpha);
+        continue;
+      }
+      const Output out = OUTPUT_AT(place);
+      UNROLL for (uint i = 0; i < BN / 4; ++i)
+        finish_run(&out, top + i % 2 * 8 + lane / 4, i / 2 * 8 + lane % 4 * 2, sums + 2 * i);
+    }
+    if (LANE == 0) ptx("cp.async.bulk.wait_group.read 0;");
+  }
+}
+)";
+
+}  // namespace cleat::detail

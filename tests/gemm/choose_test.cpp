@@ -1,0 +1,143 @@
+#include "gemm/reference.hpp"
+
+namespace gemm_test {
+
+/// A device that is only described.
+struct Described {
+  cleat::detail::DeviceInfo info;
+
+  Described(const char* platform, const char* name, unsigned units, unsigned capability = 0) {
+    info.platform_name = info.vendor = platform;
+    info.name = name;
+    info.compute_units = units;
+    info.nvidia_capability = capability;
+    info.driver_version = "580.1";
+    info.local_memory = capability != 0 ? 49152 : 32768;
+  }
+
+  static cleat::detail::GemmProblem problem(cleat::detail::DType type, size_t m, size_t n, size_t k) {
+    cleat::detail::GemmProblem p;
+    p.type = type, p.m = m, p.n = n, p.k = k;
+    p.a.row_stride = static_cast<std::int64_t>(k), p.b.row_stride = p.c.row_stride = static_cast<std::int64_t>(n);
+    p.a.col_stride = p.b.col_stride = p.c.col_stride = 1;
+    return p;
+  }
+
+  cleat::detail::GemmPlan plan(const cleat::detail::GemmProblem& p) const {
+    using namespace cleat::detail;
+    return choose_plan(p, default_tiles(math_of(p, info), info, traits_of(info)), info, traits_of(info)).value();
+  }
+  template <class T>
+  cleat::detail::GemmPlan plan(size_t m = 4096, size_t n = 4096, size_t k = 4096) const {
+    return plan(problem(cleat::detail::dtype_of<T>(), m, n, k));
+  }
+};
+
+TEST_CASE("FP64 tensor cores are used only where they are fast") {
+  struct Row {
+    unsigned capability;
+    GemmKernel for_half, for_float, for_double;
+  };
+  constexpr GemmKernel portable = GemmKernel::portable, tensor = GemmKernel::tensor;
+  for (const Row row : {Row{75, portable, portable, portable}, Row{80, tensor, portable, tensor},
+                        Row{86, tensor, portable, portable}, Row{89, tensor, portable, portable},
+                        Row{90, GemmKernel::warpgroup, tensor, tensor}, Row{120, tensor, portable, portable}}) {
+    const Described gpu("NVIDIA CUDA", "NVIDIA", 80, row.capability);
+    CHECK(gpu.plan<cleat::half>().tile.family == row.for_half);
+    CHECK(gpu.plan<float>().tile.family == row.for_float);
+    CHECK(gpu.plan<double>().tile.family == row.for_double);
+  }
+}
+
+TEST_CASE("TF32 is used only when it is allowed, within a consumer card's local memory") {
+  const Described gpu("NVIDIA CUDA", "RTX 4090", 128, 89);
+  auto problem = Described::problem(cleat::detail::dtype_of<float>(), 4096, 4096, 4096);
+  CHECK(gpu.plan(problem).tile.family == GemmKernel::portable);
+  problem.options.allow_tf32 = true;
+  const cleat::detail::GemmTile tile = gpu.plan(problem).tile;
+  CHECK(tile.family == GemmKernel::tensor);
+  CHECK(tile.stages * (tile.m + tile.n) * tile.k * 4 <= 99 * 1024);
+}
+
+TEST_CASE("tiles shrink to a device's limits") {
+  Described gpu("Intel(R) OpenCL Graphics", "Iris Xe", 96);
+  for (const size_t group : {256U, 64U, 32U}) {
+    for (const size_t local : {32768U, 16384U, 8192U}) {
+      gpu.info.max_group_size = group, gpu.info.local_memory = local;
+      const cleat::detail::GemmTile tile = gpu.plan<float>().tile;
+      CHECK(tile.family == GemmKernel::portable);
+      CHECK(cleat::detail::portable_items(tile) <= group);
+      CHECK(2 * (tile.m + tile.n) * tile.k * 4 <= local);
+    }
+  }
+  gpu.info.max_group_size = 1;
+  CHECK(gpu.plan<float>().tile.family == GemmKernel::direct);
+}
+
+TEST_CASE("small results take small tiles, and a long k is split") {
+  const Described gpu("NVIDIA CUDA", "H100", 132, 90);
+  CHECK(gpu.plan<float>(256, 256, 256).tile.m < gpu.plan<float>().tile.m);
+  CHECK(gpu.plan<float>().splits == 1);
+  CHECK(gpu.plan<float>(64, 64, 262144).splits >= 64);
+  CHECK(gpu.plan<cleat::half>(4097, 4097, 4097).repack_a);
+  CHECK(gpu.plan<float>(1, 1, size_t{1} << 40).depth <= size_t{1} << 30);
+}
+
+TEST_CASE("a product is cut until its scratch memory is within the limit") {
+  using namespace cleat::detail;
+  const Described h100("NVIDIA CUDA", "H100", 132, 90), llvmpipe("rusticl", "llvmpipe", 8);
+  for (const Described* device : {&h100, &llvmpipe}) {
+    for (const size_t side : {65U, 20001U, 100001U}) {
+      for (const size_t k : {4097U, 50001U, 3000001U}) {
+        GemmProblem p = Described::problem(dtype_of<cleat::half>(), side, side, k);
+        while (!fits_one_launch(p, device->plan(p))) p = half_to_fit(p, device->plan(p), false);
+        CHECK(2 * std::max(split_bytes(p, device->plan(p)), repack_bytes(p, device->plan(p))) < 256'000'000);
+        CHECK(p.m * p.n >= 64 * 64);
+      }
+    }
+  }
+}
+
+TEST_CASE("a CPU's scratch memory is within the limit, however many cores it has") {
+  using namespace cleat::detail;
+  for (const unsigned cores : {1U, 2U, 24U, 384U}) {
+    Described cpu("Portable Computing Language", "cpu", cores);
+    cpu.info.type = CL_DEVICE_TYPE_CPU, cpu.info.native_float_width = 16;
+    const GemmProblem p = Described::problem(dtype_of<std::complex<double>>(), 30000, 30000, 30000);
+    REQUIRE(cpu.plan(p).tile.family == GemmKernel::cpu);
+    CHECK(cpu_step(p, cpu.plan(p), cpu.info).scratch_bytes <= gemm_scratch_limit);
+  }
+}
+
+TEST_CHILD(multiply_with_a_broken_vendor_kernel) {
+  using namespace cleat::detail;
+  // It builds on no driver: NVIDIA's has too little local memory for it, and the others have no PTX.
+  std::vector<GemmTile> tiles = default_tiles(GemmMath::f32, info(test::device()), traits(test::device()));
+  tiles.erase(
+      std::remove_if(tiles.begin(), tiles.end(), [](const GemmTile& t) { return t.family != GemmKernel::portable; }),
+      tiles.end());
+  tiles.push_back({GemmKernel::tensor, 128, 128, 32, 32, 64, 16, 1, 1e9});
+  gemm_catalogue(test::queue()).set_tiles(GemmMath::f32, tiles);
+  return agrees_with_host<float>({20, 36, 20}) && agrees_with_host<float>({24, 36, 20}) ? 0 : 1;
+}
+
+TEST_CASE("a vendor kernel that fails its check gives way, with one warning") {
+  SKIP_ON_SIMULATOR();
+  const auto child = test::run_child("multiply_with_a_broken_vendor_kernel", {});
+  CHECK(child.status == 0);
+  CHECK(test::contains(child.err, "not using the tensor GEMM kernel for float"));
+  CHECK(child.err.find("not using") == child.err.rfind("not using"));
+}
+
+TEST_CASE("the check of a kernel finds one wrong element") {
+  using namespace cleat::detail;
+  SKIP_ON_SIMULATOR();
+  const GemmProblem p = sample_problem(test::queue(), GemmMath::f32, 20, 24, 28, true);
+  gemm(test::queue(), p);
+  CHECK(holds_exact_product(test::queue(), p));
+  const float wrong = 1000;
+  upload(test::queue(), p.c.storage, p.c.storage.bytes() - sizeof wrong, &wrong, sizeof wrong);
+  CHECK_FALSE(holds_exact_product(test::queue(), p));
+}
+
+}  // namespace gemm_test
