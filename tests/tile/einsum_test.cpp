@@ -149,6 +149,9 @@ TEST_CASE("random einsums are right" * doctest::test_suite("slow")) {
     terms.push_back(output);
     check_einsum(subscripts, terms, shapes, round % 2 == 1);
   }
+  check_einsum("abcdeij,abcdejk->abcdeik", {"abcdeij", "abcdejk", "abcdeik"},
+               {{2, 3, 2, 2, 3, 5, 4}, {2, 3, 2, 2, 3, 4, 6}});
+  check_einsum("abij,bajk->abik", {"abij", "bajk", "abik"}, {{2, 3, 5, 4}, {3, 2, 4, 6}});
   check_einsum<cleat::half>("ij,kj", {"ij", "kj", "ik"}, {{17, 9}, {21, 9}});
   SKIP_WITHOUT_FP64();
   check_einsum<double>("ij,kj", {"ij", "kj", "ik"}, {{17, 9}, {21, 9}});

@@ -47,6 +47,33 @@ TEST_CASE("a convolution is tiled and vectorised, with its rows bounded ahead of
   CHECK(gpu.items <= cells / 16);
 }
 
+TEST_CASE("a matrix product, batched or a 1x1 convolution, is one call of GEMM with its epilogue") {
+  const auto call_of = [](const std::string& body, const std::vector<Ints>& shapes) {
+    const tile::Plan plan = plan_of("function (A, B, Bias) -> (O) { " + body + " O = relu(S + Bias); }", shapes);
+    REQUIRE(plan.steps.size() == 1);
+    REQUIRE(plan.steps[0].gemm);
+    return *plan.steps[0].gemm;
+  };
+  const auto sizes_of = [](const tile::GemmCall& call) {
+    return std::vector<size_t>{call.problem.batches(), call.problem.m, call.problem.n, call.problem.k};
+  };
+  const tile::GemmCall plain = call_of("S[m,n : 20,30] = +(B[k,n] * A[m,k]);", {{20, 40}, {40, 30}, {30}});
+  CHECK(sizes_of(plain) == std::vector<size_t>{1, 20, 30, 40});
+  CHECK(sizes_of(call_of("S[b,m,n : 3,20,30] = +(A[b,m,k] * B[b,n,k]);", {{3, 20, 40}, {3, 30, 40}, {}})) ==
+        std::vector<size_t>{3, 20, 30, 40});
+  const tile::GemmCall pointwise =
+      call_of("S[n,y,x,o : 2,7,7,16] = +(A[n,y+r,x+s,i] * B[r,s,i,o]);", {{2, 7, 7, 8}, {1, 1, 8, 16}, {16}});
+  CHECK(sizes_of(pointwise) == std::vector<size_t>{1, 98, 16, 8});
+  CHECK(pointwise.epilogue == plain.epilogue);  // so they share a kernel
+}
+
+TEST_CASE("a large product whose axes interleave is copied into matrix order for GEMM") {
+  const tile::Plan plan = plan_of("function (A, B) -> (O) { O[a,c,b,d : 8,8,8,8] = +(A[a,p,b,q] * B[q,c,p,d]); }",
+                                  {{8, 8, 8, 8}, {8, 8, 8, 8}});
+  REQUIRE(plan.steps.size() == 4);
+  CHECK(plan.steps[2].gemm);
+}
+
 TEST_CASE("a long sum into one cell is shared among many work-items") {
   const tile::Plan plan = plan_of("function (X) -> (O) { O[] = +(X[i,j]); }", {{3000, 3001}});
   CHECK(plan.steps.size() > 1);

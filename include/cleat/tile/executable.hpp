@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/array/layer.hpp>
+#include <cleat/gemm/gemm.hpp>
 #include <cleat/runtime/launch.hpp>
 #include <cleat/tile/analysis.hpp>
 #include <cleat/tile/plan.hpp>
@@ -50,7 +51,9 @@ class Executable {
     for (const Step& step : plan_.steps) {
       const std::string& source = step.kernel.source;
       // Some drivers print warnings, about tests that came out constant, on standard error.
-      kernels_.push_back(&cached_kernel(queue, "tile " + source, [&] { return Source{source, "-w"}; }));
+      kernels_.push_back(step.gemm ? nullptr : &cached_kernel(queue, "tile " + source, [&] {
+        return Source{source, "-w"};
+      }));
     }
   }
 
@@ -60,7 +63,11 @@ class Executable {
     for (size_t i = 0; i < plan_.steps.size(); ++i) {
       const Step& step = plan_.steps[i];
       tensors[step.result].storage = allocate(queue.context(), step.bytes);
-      launch_kernel(queue, step, *kernels_[i], tensors);
+      if (step.gemm) {
+        call_gemm(queue, step, tensors);
+      } else {
+        launch_kernel(queue, step, *kernels_[i], tensors);
+      }
       // The queue is in order, so the pool may give this memory to the very next step.
       for (const NodeId done : step.last_reads) tensors[done] = {};
     }
@@ -78,6 +85,23 @@ class Executable {
     Int offset = 0;
   };
 
+  static void call_gemm(const Queue& queue, const Step& step, const std::vector<Tensor>& tensors) {
+    GemmProblem problem = step.gemm->problem;
+    const auto bind = [&](GemmMatrix& matrix, NodeId id) {
+      matrix.storage = tensors[id].storage;
+      matrix.offset += tensors[id].offset;
+    };
+    bind(problem.a, step.tensors[0]);
+    bind(problem.b, step.tensors[1]);
+    bind(problem.c, step.result);
+    GemmEpilogue epilogue{step.gemm->epilogue, {}, {}};
+    for (size_t i = 2; i < step.tensors.size(); ++i) {
+      epilogue.inputs.push_back({tensors[step.tensors[i]].storage, tensors[step.tensors[i]].offset});
+    }
+    if (!epilogue.code.empty()) problem.epilogue = &epilogue;
+    gemm(queue, std::move(problem));
+  }
+
   void launch_kernel(const Queue& queue, const Step& step, BuiltKernel& kernel,
                      const std::vector<Tensor>& tensors) const {
     std::vector<Argument> arguments{writes(tensors[step.result].storage)};
@@ -90,7 +114,7 @@ class Executable {
   }
 
   Plan plan_;
-  std::vector<BuiltKernel*> kernels_;  // one for each step; the context owns them
+  std::vector<BuiltKernel*> kernels_;  // one for each step that is not GEMM; the context owns them
 };
 
 /// The views of arrays or expressions that hold `T`.

@@ -1,6 +1,7 @@
 // Recognises the contractions that are matrix products, and packs those whose axes lie in an awkward order.
 #pragma once
 
+#include <cleat/gemm/problem.hpp>
 #include <cleat/tile/target.hpp>
 
 #include <algorithm>
@@ -87,7 +88,7 @@ inline std::optional<MatrixProduct> as_matrix_product(const Contraction& contrac
     }
   }
   std::sort(product->batch.begin(), product->batch.end());
-  if (!merges(product->batch) || !merges(product->depth)) return std::nullopt;
+  if ((product->batch.size() > batch_axes && !merges(product->batch)) || !merges(product->depth)) return std::nullopt;
   return product;
 }
 

@@ -1,22 +1,24 @@
 // Lowers a graph to a list of launches. No device is involved.
 #pragma once
 
+#include <cleat/tile/gemm_call.hpp>
 #include <cleat/tile/kernel_writer.hpp>
 #include <cleat/tile/rewrite.hpp>
 
-#include <string>
+#include <optional>
 #include <utility>
 #include <vector>
 
 namespace cleat::detail::tile {
 
-/// One launch, which makes one stored tensor.
+/// One launch or one call of GEMM, which makes one stored tensor.
 struct Step {
   NodeId result = 0;
   size_t bytes = 0;
   NodeIds tensors;     // the owners of what it reads, in the order of the kernel's parameters
   NodeIds last_reads;  // the temporaries that no later step needs
-  KernelText kernel;
+  std::optional<GemmCall> gemm;
+  KernelText kernel;  // unless it calls GEMM
 };
 
 struct Output {
@@ -37,8 +39,9 @@ inline Step lower_group(const Graph& graph, const std::vector<Placement>& inputs
   step.result = group.root();
   const Node& root = graph[step.result];
   step.bytes = saturating_multiply(static_cast<size_t>(product(root.shape)), target.stored(root).size);
-  step.kernel = KernelWriter(graph, inputs, group, target).run();
-  step.tensors = step.kernel.tensors;
+  step.gemm = as_gemm_call(graph, inputs, group, target);
+  if (!step.gemm) step.kernel = KernelWriter(graph, inputs, group, target).run();
+  step.tensors = step.gemm ? step.gemm->tensors : step.kernel.tensors;
   for (NodeId& tensor : step.tensors) tensor = graph.owner(tensor);
   return step;
 }

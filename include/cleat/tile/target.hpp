@@ -3,6 +3,7 @@
 
 #include <cleat/base/dtype.hpp>
 #include <cleat/device/traits.hpp>
+#include <cleat/gemm/problem.hpp>
 #include <cleat/tile/graph.hpp>
 
 #include <algorithm>
@@ -20,7 +21,7 @@ struct Target {
   Int max_terms = 1;   // that one work-item may aggregate into one cell
 
   /// Half is only stored; the arithmetic is float's.
-  DType arithmetic() const { return type.size == 2 ? dtype_of<float>() : type; }
+  DType arithmetic() const { return value_type_of(type); }
   DType stored(const Node& node) const { return node.partial ? arithmetic() : type; }
 };
 
