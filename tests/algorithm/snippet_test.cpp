@@ -64,6 +64,12 @@ TEST_CASE("subscripts are redirected, nested ones too") {
 }
 
 TEST_CASE("the macros of a preamble and of build options are found") {
-  CHECK(cleat::detail::undefine_macros(" # define k 3\n// #define no\n#define F(x) x", "-DA=1 -I my-Dir -D B") ==
-        "#undef k\n#undef F\n#undef A\n#undef B\n");
+  using namespace cleat::detail;
+  const std::string macros =
+      macro_definitions(" # define k 3\n// #define no z\n#define F(x) x + \\\n y[i]", "-DA=w[0] -I my-Dir/z -D B");
+  CHECK(undefine_macros(macros) == "#undef k\n#undef F\n#undef A\n#undef B\n");
+  CHECK(macros_reach(macros, "y"));
+  CHECK(macros_reach(macros, "w"));
+  CHECK_FALSE(macros_reach(macros, "x"));
+  CHECK_FALSE(macros_reach(macros, "z"));
 }

@@ -44,9 +44,8 @@ CLEAT_COLD inline Declaration parse_declaration(std::string_view text, std::stri
   std::vector<std::string> words;
   size_t words_before_star = 0;
   for (std::string_view rest = text; !rest.empty(); rest = trim(rest)) {
-    size_t length = 0;
-    while (length < rest.size() && is_word_char(rest[length])) ++length;
-    const std::string_view word = rest.substr(0, length);
+    const std::string_view word = leading_word(rest);
+    size_t length = word.size();
     if (length == 0) {
       const bool is_brackets = rest[0] == '[' && trim(rest.substr(1)) == "]";
       if (rest[0] != '*' && !is_brackets) reject(expected);

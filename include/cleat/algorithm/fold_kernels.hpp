@@ -187,12 +187,15 @@ inline constexpr char fold_grouped_source[] = R"CLC(
 #define TILE (CLEAT_GROUP * CLEAT_ITEMS)
 #define GROUP_KERNEL __kernel __attribute__((reqd_work_group_size(CLEAT_GROUP, 1, 1)))
 
+// With few items a second, unrolled copy of the snippets gains nothing, and rusticl drops its stores of structs.
+#define IS_WHOLE_TILE(first) (CLEAT_ITEMS > 5 && (first) + TILE <= count)
+
 // Fills `tile`. Bit k of the result tells whether a segment starts at the k-th element that this work-item fetched.
 CLEAT_FUNCTION uint cleat_load_tile(CLEAT_PARAMS, LEVEL_PARAMS, __local cleat_part* tile) {
   const int id = get_local_id(0);
   const long first = (long)get_group_id(0) * TILE;
   uint starts = 0;
-  if (from_input && first + TILE <= count) {
+  if (from_input && IS_WHOLE_TILE(first)) {
     cleat_part element[CLEAT_ITEMS];
 #pragma unroll
     for (int k = 0; k < CLEAT_ITEMS; ++k) element[k] = ELEMENT(first + id + k * CLEAT_GROUP);
@@ -243,7 +246,7 @@ GROUP_KERNEL void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS, LEVEL_PARAMS, int emits, __g
     run[k] = JOIN(base, so_far);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (emits && first + TILE <= count) {
+  if (emits && IS_WHOLE_TILE(first)) {
 #pragma unroll
     for (int k = 0; k < CLEAT_ITEMS; ++k) {
       const int at = id + k * CLEAT_GROUP;

@@ -43,16 +43,9 @@ struct Signature {
 CLEAT_COLD inline ArrayUse use_in(const Signature& signature, size_t argument, std::string_view snippet) {
   const Declaration& declaration = signature.declarations[argument];
   if (!declaration.is_array) return {};
-  std::string macros = signature.options.build_options;
-  bool continued = false;
-  for (const std::string& line : split(blank_comments(signature.options.preamble), '\n')) {
-    const std::string_view text = trim(line);
-    continued = continued || (starts_with(text, "#") && starts_with(trim(text.substr(1)), "define"));
-    if (continued) append(macros, {"\n", text});
-    continued = continued && ends_with(text, "\\");
-  }
+  const std::string macros = macro_definitions(signature.options.preamble, signature.options.build_options);
   ArrayUse use = find_use(blank_comments(snippet), declaration.name, contains(macros, "("));
-  if (find_variable(macros, declaration.name) != std::string::npos) use.add({false, true, true, true});
+  if (macros_reach(macros, declaration.name)) use.add({false, true, true, true});
   use.written = use.written && !declaration.is_const;
   return use;
 }

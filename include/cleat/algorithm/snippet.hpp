@@ -140,22 +140,43 @@ CLEAT_COLD inline std::string redirect_subscripts(std::string text, std::string_
   return text;
 }
 
-/// `#undef` lines for the macros that a preamble and build options define, which could clash with a kernel's names.
-CLEAT_COLD inline std::string undefine_macros(std::string_view preamble, std::string_view build_options) {
-  std::string lines;
-  const auto undefine = [&lines](std::string_view rest) {
-    rest = trim(rest);
-    size_t length = 0;
-    while (length < rest.size() && is_word_char(rest[length])) ++length;
-    if (length > 0) append(lines, {"#undef ", rest.substr(0, length), "\n"});
-  };
-  for (const std::string& line : split(blank_comments(preamble), '\n')) {
-    const std::string_view directive = trim(line);
-    if (starts_with(directive, "#") && starts_with(trim(directive.substr(1)), "define"))
-      undefine(trim(directive.substr(1)).substr(6));
+/// The macros that a preamble and build options define, one on each line, from its name on.
+CLEAT_COLD inline std::string macro_definitions(std::string_view preamble, std::string_view build_options) {
+  std::string code = blank_comments(preamble), lines;
+  replace_all(code, "\\\n", " ");
+  for (const std::string& line : split(code, '\n')) {
+    const std::string_view text = trim(line);
+    if (starts_with(text, "#") && starts_with(trim(text.substr(1)), "define"))
+      append(lines, {trim(trim(text.substr(1)).substr(6)), "\n"});
   }
-  for (size_t at = build_options.find("-D"); at != std::string_view::npos; at = build_options.find("-D", at + 1))
-    if (at == 0 || is_space(build_options[at - 1])) undefine(build_options.substr(at + 2));
+  for (size_t at = build_options.find("-D"); at != std::string_view::npos; at = build_options.find("-D", at + 1)) {
+    const std::string_view rest = trim(build_options.substr(at + 2));
+    if (at == 0 || is_space(build_options[at - 1])) append(lines, {rest.substr(0, rest.find(" -")), "\n"});
+  }
+  return lines;
+}
+
+inline std::string_view leading_word(std::string_view text) {
+  size_t length = 0;
+  while (length < text.size() && is_word_char(text[length])) ++length;
+  return text.substr(0, length);
+}
+
+/// Whether one of the `definitions` mentions a variable, other than as a parameter of its own.
+CLEAT_COLD inline bool macros_reach(std::string_view definitions, std::string_view name) {
+  for (const std::string& line : split(definitions, '\n')) {
+    const std::string_view rest = std::string_view(line).substr(leading_word(line).size());
+    const bool is_parameter = starts_with(rest, "(") && contains_word(rest.substr(0, rest.find(')')), name);
+    if (!is_parameter && find_variable(rest, name) != std::string_view::npos) return true;
+  }
+  return false;
+}
+
+/// `#undef` lines for the `definitions`, whose names could clash with a kernel's own.
+CLEAT_COLD inline std::string undefine_macros(std::string_view definitions) {
+  std::string lines;
+  for (const std::string& line : split(definitions, '\n'))
+    if (!leading_word(line).empty()) append(lines, {"#undef ", leading_word(line), "\n"});
   return lines;
 }
 

@@ -75,7 +75,7 @@ class TemplateSource {
   /// Ends with the kernel's own text, which names its kernel CLEAT_KERNEL.
   CLEAT_COLD Source finish(const Tiling& tiling, std::string_view role, std::initializer_list<Piece> kernel) {
     const KernelOptions& options = signature_.options;
-    add({undefine_macros(options.preamble, options.build_options), "#define CLEAT_KERNEL ",
+    add({undefine_macros(macro_definitions(options.preamble, options.build_options)), "#define CLEAT_KERNEL ",
          is_letter(options.name[0]) ? "" : "kernel_", id_stem(options.name), "_", role, "\n#define CLEAT_GROUP ",
          tiling.group, "\n#define CLEAT_ITEMS ", tiling.items, "\n#line 1 \"cleat\"\n"});
     add(kernel);
