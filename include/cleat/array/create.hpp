@@ -24,7 +24,7 @@ CLEAT_NOINLINE inline View uploaded(const Queue& queue, DType type, const void* 
 /// The type in which `first + i * step` is computed, wide enough that only the result is rounded or wrapped.
 constexpr DType ramp_type(DType type) { return is_whole(type) ? long_type : parameter_type(type); }
 
-CLEAT_COLD inline Source ramp_source(DType type) {
+CLEAT_COLD inline std::string ramp_source(DType type) {
   std::string prelude;
   const Speller speller(prelude, 1);
   const DType wide = ramp_type(type);
@@ -53,7 +53,7 @@ CLEAT_COLD inline Source ramp_source(DType type) {
            ";\n    out[i] = ",
            speller.pack(type, speller.cast(wide, type, "x")),
            ";\n  }\n}\n"});
-  return {prelude + kernel, "-w"};
+  return prelude + kernel;
 }
 
 /// `first`, `first + step` and so on.
@@ -61,7 +61,8 @@ CLEAT_NOINLINE inline View ramp(const Queue& queue, DType type, std::int64_t cou
                                 const Scalar& step) {
   View view = allocate_view(queue, type, count);
   if (count == 0) return view;
-  BuiltKernel& kernel = cached_kernel(queue, "ramp " + describe(type), [type] { return ramp_source(type); });
+  BuiltKernel& kernel =
+      cached_kernel(queue, "ramp " + describe(type), [&] { return generated_source(queue, ramp_source(type)); });
   const size_t group = traits(queue.device()).group_size, items = std::min(view.size(), size_t{1} << 30);
   launch(queue, kernel, groups_of(ceil_div(items, group), group),
          {writes(view.storage), value<cl_long>(count), Statement::argument_of(converted(first, ramp_type(type))),

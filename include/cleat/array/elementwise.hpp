@@ -28,7 +28,7 @@ CLEAT_COLD inline Source elementwise_source(const Statement& statement) {
                   "    for (turn += row_end - i0; i0 < row_end; ++i0) {\n",
                   body, "    }\n  }\n}\n"});
   }
-  return {text, "-w"};
+  return generated_source(statement.target.queue, text);
 }
 
 /// Launches one kernel. The formula's last step has the target's type, and no load is clobbered by the target.

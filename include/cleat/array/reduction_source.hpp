@@ -36,7 +36,8 @@ struct ReductionForm {
 // as the results. Sums are taken in blocks of 16, whose totals are added with compensation: no worse than pairwise.
 inline constexpr char reduction_kernel[] = R"(
   const uint team = GROUP == 1 ? 1 : (uint)members, id = get_local_id(0), teams = get_local_size(0) / team;
-  const uint member = ACROSS_LANES ? id % team : id / teams, seat = ACROSS_LANES ? id / team : id % teams;
+  const uint member = ACROSS_LANES ? id & (team - 1) : id / teams;
+  const uint seat = ACROSS_LANES ? id / team : id & (teams - 1);
   const long part = quotient(get_group_id(0), groups_per_part);
   const long first = ((get_group_id(0) - part * groups_per_part) * teams + seat) * tile;
   const int mine = (int)min(slots - first, (long)(TILE == 1 ? 1 : tile));
@@ -98,9 +99,10 @@ class ReductionWriter {
     std::string functions = state_functions("wide", wide_);
     append(functions, {state_functions("slim", slim_), carry_function(), "static inline slim across(wide s) { return ",
                        across_lanes_ && wide_.width() > 1 ? lane_tree(0, wide_.width()) : slim_state(""), "; }\n"});
-    return {cat({"#define ACROSS_LANES ", across_lanes_, "\n#define GROUP ", form_.largest_group, "\n#define TILE ",
-                 largest_tile(statement_.style), "\n", writer_.prelude(), functions, kernel}),
-            "-w"};
+    return generated_source(
+        statement_.target.queue,
+        cat({"#define ACROSS_LANES ", across_lanes_, "\n#define GROUP ", form_.largest_group, "\n#define TILE ",
+             largest_tile(statement_.style), "\n", writer_.prelude(), functions, kernel}));
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <cleat/runtime/launch.hpp>
 
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace cleat::detail {
@@ -86,6 +87,11 @@ struct Statement {
     return list;
   }
 };
+
+/// Generated text with its build options. Oclgrind misreads the optimiser's output for comparisons of vectors.
+CLEAT_COLD inline Source generated_source(const Queue& queue, std::string text) {
+  return {std::move(text), traits(queue.device()).driver == Driver::oclgrind ? "-w -cl-opt-disable" : "-w"};
+}
 
 /// How many work-items should share work of this many bytes or operations on a CPU. Waking a core is not free.
 inline size_t cpu_items(const Queue& queue, size_t work) {

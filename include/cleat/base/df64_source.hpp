@@ -163,8 +163,7 @@ static inline df64 df64_exp(df64 x) {
 // With x = m 2^k and s = (m - 1) / (m + 1), log m = 2 (s + s^3 / 3 + s^5 / 5 + ...).
 static inline df64 df64_log(df64 x) {
   if (!df64_isfinite(x) || x.hi <= 0.0f) return df64_from_float(log(x.hi));
-  int k;
-  if (frexp(x.hi, &k) < M_SQRT1_2_F) --k;
+  const int k = ilogb(x.hi) + (ldexp(x.hi, -ilogb(x.hi)) > M_SQRT2_F);
   const df64 m = df64_new(ldexp(x.hi, -k), ldexp(x.lo, -k)), one = df64_from_float(1.0f);
   const df64 s = df64_div(df64_sub(m, one), df64_add(m, one)), z = df64_mul(s, s);
   const float t = z.hi;
