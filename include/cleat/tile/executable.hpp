@@ -37,6 +37,7 @@ class Executable {
  public:
   Executable(const Queue& queue, const Syntax& syntax, const Target& target, const std::vector<View>& inputs) {
     std::vector<Placement> placements;
+    placements.reserve(inputs.size());
     for (const View& input : inputs) {
       placements.push_back({Ints(input.strides.begin(), input.strides.end()), input.offset % offset_alignment == 0});
     }
