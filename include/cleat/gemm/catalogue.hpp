@@ -5,13 +5,29 @@
 #include <cleat/gemm/sample.hpp>
 #include <cleat/gemm/tuning_file.hpp>
 
-#include <algorithm>
+#include <array>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 namespace cleat::detail {
+
+/// All that the choice of a plan depends on, besides the tiles.
+using PlanKey = std::array<std::int64_t, 4 + batch_axes + 2 * (3 + batch_axes)>;
+
+inline PlanKey plan_key(const GemmProblem& p) {
+  PlanKey key{};
+  std::int64_t* next = key.data();
+  for (const size_t size : {p.m, p.n, p.k, static_cast<size_t>(p.options.kernel)})
+    *next++ = static_cast<std::int64_t>(size);
+  for (const size_t extent : p.batch) *next++ = static_cast<std::int64_t>(extent);
+  for (const GemmMatrix* input : {&p.a, &p.b}) {
+    for (const std::int64_t figure : {input->offset % 8, input->row_stride, input->col_stride}) *next++ = figure;
+    for (const std::int64_t stride : input->batch_strides) *next++ = stride;
+  }
+  return key;
+}
 
 class GemmCatalogue {
  public:
@@ -25,7 +41,7 @@ class GemmCatalogue {
 
   void set_tiles(GemmMath math, std::vector<GemmTile> tiles) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    entry(math) = {std::move(tiles), 0};
+    entry(math) = {std::move(tiles), {}, 0};
   }
 
   /// The first plan of each vendor family blocks while that family is checked.
@@ -33,11 +49,20 @@ class GemmCatalogue {
     const Device& device = queue.device();
     const GemmMath math = math_of(p, info(device));
     const std::lock_guard<std::mutex> lock(mutex_);
-    for (;;) {
-      const std::optional<GemmPlan> chosen = choose_plan(p, entry(math).tiles, info(device), traits(device));
-      if (!chosen || !is_vendor_family(chosen->tile.family)) return chosen;
-      if ((entry(math).checked & bit_of(chosen->tile.family)) != 0 || check(queue, math, chosen->tile)) return chosen;
-    }
+    Entry& own = entry(math);
+    const PlanKey key = plan_key(p);
+    for (const Recent& recent : own.recent)
+      if (recent.key[0] == key[0] && recent.key == key) return recent.plan;
+
+    std::optional<GemmPlan> chosen;
+    do {
+      chosen = choose_plan(p, own.tiles, info(device), traits(device));
+      if (!chosen) return chosen;
+    } while (is_vendor_family(chosen->tile.family) && (own.checked & bit_of(chosen->tile.family)) == 0 &&
+             !check(queue, math, chosen->tile));
+    if (own.recent.size() == most_recent) own.recent.clear();
+    own.recent.push_back({key, *chosen});
+    return chosen;
   }
 
   /// Stops using a vendor family for this type, and says so.
@@ -47,8 +72,15 @@ class GemmCatalogue {
   }
 
  private:
+  // Choosing takes as long as a small product does, so plans are remembered.
+  static constexpr size_t most_recent = 64;
+  struct Recent {
+    PlanKey key;
+    GemmPlan plan;
+  };
   struct Entry {
     std::vector<GemmTile> tiles;
+    std::vector<Recent> recent;
     unsigned checked = 0;  // a bit for each family
   };
 
@@ -74,6 +106,7 @@ class GemmCatalogue {
   }
 
   void drop_locked(const Device& device, GemmMath math, GemmKernel family, std::string_view reason) {
+    entry(math).recent.clear();
     std::vector<GemmTile>& tiles = entry(math).tiles;
     for (size_t i = tiles.size(); i-- > 0;)
       if (tiles[i].family == family) tiles.erase(tiles.begin() + static_cast<std::ptrdiff_t>(i));

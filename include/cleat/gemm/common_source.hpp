@@ -8,8 +8,9 @@ namespace cleat::detail {
 ///   T       the type in memory
 ///   Value   the type of arithmetic: `float` for half, and a vector of two for a complex number or a df64
 ///   Real    `float` or `double`: what a Value is made of
-///   Sum     the type of a running sum
+///   Sum     the type of a running sum, which to_value() converts
 ///   IS_HALF, IS_COMPLEX, IS_DF64
+///   CAPABILITY  the compute capability, defined only in kernels that may use PTX
 inline constexpr char gemm_arithmetic_source[] = R"(
 #define INLINE static inline __attribute__((always_inline))
 #define PASTE(a, b) a##b
@@ -19,6 +20,13 @@ inline constexpr char gemm_arithmetic_source[] = R"(
 #if IS_HALF
 INLINE Value load(__global const T* from) { return vload_half(0, from); }
 INLINE void store(Value x, __global T* to) { vstore_half(x, 0, to); }
+#ifdef CAPABILITY
+INLINE uint pack_halves(float low, float high) {
+  uint halves;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(halves) : "f"(high), "f"(low));
+  return halves;
+}
+#endif
 #else
 INLINE Value load(__global const T* from) { return *from; }
 INLINE void store(Value x, __global T* to) { *to = x; }
@@ -27,11 +35,11 @@ INLINE void store(Value x, __global T* to) { *to = x; }
 #if IS_COMPLEX
 INLINE bool equals(Value x, Real y) { return x.x == y && x.y == 0; }
 INLINE Value conjugate_if(long flag, Value x) { return (Value)(x.x, flag ? -x.y : x.y); }
-INLINE Sum multiply_add(Value a, Value b, Sum sum) {
-  return (Sum)(sum.x + a.x * b.x - a.y * b.y, sum.y + a.x * b.y + a.y * b.x);
+INLINE Value multiply_add(Value a, Value b, Value sum) {
+  return (Value)(sum.x + a.x * b.x - a.y * b.y, sum.y + a.x * b.y + a.y * b.x);
 }
 // A real factor must not turn Inf into NaN.
-INLINE Value times(Value a, Value b) { return a.y == 0 ? a.x * b : multiply_add(a, b, (Sum)(0)); }
+INLINE Value times(Value a, Value b) { return a.y == 0 ? a.x * b : multiply_add(a, b, (Value)(0)); }
 #define plus(a, b) ((a) + (b))
 #define tidy(sum) (sum)
 
@@ -56,7 +64,7 @@ INLINE Sum tidy(Sum sum) {
 #else
 #define conjugate_if(flag, x) (x)
 INLINE bool equals(Value x, Real y) { return x == y; }
-INLINE Sum multiply_add(Value a, Value b, Sum sum) { return a * b + sum; }
+INLINE Value multiply_add(Value a, Value b, Value sum) { return a * b + sum; }
 #define times(a, b) ((a) * (b))
 #define plus(a, b) ((a) + (b))
 #define tidy(sum) (sum)
@@ -155,7 +163,7 @@ INLINE bool reads_c(const Output* out) { return !SPLIT && !equals(out->beta, 0);
 
 // What is stored for a sum, given C's old value if reads_c().
 INLINE Value result_of(const Output* out, uint row, uint col, Sum sum, bool has_old, Value old) {
-  Value value = times(out->alpha, (Value)sum);
+  Value value = times(out->alpha, to_value(sum));
   if (has_old) value = plus(value, times(out->beta, old));
   const ulong y = out->first_row + row, x = out->first_col + col;
   return epilogue(value, IS_TRANSPOSED ? x : y, IS_TRANSPOSED ? y : x, out->batch INPUTS(AS_ARGUMENT));
@@ -194,7 +202,9 @@ INLINE void finish_run(const Output* out, uint row, uint col, const Sum sums[RUN
   if (reads_c(out)) run.whole = *(__global const ValueRun*)to;
 #endif
   UNROLL for (uint i = 0; i < RUN; ++i) run.parts[i] = result_of(out, row, col + i, sums[i], reads_c(out), run.parts[i]);
-#if IS_HALF
+#if IS_HALF && defined(CAPABILITY)
+  *(__global uint2*)to = (uint2)(pack_halves(run.parts[0], run.parts[1]), pack_halves(run.parts[2], run.parts[3]));
+#elif IS_HALF
   JOIN(vstorea_half, RUN)(run.whole, 0, to);
 #else
   *(__global ValueRun*)to = run.whole;

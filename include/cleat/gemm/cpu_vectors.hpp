@@ -13,7 +13,7 @@ namespace cleat::detail {
 inline constexpr char gemm_vectors_source[] = R"(
 typedef JOIN(Real, WIDTH) Vector;
 
-#ifdef __clang__
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define hint(address) __builtin_prefetch((const void*)(size_t)(address), 0, 2)
 #else
 #define hint(address)

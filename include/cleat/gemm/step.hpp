@@ -121,7 +121,8 @@ CLEAT_COLD inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan,
   if (step.sum.needs_fp64()) text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
   append(text, {"typedef ", cl_name(p.type), " T;\ntypedef ", cl_name(value), " Value;\ntypedef ", cl_name(step.sum),
                 " Sum;\ntypedef ", run_name(value, step.run), " ValueRun;\ntypedef ", run_name(step.sum, step.run),
-                " SumRun;\n#define Real ", p.type.needs_fp64() ? "double" : "float", "\n#define INPUTS(X)"});
+                " SumRun;\n#define Real ", p.type.needs_fp64() ? "double" : "float", "\n#define to_value convert_",
+                cl_name(value), "\n#define INPUTS(X)"});
   for (size_t i = 0; i < epilogue.inputs.size(); ++i) append(text, {" X(input", i, ")"});
   append(text, {"\n#define IS_HALF ", is_half(p.type), "\n#define IS_COMPLEX ", p.type.kind == Kind::complex,
                 "\n#define IS_DF64 ", p.type.kind == Kind::extended, "\n#define IS_TRANSPOSED ",

@@ -66,15 +66,13 @@ INLINE void copy_block(__local Bits* to, __global const Bits* from, const Matrix
   }
 }
 
-#ifndef FAST
-#define FAST 1
-#endif
 #define COPY_SLICE(slice, is_whole)                                            \
   copy_block((slice)->a, a, &p.a, BM, A_ALONG_K, A_WIDE, is_whole, rows, ahead); \
   copy_block((slice)->b, b, &p.b, BN, B_ALONG_K, B_WIDE, is_whole, cols, ahead)
 
+// Whole slices skip the bounds, except in doubles, whose tiles have no registers to spare for two versions.
 #define COPY_NEXT(slice)                               \
-  if (FAST && ahead >= whole_from) {                   \
+  if (sizeof(Real) == 4 && ahead >= whole_from) {      \
     COPY_SLICE(slice, true);                           \
   } else {                                             \
     COPY_SLICE(slice, false);                          \
@@ -154,9 +152,9 @@ inline size_t tensor_items(const GemmTile& tile) {
 
 /// Whether the kernel can be built with this tile, whose sizes are powers of two, and fits the device.
 inline bool tensor_fits(const GemmTile& tile, DType type, const DeviceInfo& device) {
-  const unsigned shortest = type.size == 8 ? 16 : 32;  // of a row in local memory
+  const unsigned shortest = std::min(32U, 128 / type.size);  // of a row in local memory
   const size_t local_bytes = size_t{tile.stages} * (tile.m + tile.n) * tile.k * type.size;
-  return type.kind == Kind::real && std::min({tile.m, tile.n, tile.k}) >= shortest && tile.stages >= 2 &&
+  return type.kind != Kind::extended && std::min({tile.m, tile.n, tile.k}) >= shortest && tile.stages >= 2 &&
          std::min(tile.part_m, tile.part_n) >= 16 && tensor_items(tile) >= 32 && tensor_items(tile) <= 512 &&
          local_bytes <= tensor_cores(device.nvidia_capability).local_memory;
 }
@@ -166,11 +164,15 @@ inline bool uses_tf32(const GemmProblem& p) { return p.options.allow_tf32 && p.t
 inline GemmStep tensor_step(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
   GemmStep step = tiled_step("gemm_tensor", p, plan, tensor_items(plan.tile));
   step.sources[0] = gemm_ptx_source;
-  step.sources[1] = is_half(p.type) ? gemm_half_blocks_source : gemm_wide_blocks_source;
+  const bool is_complex = p.type.kind == Kind::complex;
+  step.sources[1] = is_complex        ? gemm_complex_blocks_source
+                    : is_half(p.type) ? gemm_half_blocks_source
+                                      : gemm_wide_blocks_source;
   step.sources[2] = gemm_tensor_source;
-  if (!is_half(p.type) && !uses_tf32(p)) step.sum = dtype_of<double>();
-  step.run = 2;
+  if (!is_half(p.type) && !uses_tf32(p)) step.sum = is_complex ? dtype_of<std::complex<double>>() : dtype_of<double>();
+  step.run = is_complex ? 1 : is_half(p.type) ? 4 : 2;
   append(step.options, {" -DTF32=", uses_tf32(p), " -DCAPABILITY=", device.nvidia_capability});
+  if (is_complex) append(step.options, {" -DCONJUGATE_A=", p.a.conjugate, " -DCONJUGATE_B=", p.b.conjugate});
   add_forms(step, form_of_a(p, chunk_of(p.type)), form_of_b(p, chunk_of(p.type)));
   limit_registers(step, plan.tile, device);
   return step;

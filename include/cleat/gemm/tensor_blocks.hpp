@@ -13,23 +13,59 @@ inline constexpr char gemm_ptx_source[] = R"(
 #define LINE (8 * CHUNK)                // elements across all the banks
 #define LANE ((uint)get_local_id(0) % 32)
 #define shared(pointer) ((uint)(size_t)(pointer))
+
+#if IS_HALF
+// A lane holds pairs of columns, in a block's left and right halves. It trades a pair with its neighbour to get a run
+// of four, since stores that fill only part of a 32-byte sector are several times slower.
+INLINE void finish_halves(const Output* out, uint row, uint col, uint lane, const Sum sums[8]) {
+  const bool is_odd = lane % 2;
+  UNROLL for (uint r = 0; r < 2; ++r) {
+    Sum run[4];
+    UNROLL for (uint i = 0; i < 2; ++i) {
+      const Sum left = sums[2 * r + i], right = sums[4 + 2 * r + i];
+      Sum traded = is_odd ? left : right;
+      asm volatile("shfl.sync.bfly.b32 %0, %0, 1, 31, 0xffffffff;" : "+f"(traded));
+      run[i] = is_odd ? traded : left;
+      run[2 + i] = is_odd ? right : traded;
+    }
+    finish_run(out, row + r * 8 + lane / 4, col + lane % 2 * 8 + lane % 4 / 2 * 4, run);
+  }
+}
+
+#elif !TF32
+// Adds to s the product of x, which is 16 by 8, and y, which is 8 by 8. Ampere does it in quarters.
+INLINE void mma(double s[4], double x0, double x1, double x2, double x3, double y0, double y1) {
+#if CAPABILITY >= 90
+  asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+               : "+d"(s[0]), "+d"(s[1]), "+d"(s[2]), "+d"(s[3]) : "d"(x0), "d"(x1), "d"(x2), "d"(x3), "d"(y0), "d"(y1));
+#else
+  const double x[4] = {x0, x1, x2, x3};
+  UNROLL for (int q = 0; q < 4; ++q)
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+                 : "+d"(s[q % 2 * 2]), "+d"(s[q % 2 * 2 + 1]) : "d"(x[q]), "d"(q < 2 ? y0 : y1));
+#endif
+}
+#endif
 )";
 
 /// For double, and for float: widened, and so summed in double and rounded once, or rounded to TF32.
 ///
 /// A lane holds a square of two rows by two depths, which is two vector loads whichever way the operand lies. That is
 /// not the order that the instruction expects, but a sum does not mind the order of its depths, and finish_block()
-/// undoes that of the rows. The instruction is given C' = B' A', so that a lane's results are adjacent in a row of C.
+/// undoes that of the rows. The instruction wants pairs of rows in its first operand and pairs of depths in its second.
+/// So it is given C' = B' A', which suits row-major inputs, unless both are transposed.
 inline constexpr char gemm_wide_blocks_source[] = R"(
 typedef T Bits;
 typedef JOIN(Real, 2) Pair;
 #define STEP 8
-#ifndef SCALAR
-#define SCALAR 1
-#endif
+#define A_FIRST (sizeof(Real) == 8 && !A_ALONG_K && B_ALONG_K)
 
 #if TF32
 typedef uint Operand;
+INLINE void mma(float s[4], uint x0, uint x1, uint x2, uint x3, uint y0, uint y1) {
+  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+               : "+f"(s[0]), "+f"(s[1]), "+f"(s[2]), "+f"(s[3]) : "r"(x0), "r"(x1), "r"(x2), "r"(x3), "r"(y0), "r"(y1));
+}
 INLINE Operand operand(float x) {
   uint rounded;
   asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(x));
@@ -58,7 +94,7 @@ INLINE Block load_block(__local const Bits* from, uint width, bool along_k, bool
     from += depth * width + side / LINE * LINE;
   }
   Pair first, second;
-  if (sizeof(Real) == 8 && along_k != is_a && (SCALAR >> is_a & 1)) {
+  if (sizeof(Real) == 8 && along_k == (is_a == A_FIRST)) {
     // The instruction wants these in registers that are not adjacent. Loading them singly is cheaper than moving them.
     __local const volatile Real* const singly = from;
     first = (Pair)(singly[0], singly[1]);
@@ -73,30 +109,62 @@ INLINE Block load_block(__local const Bits* from, uint width, bool along_k, bool
 }
 
 INLINE void multiply_blocks(Sum sums[8], Block a, Block b) {
-  UNROLL for (int i = 0; i < 2; ++i) {
-    Sum* const s = sums + 4 * i;
-#if TF32
-    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-                 : "+f"(s[0]), "+f"(s[1]), "+f"(s[2]), "+f"(s[3])
-                 : "r"(b.at[0][0]), "r"(b.at[1][0]), "r"(b.at[0][1]), "r"(b.at[1][1]), "r"(a.at[i][0]), "r"(a.at[i][1]));
-#elif CAPABILITY >= 90
-    asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-                 : "+d"(s[0]), "+d"(s[1]), "+d"(s[2]), "+d"(s[3])
-                 : "d"(b.at[0][0]), "d"(b.at[1][0]), "d"(b.at[0][1]), "d"(b.at[1][1]), "d"(a.at[i][0]), "d"(a.at[i][1]));
-#else
-    UNROLL for (int d = 0; d < 2; ++d)
-      UNROLL for (int j = 0; j < 2; ++j)
-        asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
-                     : "+d"(s[2 * j]), "+d"(s[2 * j + 1]) : "d"(b.at[j][d]), "d"(a.at[i][d]));
-#endif
+  const Block x = A_FIRST ? a : b, y = A_FIRST ? b : a;
+  UNROLL for (int i = 0; i < 2; ++i) mma(sums + 4 * i, x.at[0][0], x.at[1][0], x.at[0][1], x.at[1][1], y.at[i][0], y.at[i][1]);
+}
+
+// A lane has two rows of the first operand by four of the second.
+#define SUM_AT(x, y) sums[(y) % 2 * 4 + (y) / 2 + 2 * (x)]
+INLINE void finish_block(const Output* out, uint row, uint col, const Sum sums[8]) {
+  const uint x = LANE / 4 * 2, y = LANE % 4 * 4;
+  UNROLL for (uint r = 0; r < 4; ++r) {
+    if (A_FIRST) {
+      const Sum pair[2] = {SUM_AT(r / 2, r % 2 * 2), SUM_AT(r / 2, r % 2 * 2 + 1)};
+      finish_run(out, row + x + r / 2, col + y + r % 2 * 2, pair);
+    } else {
+      const Sum pair[2] = {SUM_AT(0, r), SUM_AT(1, r)};
+      finish_run(out, row + y + r, col + x, pair);
+    }
+  }
+}
+)";
+
+/// For complex numbers, summed in double. An element of B is a lane's square ((re, -im), (im, re)) of a real product,
+/// and an element of A its pair of depths.
+inline constexpr char gemm_complex_blocks_source[] = R"(
+typedef T Bits;
+#define STEP 4
+
+typedef struct {
+  double2 halves[2];  // of 8 rows each
+} Block;
+
+INLINE int swizzle(uint row, int cols, bool along_k) { return along_k ? row % (LINE / 4) * 4 : row % 4 * (LINE / 4); }
+
+INLINE Block load_block(__local const Bits* from, uint width, bool along_k, bool is_a, uint base, uint side, uint depth) {
+  const uint own_side = LANE / 4, own_depth = LANE % 4;
+  Block block;
+  UNROLL for (uint i = 0; i < 2; ++i, side += 8) {
+    const uint own = along_k ? (base + own_side) * BK + ((depth % LINE + own_depth) ^ swizzle(own_side, BK, true))
+                             : own_depth * width + ((base + side % LINE + own_side) ^ swizzle(own_depth, width, false));
+    const Value element = from[own + (along_k ? side * BK + depth / LINE * LINE : depth * width + side / LINE * LINE)];
+    block.halves[i] = convert_double2(conjugate_if(is_a ? CONJUGATE_A : CONJUGATE_B, element));
+  }
+  return block;
+}
+
+INLINE void multiply_blocks(Sum sums[8], Block a, Block b) {
+  UNROLL for (int q = 0; q < 4; ++q) {
+    const double2 x = b.halves[q / 2], y = a.halves[q % 2];
+    double s[4] = {sums[2 * q].x, sums[2 * q + 1].x, sums[2 * q].y, sums[2 * q + 1].y};
+    mma(s, x.x, x.y, as_double(as_ulong(x.y) ^ 1UL << 63), x.x, y.x, y.y);
+    sums[2 * q] = (Sum)(s[0], s[2]);
+    sums[2 * q + 1] = (Sum)(s[1], s[3]);
   }
 }
 
 INLINE void finish_block(const Output* out, uint row, uint col, const Sum sums[8]) {
-  UNROLL for (uint r = 0; r < 4; ++r) {
-    const Sum pair[2] = {sums[r % 2 * 4 + r / 2], sums[r % 2 * 4 + r / 2 + 2]};
-    finish_run(out, row + LANE % 4 * 4 + r, col + LANE / 4 * 2, pair);
-  }
+  UNROLL for (uint i = 0; i < 8; ++i) finish(out, row + i / 2 % 2 * 8 + LANE % 4 * 2 + i % 2, col + i / 4 * 8 + LANE / 4, sums[i]);
 }
 )";
 
@@ -140,11 +208,7 @@ INLINE void multiply_blocks(Sum sums[8], Block a, Block b) {
   }
 }
 
-INLINE void finish_block(const Output* out, uint row, uint col, const Sum sums[8]) {
-  UNROLL for (uint r = 0; r < 2; ++r)
-    UNROLL for (uint j = 0; j < 2; ++j)
-      finish_run(out, row + r * 8 + LANE / 4, col + j * 8 + LANE % 4 * 2, sums + 4 * j + 2 * r);
-}
+#define finish_block(out, row, col, sums) finish_halves(out, row, col, LANE, sums)
 )";
 
 }  // namespace cleat::detail

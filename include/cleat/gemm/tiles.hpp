@@ -57,9 +57,8 @@ CLEAT_COLD inline bool tile_fits(const GemmTile& tile, GemmMath math, const Devi
   if (tile.family == GemmKernel::portable) return portable_fits(tile, type, device, traits);
   if (tile.family == GemmKernel::warpgroup) return warpgroup_fits(tile, type, device);
   const TensorCores cores = tensor_cores(device.nvidia_capability);
-  const bool is_fast = math == GemmMath::f64   ? cores.fp64
-                       : math == GemmMath::f32 ? cores.fp64_beats_fp32
-                                               : cores.half_and_tf32;
+  const bool is_narrow = math == GemmMath::f16 || math == GemmMath::tf32;
+  const bool is_fast = is_narrow ? cores.half_and_tf32 : type.needs_fp64() ? cores.fp64 : cores.fp64_beats_fp32;
   return tile.family == GemmKernel::tensor && is_fast && tensor_fits(tile, type, device);
 }
 
@@ -90,27 +89,31 @@ CLEAT_COLD inline std::vector<GemmTile> default_tiles(GemmMath math, const Devic
       //             family     m    n    k   part    stages resident rate
       {of_4_bytes,   {portable,  128, 128, 16,  8,   8,  2, 2,  178}},
       {of_4_bytes,   {portable,  128, 128,  8,  8,   8,  2, 2,  176}},
-      {of_4_bytes,   {portable,   64,  64,  8,  8,   8,  2, 6,  140}},
+      {of_4_bytes,   {portable,   64,  64,  8,  8,   8,  2, 6,  152}},
       {of_4_bytes,   {portable,   64,  64, 16,  4,   4,  2, 3,  125}},
-      {of_4_bytes,   {portable,   32,  32, 16,  4,   4,  2, 8,  100}},
-      {of_4_bytes,   {portable,   16,  32, 16,  4,   4,  2, 16,  70}},
-      {of_8_bytes,   {portable,   64, 128,  8,  4,   8,  2, 2,   75}},
-      {of_8_bytes,   {portable,   64,  64,  8,  4,   4,  2, 3,   65}},
-      {of_8_bytes,   {portable,   32,  32,  8,  4,   4,  2, 8,   55}},
-      {of_8_bytes,   {portable,   16,  32,  8,  4,   4,  2, 16,  40}},
-      {bit(M::c128), {portable,   64,  64,  8,  4,   4,  2, 2,   25}},
-      {bit(M::c128), {portable,   32,  32,  8,  4,   4,  2, 6,   22}},
-      {bit(M::c128), {portable,   16,  32,  4,  4,   4,  2, 12,  18}},
-      {bit(M::f32),  {tensor,    128, 128, 32, 32,  64,  3, 1,  238}},
-      {bit(M::f32),  {tensor,     64,  64, 32, 32,  32,  3, 3,  225}},
+      {of_4_bytes,   {portable,   32,  32, 16,  4,   4,  2, 8,  102}},
+      {of_4_bytes,   {portable,   16,  32, 16,  4,   4,  2, 16,  90}},
+      {of_8_bytes,   {portable,   64, 128,  8,  4,   8,  2, 2,   77}},
+      {of_8_bytes,   {portable,   64,  64,  8,  4,   4,  2, 3,   66}},
+      {of_8_bytes,   {portable,   32,  32,  8,  4,   4,  2, 8,   49}},
+      {of_8_bytes,   {portable,   16,  32,  8,  4,   4,  2, 16,  44}},
+      {bit(M::c128), {portable,   64,  64,  8,  4,   4,  2, 2,   20}},
+      {bit(M::c128), {portable,   32,  32,  8,  4,   4,  2, 6,   18}},
+      {bit(M::c128), {portable,   16,  32,  4,  4,   4,  2, 12,  15}},
+      {bit(M::f32),  {tensor,    128, 128, 32, 64,  32,  3, 1,  241}},
+      {bit(M::f32),  {tensor,     64,  64, 32, 32,  32,  3, 3,  228}},
       {bit(M::f32),  {tensor,     32,  64, 32, 16,  32,  3, 4,  208}},
       {bit(M::f32),  {tensor,     32,  32, 32, 16,  16,  4, 4,  190}},
-      {bit(M::f64),  {tensor,    128, 128, 16, 64,  32,  4, 1,  238}},
+      {bit(M::f64),  {tensor,    128, 128, 16, 64,  32,  4, 1,  242}},
       {bit(M::f64),  {tensor,     64,  64, 16, 32,  32,  4, 3,  212}},
       {bit(M::f64),  {tensor,     32,  64, 16, 16,  32,  4, 4,  185}},
       {bit(M::f64),  {tensor,     32,  32, 32, 16,  16,  4, 3,  140}},
+      {bit(M::c64),  {tensor,     64,  64, 16, 32,  32,  3, 2,   58}},
+      {bit(M::c64),  {tensor,     32,  32, 16, 16,  16,  4, 4,   50}},
+      {bit(M::c128), {tensor,     64,  64,  8, 32,  32,  4, 2,   58}},
+      {bit(M::c128), {tensor,     32,  32,  8, 16,  16,  4, 4,   48}},
       {bit(M::tf32), {tensor,    128, 256, 32, 64,  64,  3, 1,  740}},
-      {bit(M::tf32), {tensor,    128, 128, 32, 32,  64,  3, 2,  580}},
+      {bit(M::tf32), {tensor,    128, 128, 32, 64,  64,  3, 2,  680}},
       {bit(M::tf32), {tensor,     64,  64, 32, 32,  32,  3, 4,  470}},
       {bit(M::f16),  {tensor,    128, 128, 32, 64,  64,  4, 2, 1520}},
       {bit(M::f16),  {tensor,     64,  64, 64, 32,  32,  4, 3,  850}},
@@ -128,7 +131,10 @@ CLEAT_COLD inline std::vector<GemmTile> default_tiles(GemmMath math, const Devic
   const bool is_small = !device.dedicated_local_memory || traits.software;
   for (const TileRow& row : table) {
     if ((row.maths & bit(math)) == 0 || (is_small && row.tile.part_m * row.tile.part_n > 16)) continue;
-    if (tile_fits(row.tile, math, device, traits)) tiles.push_back(row.tile);
+    if (!tile_fits(row.tile, math, device, traits)) continue;
+    tiles.push_back(row.tile);
+    // The rows for eight bytes were measured in double.
+    if (row.maths == of_8_bytes) tiles.back().rate *= math == M::c64 ? 0.54 : math == M::df64 ? 0.17 : 1;
   }
   return tiles;
 }

@@ -59,11 +59,11 @@ inline GemmStep warpgroup_step(const GemmProblem& p, const GemmPlan& plan, const
   step.sources[1] = gemm_hopper_source;
   step.sources[2] = gemm_warpgroup_source;
   step.rewrite_binary = retarget_to_sm90a;
-  step.run = 2;
+  step.run = 4;
   // The groups stay, and take tile after tile, so that one tile's results leave while the next one's operands arrive.
   step.groups = std::min<size_t>(step.groups, size_t{device.compute_units} * tile.resident);
   step.scratch_bytes = step.groups * 3 * 128;
-  append(step.options, {" -DC_MAPPED=", plan.splits == 1 && has_tensor_map(p.c, writes_runs(p, 8))});
+  append(step.options, {" -DCAPABILITY=90 -DC_MAPPED=", plan.splits == 1 && has_tensor_map(p.c, writes_runs(p, 8))});
   add_forms(step, form_of_a(p, 8), form_of_b(p, 8));
   return step;
 }

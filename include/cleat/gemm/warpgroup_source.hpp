@@ -125,12 +125,6 @@ INLINE void load_operand(__local Bits* to, __global const Map* map, uint side, u
 #define FOR_EACH_TILE(index) \
   for (uint index = get_group_id(0); index < p.tiles_m * p.tiles_n * p.splits * p.batches; index += get_num_groups(0))
 
-INLINE uint halves_for(const float sums[2], float alpha) {
-  uint halves;
-  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(halves) : "f"(alpha * sums[1]), "f"(alpha * sums[0]));
-  return halves;
-}
-
 // A warp's 16 rows leave in boxes, through two buffers in turn.
 INLINE void store_rows(__global const Map* map, __local Bits (*buffers)[16 * 64], const Place* place,
                        uint top, uint lane, const float sums[BN / 2], float alpha) {
@@ -140,7 +134,8 @@ INLINE void store_rows(__global const Map* map, __local Bits (*buffers)[16 * 64]
     sync_warp();
     UNROLL for (uint x = 0; x < 64; x += 16) {
       uint quarters[4];
-      UNROLL for (uint q = 0; q < 4; ++q) quarters[q] = halves_for(sums + (box * 64 + x) / 2 + 2 * q, alpha);
+      const float* const block = sums + (box * 64 + x) / 2;
+      UNROLL for (uint q = 0; q < 4; ++q) quarters[q] = pack_halves(alpha * block[2 * q], alpha * block[2 * q + 1]);
       ptx("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};",
           "r"(shared(buffer + lane % 16 * 64 + ((x + lane / 16 * 8) ^ lane % 8 * 8))), "r"(quarters[0]),
           "r"(quarters[1]), "r"(quarters[2]), "r"(quarters[3]));
@@ -216,8 +211,7 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(
         continue;
       }
       const Output out = OUTPUT_AT(place);
-      UNROLL for (uint i = 0; i < BN / 4; ++i)
-        finish_run(&out, top + i % 2 * 8 + lane / 4, i / 2 * 8 + lane % 4 * 2, sums + 2 * i);
+      UNROLL for (uint x = 0; x < BN; x += 16) finish_halves(&out, top, x, lane, sums + x / 2);
     }
     if (LANE == 0) ptx("cp.async.bulk.wait_group.read 0;");
   }
