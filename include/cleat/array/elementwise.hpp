@@ -7,28 +7,43 @@
 
 namespace cleat::detail {
 
-/// Each work-item makes `share` turns: in a row on a CPU, and a grid apart on a GPU.
+/// On a GPU, crossed loops run in bands this wide, so that neighbours in a group share pages of both arrays.
+inline constexpr size_t band_width = 32;
+
+/// A GPU's work-items make one turn each, unless there are too many.
+CLEAT_COLD inline std::string gpu_loops(const StatementWriter& writer, const Traversal& traversal,
+                                        const std::string& body) {
+  const std::string head = "  for (long turn = get_global_id(0); turn < turns; turn += get_global_size(0)) {\n";
+  if (traversal.vector_loop() == 0)
+    return cat({head, writer.indices("turn", 0, traversal.loop_count()), body, "  }\n"});
+  return cat({head, "    const long row = turn / ", band_width,
+              ", band = quotient(row, share);\n    const long i0 = band * ", band_width, " + turn % ", band_width,
+              ";\n    if (i0 >= n0) continue;\n", writer.indices("row - band * share", 1, traversal.loop_count()), body,
+              "  }\n"});
+}
+
+/// A CPU's work-items make `share` turns in a row, and work out their position only at the start of the innermost loop.
+CLEAT_COLD inline std::string cpu_loops(const StatementWriter& writer, const Traversal& traversal,
+                                        const std::string& body) {
+  return cat(
+      {"  long turn = get_global_id(0) * share;\n"
+       "  const long end = min(turn + share, turns);\n"
+       "  while (turn < end) {\n",
+       writer.indices("turn", 0, traversal.loop_count()), "    const long row_end = min(", writer.turns(0),
+       ", i0 + end - turn);\n"
+       "    for (turn += row_end - i0; i0 < row_end; ++i0) {\n",
+       body, "    }\n  }\n"});
+}
+
 CLEAT_COLD inline Source elementwise_source(const Statement& statement) {
   const StatementWriter writer(statement, "turns share");
-  const size_t loops = statement.traversal.loop_count();
+  const Traversal& traversal = statement.traversal;
   const std::string body = cat({writer.position(), writer.compute(),
-                                writer.store(statement.target.dtype, writer.address("p0", 0, loops),
+                                writer.store(statement.target.dtype, writer.address("p0", 0, traversal.loop_count()),
                                              cat({"v", statement.formula.steps().size() - 1}))});
-  std::string text =
-      cat({writer.prelude(), "\nkernel void elementwise(", writer.parameters(), ") {\n", writer.setup()});
-  if (statement.style == Style::gpu) {
-    append(text, {"  for (long turn = get_global_id(0); turn < turns; turn += get_global_size(0)) {\n",
-                  writer.indices("turn", 0, loops), body, "  }\n}\n"});
-  } else {
-    append(text, {"  long turn = get_global_id(0) * share;\n"
-                  "  const long end = min(turn + share, turns);\n"
-                  "  while (turn < end) {\n",
-                  writer.indices("turn", 0, loops), "    const long row_end = min(", writer.turns(0),
-                  ", i0 + end - turn);\n"
-                  "    for (turn += row_end - i0; i0 < row_end; ++i0) {\n",
-                  body, "    }\n  }\n}\n"});
-  }
-  return generated_source(statement.target.queue, text);
+  const std::string loops = (statement.style == Style::gpu ? gpu_loops : cpu_loops)(writer, traversal, body);
+  return generated_source(statement.target.queue, cat({writer.prelude(), "\nkernel void elementwise(",
+                                                       writer.parameters(), ") {\n", writer.setup(), loops, "}\n"}));
 }
 
 /// Launches one kernel. The formula's last step has the target's type, and no load is clobbered by the target.
@@ -50,16 +65,18 @@ CLEAT_NOINLINE inline void run_elementwise(const View& target, const Formula& fo
   statement.append_key(key.append("elementwise "));
   BuiltKernel& kernel = cached_kernel(queue, key, [&] { return elementwise_source(statement); });
 
-  const size_t turns = traversal.turns(0, traversal.loop_count());
-  size_t group = 1, groups = 0;
-  if (statement.style == Style::gpu) {
-    constexpr size_t most_items = size_t{1} << 30;  // some drivers count them in 32 bits
-    group = floor_power_of_two(std::min(traits(queue.device()).group_size, limits(kernel, queue).max_group_size));
-    groups = ceil_div(std::min(turns, most_items), group);
-  } else {
-    groups = std::min(turns, cpu_items(queue, target.size() * (element_cost(formula) + target.dtype.size)));
+  const size_t first_turns = traversal.turns(0, 1), other_turns = traversal.turns(1, traversal.loop_count());
+  if (statement.style == Style::cpu) {
+    const size_t turns = first_turns * other_turns;
+    const size_t items = std::min(turns, cpu_items(queue, target.size() * (element_cost(formula) + target.dtype.size)));
+    return statement.enqueue(kernel, groups_of(items, 1), {turns, ceil_div(turns, items)}, {}, done);
   }
-  statement.enqueue(kernel, groups_of(groups, group), {turns, ceil_div(turns, groups * group)}, {}, done);
+  constexpr size_t most_items = size_t{1} << 30;  // some drivers count them in 32 bits
+  const size_t turns = round_up(first_turns, crossed ? band_width : 1) * other_turns;
+  const size_t group =
+      floor_power_of_two(std::min(traits(queue.device()).group_size, limits(kernel, queue).max_group_size));
+  statement.enqueue(kernel, groups_of(ceil_div(std::min(turns, most_items), group), group), {turns, other_turns}, {},
+                    done);
 }
 
 }  // namespace cleat::detail

@@ -22,11 +22,14 @@ struct ReductionPlan {
   size_t groups_per_part = 0;
 };
 
+/// A work-item takes steps in blocks of this many.
+inline constexpr size_t block_steps = 16;
+
 /// The most slots that one work-item fills.
 constexpr size_t largest_tile(Style style) { return style == Style::cpu ? 64 : 1; }
 
 inline void cut_into_parts(ReductionPlan& plan, const ReductionWork& work, size_t parts) {
-  plan.share = round_up(ceil_div(work.steps, std::max<size_t>(parts, 1)), plan.team);
+  plan.share = round_up(ceil_div(work.steps, std::max<size_t>(parts, 1)), block_steps * plan.team);
   plan.parts = ceil_div(work.steps, plan.share);
   plan.groups_per_part = ceil_div(work.slots, plan.group / plan.team * plan.tile);
 }
@@ -43,7 +46,7 @@ inline ReductionPlan plan_cpu_reduction(const ReductionWork& work, size_t items)
 
 inline ReductionPlan plan_gpu_reduction(const ReductionWork& work, size_t group, unsigned compute_units,
                                         std::uint64_t max_turns) {
-  constexpr size_t items_per_unit = 8192, least_steps = 8, neighbours = 16;
+  constexpr size_t items_per_unit = 8192, least_steps = 16, neighbours = 16;
   const size_t wanted = compute_units * items_per_unit;
   ReductionPlan plan;
   plan.group = group;
@@ -58,10 +61,14 @@ inline ReductionPlan plan_gpu_reduction(const ReductionWork& work, size_t group,
   }
   while (plan.team < largest_team && plan.team * 2 <= work.steps && work.slots * plan.team < wanted) plan.team *= 2;
 
+  // A second launch costs as much as a short loop.
+  const bool is_short = work.steps <= 4 * least_steps * plan.team;
   const size_t useful =
-      std::min({wanted / (work.slots * plan.team), work.steps / (plan.team * least_steps), work.most_parts});
+      is_short ? 1
+               : std::min({wanted / (work.slots * plan.team), work.steps / (plan.team * least_steps), work.most_parts});
   // The math functions have loops of their own, which count against the same limit.
-  const auto most_steps = static_cast<size_t>(std::min<std::uint64_t>(max_turns / 16, 1 << 16));
+  const auto most_steps =
+      static_cast<size_t>(std::min<std::uint64_t>(max_turns / 16, 1 << 16)) / block_steps * block_steps;
   cut_into_parts(plan, work, std::max(useful, ceil_div(work.steps, plan.team * most_steps)));
   return plan;
 }

@@ -33,7 +33,7 @@ struct ReductionForm {
 };
 
 // A `state` is a value, with an index if one is sought. `wide` ones are as wide as the loads, and `slim` ones as wide
-// as the results. Sums are taken in blocks of 16, whose totals are added with compensation: no worse than pairwise.
+// as the results. Sums are taken in short blocks, whose totals are added with compensation: no worse than pairwise.
 inline constexpr char reduction_kernel[] = R"(
   const uint team = GROUP == 1 ? 1 : (uint)members, id = get_local_id(0), teams = get_local_size(0) / team;
   const uint member = ACROSS_LANES ? id & (team - 1) : id / teams;
@@ -45,11 +45,12 @@ inline constexpr char reduction_kernel[] = R"(
 
   wide totals[TILE], errors[TILE];
   for (int j = 0; j < (TILE == 1 ? 1 : mine); ++j) totals[j] = errors[j] = nothing;
-  for (long start = part * share + member; start < end; start += 16 * team) {
-    const long stop = min(end, start + 16 * team);
+  for (long start = part * share + member; start < end; start += BLOCK * team) {
+    const long stop = min(end, start + BLOCK * team);
     for (int j = 0; j < TILE && j < mine; ++j) {
 @slot
       wide block = nothing;
+@unrolled
       for (long step = start; step < stop; step += team) {
 @step
         block = merge_wide(block, item);
@@ -95,14 +96,18 @@ class ReductionWriter {
     const std::string slot =
         writer_.indices("first + j", 0, form_.kept_loops) + (across_lanes_ ? "" : writer_.position());
     for (const std::string& line : split(reduction_kernel, '\n'))
-      kernel += line == "@slot" ? slot : line == "@step" ? step() : line == "@store" ? store() : line + "\n";
+      kernel += line == "@slot"       ? slot
+                : line == "@unrolled" ? unrolled()
+                : line == "@step"     ? step(false)
+                : line == "@store"    ? store()
+                                      : line + "\n";
     std::string functions = state_functions("wide", wide_);
     append(functions, {state_functions("slim", slim_), carry_function(), "static inline slim across(wide s) { return ",
                        across_lanes_ && wide_.width() > 1 ? lane_tree(0, wide_.width()) : slim_state(""), "; }\n"});
-    return generated_source(
-        statement_.target.queue,
-        cat({"#define ACROSS_LANES ", across_lanes_, "\n#define GROUP ", form_.largest_group, "\n#define TILE ",
-             largest_tile(statement_.style), "\n", writer_.prelude(), functions, kernel}));
+    return generated_source(statement_.target.queue,
+                            cat({"#define ACROSS_LANES ", across_lanes_, "\n#define GROUP ", form_.largest_group,
+                                 "\n#define BLOCK ", block_steps, "\n#define TILE ", largest_tile(statement_.style),
+                                 "\n", writer_.prelude(), functions, kernel}));
   }
 
  private:
@@ -181,11 +186,27 @@ class ReductionWriter {
     return cat({"merge_slim(", lane_tree(first, count / 2), ", ", lane_tree(first + count / 2, count / 2), ")"});
   }
 
-  /// Declares `item`, the state of one vector of input.
-  CLEAT_COLD std::string step() const {
+  /// A loop for whole blocks, without branches, so that a GPU has several loads in flight. It ends in an `else`.
+  CLEAT_COLD std::string unrolled() const {
+    const Traversal& traversal = statement_.traversal;
+    const bool is_light = element_cost(statement_.formula) < 48 && statement_.formula.steps().size() < 16;
+    if (statement_.style != Style::gpu || !is_light || traversal.lanes() == Lanes::spread ||
+        traversal.loop_count() != form_.kept_loops + 1)
+      return {};
+    const std::string is_full =
+        across_lanes_ ? cat({"(start + (BLOCK - 1) * team + 1) * ", wide_.width(), " <= n", form_.kept_loops})
+                      : cat({"room >= ", wide_.width() - 1});
+    return cat({"      if (start + (BLOCK - 1) * team < end && ", is_full,
+                ") {\n#pragma unroll 4\n      for (uint k = 0; k < BLOCK; ++k) {\n"
+                "    const long step = start + k * team;\n",
+                step(true), "        block = merge_wide(block, item);\n      }\n      } else\n"});
+  }
+
+  /// Declares `item`, the state of one vector of input. `is_full` says that all its lanes exist.
+  CLEAT_COLD std::string step(bool is_full) const {
     const size_t loops = statement_.traversal.loop_count();
     std::string text = writer_.indices("step", form_.kept_loops, loops);
-    append(text, {across_lanes_ ? writer_.position() : "", writer_.compute()});
+    append(text, {across_lanes_ ? writer_.position() : "", is_full ? writer_.compute_full() : writer_.compute()});
 
     std::string lanes = cat({"(", wide_.type(long_type), ")(0"});
     for (unsigned lane = 1; lane < wide_.width(); ++lane) append(lanes, {", ", lane});
@@ -196,7 +217,7 @@ class ReductionWriter {
                    "at + ", lanes});
     if (form_.index_step != Step::none) index = cat({"v", form_.index_step});
     append(text, {"    wide item = wide_of(v", form_.value_step, ", ", finds_index() ? index : "0", ");\n"});
-    if (across_lanes_ && wide_.width() > 1)
+    if (!is_full && across_lanes_ && wide_.width() > 1)
       append(text, {"    if (room < ", wide_.width() - 1, " * pitch) item.value = ",
                     wide_.where(type_, wide_.truth(lanes + " <= room"), "item.value", "nothing.value"), ";\n"});
     return text;

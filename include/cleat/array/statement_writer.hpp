@@ -64,6 +64,9 @@ class StatementWriter {
   /// Loads the operands and computes every step.
   CLEAT_COLD std::string compute() const { return cat({declarations_, by_fullness(full_, partial_), arithmetic_}); }
 
+  /// The same where every lane is known to exist, which is never said of spread lanes.
+  CLEAT_COLD std::string compute_full() const { return cat({declarations_, full_, arithmetic_}); }
+
   /// The address of an operand's first lane in the memory at `base`, given the loops before `loop_count`.
   CLEAT_COLD std::string address(std::string_view base, size_t operand, size_t loop_count) const {
     std::string text(base);
