@@ -43,7 +43,8 @@ class Laptop {
   }
 
   cleat::detail::Choice choice(const cleat::detail::Console* console = nullptr) const {
-    return cleat::detail::choose(machine, cleat::detail::load_settings(config), console);
+    cleat::detail::Machine copy = machine;
+    return cleat::detail::choose(copy, cleat::detail::load_settings(config), console);
   }
 
   /// What gets chosen, as "platform:device".

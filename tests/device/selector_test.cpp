@@ -106,7 +106,7 @@ TEST_CASE("soft placement takes the best device that qualifies") {
 }
 
 TEST_CASE("with no driver, the error says what to install") {
-  const cleat::detail::Machine empty;
+  cleat::detail::Machine empty;
   CHECK(test::throws<DeviceNotFound>([&] { cleat::detail::choose(empty, {}, nullptr); }, "no OpenCL driver",
                                      "pocl-opencl-icd", "cleat doctor"));
 }

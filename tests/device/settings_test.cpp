@@ -32,6 +32,9 @@ TEST_CASE("a settings file means the same however it was typed or saved") {
   const std::string clean =
       "version = 1\ndevice = intel:hd\nmemory_fraction = 0.4\nallow_growth = false\nrequire_fp64 = true\n";
   const std::string windows = "device=intel:hd\r\nmemory_fraction=40%\r\nallow_growth=0\r\nrequire_fp64=1";
+  const std::string commented =
+      "# mine\n\n\t device\t=\t'intel:hd'  # laptop\n; too\nmemory_fraction = 40 % ; share\n// and\n"
+      "allow_growth = no#\n\"require_fp64\" = \"on\"";
   const std::string spellings[] = {
       clean,
       windows,
@@ -40,9 +43,7 @@ TEST_CASE("a settings file means the same however it was typed or saved") {
       "\xFE\xFF" + as_utf16(windows, true),
       as_utf16(clean, false),
       "DEVICE = \"intel:hd\"\rMemory-Fraction = 0,4\rallow growth = OFF\rCLEAT_REQUIRE_FP64 = Yes\r",
-      "# mine\n\n\t device\t=\t'intel:hd'  # laptop\n; too\nmemory_fraction = 40 % ; share\n// and\nallow_growth = "
-      "no#\n"
-      "\"require_fp64\" = \"on\"",
+      commented,
       "device\xC2\xA0= \xE2\x80\x9Cintel:hd\xE2\x80\x9D\nmemory_fraction = .400\nallow_growth = n\nrequire_fp64 = y",
   };
   for (const std::string& spelling : spellings) {

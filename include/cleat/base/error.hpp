@@ -12,7 +12,7 @@ namespace cleat {
 /// The base of all that cleat throws.
 class Error : public std::runtime_error {
  public:
-  Error(const std::string& message, cl_int code) : std::runtime_error("cleat: " + message), code_(code) {}
+  CLEAT_COLD Error(const std::string& message, cl_int code) : std::runtime_error("cleat: " + message), code_(code) {}
   /// The OpenCL status that the driver gave, or the one nearest in meaning.
   cl_int code() const noexcept { return code_; }
 
@@ -48,7 +48,7 @@ class OutOfMemory : public Error {
 /// A program does not compile.
 class BuildError : public Error {
  public:
-  BuildError(const std::string& message, const std::string& log, cl_int code = CL_BUILD_PROGRAM_FAILURE)
+  CLEAT_COLD BuildError(const std::string& message, const std::string& log, cl_int code = CL_BUILD_PROGRAM_FAILURE)
       : Error(detail::cat({message, "\n", log}), code), log_(log) {}
   /// The compiler's output, which `what()` also holds.
   std::string log() const { return log_.what(); }

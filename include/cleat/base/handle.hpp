@@ -80,7 +80,7 @@ T query(Get get, What... what) {
 }
 
 template <class T, class Get, class... What>
-std::vector<T> query_list(Get get, What... what) {
+CLEAT_COLD std::vector<T> query_list(Get get, What... what) {
   size_t bytes = 0;
   check(get(what..., 0, nullptr, &bytes), "a query of the driver");
   std::vector<T> values(bytes / sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be a handle

@@ -10,13 +10,13 @@ namespace cleat::detail {
 template <class T>
 class Listed {
  public:
-  explicit Listed(T* owner) : owner_(owner) {
+  CLEAT_COLD explicit Listed(T* owner) : owner_(owner) {
     const std::lock_guard<std::mutex> lock(list_.mutex);
     next_ = std::exchange(list_.first, this);
   }
   Listed(const Listed&) = delete;
   Listed& operator=(const Listed&) = delete;
-  ~Listed() {
+  CLEAT_COLD ~Listed() {
     const std::lock_guard<std::mutex> lock(list_.mutex);
     Listed** link = &list_.first;
     while (*link != this) link = &(*link)->next_;
@@ -24,7 +24,7 @@ class Listed {
   }
 
   template <class Method>
-  static void for_each(Method action) {
+  CLEAT_COLD static void for_each(Method action) {
     const std::lock_guard<std::mutex> lock(list().mutex);
     for (const Listed* item = list().first; item != nullptr; item = item->next_) (item->owner_->*action)();
   }
@@ -35,7 +35,7 @@ class Listed {
     Listed* first = nullptr;
   };
   // Never destroyed, since a static object may outlive any other static.
-  static List& list() {
+  CLEAT_COLD static List& list() {
     static List* const only = new List;
     return *only;
   }

@@ -90,15 +90,17 @@ CLEAT_NOINLINE inline std::string cat(std::initializer_list<Piece> pieces) {
   return out;
 }
 
-inline bool starts_with(std::string_view text, std::string_view prefix) {
+CLEAT_NOINLINE inline bool starts_with(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;
 }
 
-inline bool ends_with(std::string_view text, std::string_view suffix) {
+CLEAT_NOINLINE inline bool ends_with(std::string_view text, std::string_view suffix) {
   return text.size() >= suffix.size() && text.substr(text.size() - suffix.size()) == suffix;
 }
 
-inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+CLEAT_NOINLINE inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
 
 /// Whether `word` occurs with no letter, digit or underscore on either side.
 CLEAT_NOINLINE inline bool contains_word(std::string_view text, std::string_view word) {

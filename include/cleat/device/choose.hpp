@@ -41,8 +41,9 @@ struct Choice {
   std::string reason;
 };
 
-/// Decides, asking at `console` if it is not null and there is something to ask. Throws `DeviceNotFound`.
-CLEAT_COLD inline Choice choose(Machine machine, const Settings& settings, const Console* console) {
+/// Applies `require_fp64` to the machine and decides, asking at `console` if it is not null and there is something to
+/// ask. Throws `DeviceNotFound`.
+CLEAT_COLD inline Choice choose(Machine& machine, const Settings& settings, const Console* console) {
   const Config& config = settings.config;
   machine.require_fp64 = config.require_fp64.value_or(false);
   const DeviceList choices = offered(machine);
@@ -102,7 +103,7 @@ CLEAT_COLD inline std::vector<Device> devices_among(const std::vector<Device>& l
 CLEAT_COLD inline std::vector<Device> choose_devices(const Config& config) {
   const Settings settings = load_settings(config);
   const std::vector<Device> listed = all_devices();
-  const Machine machine = describe_machine(listed);
+  Machine machine = describe_machine(listed);
   const Console console{stdin, stderr};
   const Choice choice = choose(machine, settings, has_terminal() ? &console : nullptr);
 

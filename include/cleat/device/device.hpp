@@ -3,6 +3,7 @@
 
 #include <cleat/base/dtype.hpp>
 #include <cleat/base/handle.hpp>
+#include <cleat/base/shared.hpp>
 #include <cleat/device/info.hpp>
 #include <cleat/device/traits.hpp>
 
@@ -90,6 +91,12 @@ inline const DeviceInfo& info(const Device& device) { return state(device).info;
 inline const Traits& traits(const Device& device) { return state(device).traits; }
 inline cl_device_id raw(const Device& device) { return state(device).handle.get(); }
 
+CLEAT_COLD inline std::vector<cl_device_id> raw_ids(const std::vector<Device>& devices) {
+  std::vector<cl_device_id> ids(devices.size());
+  for (size_t i = 0; i < ids.size(); ++i) ids[i] = raw(devices[i]);
+  return ids;
+}
+
 CLEAT_COLD inline std::vector<cl_platform_id> platform_ids() {
   constexpr cl_int no_platform = -1001;  // CL_PLATFORM_NOT_FOUND_KHR
   cl_uint count = 0;
@@ -112,7 +119,7 @@ CLEAT_COLD inline std::vector<cl_device_id> device_ids(cl_platform_id platform) 
 }
 
 CLEAT_COLD inline std::shared_ptr<DeviceState> describe_device(cl_device_id id) {
-  auto device = std::make_shared<DeviceState>();
+  auto device = shared(new DeviceState());
   device->handle = Handle<cl_device_id>::share(id);
   device->platform = query<cl_platform_id>(clGetDeviceInfo, id, cl_device_info{CL_DEVICE_PLATFORM});
   device->info = query_device(id);

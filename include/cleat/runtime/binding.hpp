@@ -121,7 +121,8 @@ CLEAT_NOINLINE inline Event call_kernel(const Queue& queue, BuiltKernel& kernel,
   } else {
     launch(queue, kernel, grid, bound, count, &done);
   }
-  return or_marker(queue, done);
+  if (state(done) == nullptr) done = queue.marker();
+  return done;
 }
 
 }  // namespace cleat::detail

@@ -94,7 +94,7 @@ CLEAT_COLD inline std::shared_ptr<BuiltProgram> build(const Context& context, co
   const DiskCache cache(includes.complete() && !DiskCache::is_turned_off() ? DiskCache::user_folder() : "");
   const std::string key = cache.open() ? cache_key(devices, text, source.options, includes.summary()) : "";
 
-  auto program = std::make_shared<BuiltProgram>();
+  auto program = shared(new BuiltProgram());
   const bool cached = !key.empty() && load_cached(*program, context, devices, source, cache.load(key));
   if (!cached) {
     // NVIDIA's own cache looks at the source alone, and would miss an edit to an included file.
@@ -103,8 +103,8 @@ CLEAT_COLD inline std::shared_ptr<BuiltProgram> build(const Context& context, co
                  includes_files ? cat({text, "\n// ", hash_of(includes.summary()), "\n"}) : text, source.options);
     // A file that was edited while the compiler ran would be stored under its old hash.
     if (!key.empty() && (!includes_files || IncludeScan(text, source.options).summary() == includes.summary())) {
-      auto writer = std::make_shared<CacheWriter>(cache, key, program->handle.get(), devices, signatures_of(*program));
-      if (writer->gains_by_waiting()) program->cache_writer = std::move(writer);
+      auto writer = shared(new CacheWriter(cache, key, program->handle.get(), devices, signatures_of(*program)));
+      if (writer->gains_by_waiting()) program->cache_writer = writer;
     }
     if (source.rewrite_binary != nullptr) {
       std::vector<std::string> fields = binaries_of(program->handle.get(), devices);

@@ -9,12 +9,6 @@
 
 namespace cleat::detail {
 
-CLEAT_COLD inline std::vector<cl_device_id> raw_ids(const std::vector<Device>& devices) {
-  std::vector<cl_device_id> ids(devices.size());
-  for (size_t i = 0; i < ids.size(); ++i) ids[i] = raw(devices[i]);
-  return ids;
-}
-
 CLEAT_COLD inline std::string build_log(cl_program program, const Device& device) {
   return query_text(clGetProgramBuildInfo, program, raw(device), cl_program_build_info{CL_PROGRAM_BUILD_LOG});
 }

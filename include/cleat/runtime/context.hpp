@@ -74,21 +74,20 @@ CLEAT_COLD inline std::shared_ptr<ContextState> make_context(Handle<cl_context> 
   Config config = resolved(given);
   for (const Device& device : devices)
     if (config.require_fp64.value_or(false) && !device.has_fp64()) throw_no_fp64(device, "require_fp64");
-  return std::make_shared<ContextState>(std::move(handle), std::move(devices), std::move(config));
+  return shared(new ContextState(std::move(handle), std::move(devices), std::move(config)));
 }
 
 CLEAT_COLD inline std::shared_ptr<ContextState> create_context(const std::vector<Device>& devices,
                                                                const Config& config) {
   if (devices.empty()) refuse({"a Context needs at least one device"});
-  std::vector<cl_device_id> ids;
   for (const Device& device : devices) {
     if (device.platform() != devices[0].platform())
       refuse({"'", devices[0].name(), "' and '", device.name(), "' are on different platforms, and so cannot share ",
               "a Context. Make one for each."});
-    if (std::count(ids.begin(), ids.end(), raw(device)) != 0)
-      refuse({"a Context was given '", device.name(), "' twice"});
-    ids.push_back(raw(device));
+    for (const Device* earlier = devices.data(); earlier != &device; ++earlier)
+      if (*earlier == device) refuse({"a Context was given '", device.name(), "' twice"});
   }
+  const std::vector<cl_device_id> ids = raw_ids(devices);
   const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                               reinterpret_cast<cl_context_properties>(state(devices[0]).platform), 0};
   cl_int status = CL_SUCCESS;

@@ -68,6 +68,12 @@ inline const KernelLimits& limits(const BuiltKernel& kernel, const Queue& queue)
   return kernel.limits[state(queue).device_index];
 }
 
+[[noreturn]] CLEAT_COLD inline void refuse_local_size(const std::string& kernel, const GridState& grid,
+                                                      std::initializer_list<Piece> reason) {
+  refuse({"kernel '", kernel, "' on a grid of ", describe(grid.global), ": the local size ", describe(grid.local), " ",
+          cat(reason)});
+}
+
 /// The sizes to give the driver, which answers a bad one with a bare status, or not at all.
 CLEAT_NOINLINE inline GridState fit_grid(GridState grid, const KernelLimits& allowed, const DeviceInfo& device,
                                          const std::string& kernel) {
@@ -77,10 +83,7 @@ CLEAT_NOINLINE inline GridState fit_grid(GridState grid, const KernelLimits& all
     grid.local = required;
     grid.local.rank = grid.global.rank;
   }
-  const auto refuse_group = [&](std::initializer_list<Piece> reason) {
-    refuse({"kernel '", kernel, "' on a grid of ", describe(grid.global), ": the local size ", describe(grid.local),
-            " ", cat(reason)});
-  };
+  const auto refuse_group = [&](std::initializer_list<Piece> reason) { refuse_local_size(kernel, grid, reason); };
   if (grid.local.rank != grid.global.rank) refuse_group({"has another number of dimensions"});
   if (grid.local.count() == 0) refuse_group({"is empty"});
   if (grid.local.count() > allowed.max_group_size)
@@ -139,7 +142,7 @@ inline void launch(const Queue& queue, BuiltKernel& kernel, const Grid& grid, co
 /// The program under `key` for the queue's device, built from the Source that `make_source()` returns the first time.
 /// The key must tell it from every other: start it with the routine's name. It lives as long as the context.
 template <class MakeSource>
-BuiltProgram& cached_program(const Queue& queue, std::string_view key, const MakeSource& make_source) {
+CLEAT_NOINLINE BuiltProgram& cached_program(const Queue& queue, std::string_view key, const MakeSource& make_source) {
   return device_slots(queue).get<BuiltProgram>(key,
                                                [&] { return build(queue.context(), {queue.device()}, make_source()); });
 }

@@ -16,6 +16,11 @@ namespace cleat::detail {
 
 /// A driver's buffer. Its usage stays with it in the pool, so the next owner's first write waits for the last owner.
 struct Block {
+  Block() = default;
+  CLEAT_NOINLINE Block(Block&&) noexcept = default;
+  CLEAT_NOINLINE Block& operator=(Block&&) noexcept = default;
+  CLEAT_NOINLINE ~Block() = default;
+
   Handle<cl_mem> memory;
   size_t capacity = 0;  // the bytes on the pool's account: 0 for an adopted buffer
   Usage usage;
@@ -121,7 +126,7 @@ class Pool {
     return block;
   }
 
-  bool trim_idle(std::uint64_t bytes) {
+  CLEAT_COLD bool trim_idle(std::uint64_t bytes) {
     const bool any = idle_bytes_ > bytes;
     while (idle_bytes_ > bytes) remove_idle(0);
     return any;

@@ -68,9 +68,9 @@ class Kernel {
 class Program {
  public:
   /// Throws `BuildError`, or `Unsupported` if the source needs FP64 and a device lacks it.
-  Program(const Context& context, std::string source, std::string options = "")
-      : state_(std::make_shared<detail::ProgramState>(context, detail::Source{std::move(source), std::move(options)})) {
-  }
+  CLEAT_COLD Program(const Context& context, std::string source, std::string options = "")
+      : state_(
+            detail::shared(new detail::ProgramState(context, detail::Source{std::move(source), std::move(options)}))) {}
 
   Kernel kernel(std::string_view name) const { return Kernel(state_, name); }
   const Context& context() const { return state_->context; }

@@ -21,7 +21,7 @@ struct QueueState {
   CLEAT_COLD QueueState(Context owner, size_t device, Handle<cl_command_queue> queue)
       : context(std::move(owner)),
         device_index(device),
-        stream(std::make_shared<Stream>(std::move(queue), state(context).trace, context.devices()[device].id())) {}
+        stream(shared(new Stream(std::move(queue), state(context).trace, context.devices()[device].id()))) {}
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
   ~QueueState() { stream->retire(); }
@@ -41,8 +41,8 @@ CLEAT_COLD inline std::shared_ptr<QueueState> create_queue(const Context& contex
                                                            Profiling profiling) {
   const size_t index = device_index(context, device);
   const bool timed = profiling == Profiling::on || state(context).trace != nullptr;
-  return std::make_shared<QueueState>(
-      context, index, create_command_queue(raw(context), raw(device), timed ? CL_QUEUE_PROFILING_ENABLE : 0));
+  return shared(new QueueState(context, index,
+                               create_command_queue(raw(context), raw(device), timed ? CL_QUEUE_PROFILING_ENABLE : 0)));
 }
 
 CLEAT_COLD inline std::shared_ptr<QueueState> adopt_queue(const Context& context, cl_command_queue native) {
@@ -54,7 +54,7 @@ CLEAT_COLD inline std::shared_ptr<QueueState> adopt_queue(const Context& context
   if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0)
     refuse({"Queue: the native queue is out of order, and cleat relies on order. Use several in-order queues."});
   const Device device(query<cl_device_id>(clGetCommandQueueInfo, native, What{CL_QUEUE_DEVICE}));
-  return std::make_shared<QueueState>(context, device_index(context, device), Handle<cl_command_queue>::share(native));
+  return shared(new QueueState(context, device_index(context, device), Handle<cl_command_queue>::share(native)));
 }
 
 inline const QueueState& state(const Queue& queue);
@@ -82,7 +82,7 @@ class Queue {
   void finish() const { detail::check(state_->stream->finish(), "finishing a queue"); }
 
   /// An event that completes with the work enqueued so far.
-  Event marker() const {
+  CLEAT_NOINLINE Event marker() const {
     cl_event raw = nullptr;
     detail::check(clEnqueueMarkerWithWaitList(get(), 0, nullptr, &raw), "enqueueing a marker");
     Event event;

@@ -20,7 +20,7 @@ class Reservation {
     queue_ = create_command_queue(context, device, 0);
     block_bytes_ =
         static_cast<size_t>(std::max(page, std::min(std::min(total / 128, largest), largest_to_fill) / page * page));
-    blocks_.resize(static_cast<size_t>(total / block_bytes_));
+    blocks_ = std::vector<Handle<cl_mem>>(static_cast<size_t>(total / block_bytes_));
   }
 
   bool enabled() const { return block_bytes_ != 0; }

@@ -155,9 +155,7 @@ inline bool gains_from_staging(const Device& device, size_t bytes) {
 /// Blocks until it is done.
 CLEAT_NOINLINE inline void run_transfer(const Queue& queue, const Transfer& transfer, Event* done) {
   if (gains_from_staging(queue.device(), transfer.bytes) &&
-      device_slots(queue)
-          .get<Staging>("staging", [] { return std::make_shared<Staging>(); })
-          .run(queue, transfer, done))
+      device_slots(queue).get<Staging>("staging", [] { return shared(new Staging()); }).run(queue, transfer, done))
     return;
   submit(queue, transfer.operation(), done, [&](cl_command_queue target, cl_event* event) {
     return transfer.run_directly(target, 0, transfer.bytes, event);

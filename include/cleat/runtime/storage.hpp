@@ -17,7 +17,7 @@ class Storage {
  public:
   Storage() = default;
   CLEAT_NOINLINE Storage(const Context& context, Block block, size_t bytes, bool reusable)
-      : state_(std::make_shared<State>(context, std::move(block), bytes, reusable)) {}
+      : state_(shared(new State(context, std::move(block), bytes, reusable))) {}
 
   explicit operator bool() const { return state_ != nullptr; }
   const Context& context() const { return state_->context; }
