@@ -34,30 +34,43 @@ class Piece {
       : kind_(std::is_signed_v<T> ? integer : natural), bits_(static_cast<unsigned long long>(+x)) {}
 
   CLEAT_NOINLINE void append_to(std::string& out) const {
-    char digits[32];
     switch (kind_) {
       case string:
         out.append(*string_);
-        return;
+        break;
       case terminated:
         out.append(text_);
-        return;
+        break;
       case character:
         out.push_back(static_cast<char>(bits_));
-        return;
-      case natural:
-        std::snprintf(digits, sizeof digits, "%llu", bits_);
         break;
+      case natural:
       case integer:
-        std::snprintf(digits, sizeof digits, "%lld", static_cast<long long>(bits_));
+        append_whole(out, kind_ == integer && bits_ >> 63 != 0);
         break;
       case real:
-        std::snprintf(digits, sizeof digits, "%g", real_);
+        append_real(out);
         break;
       default:
         out.append(text_, kind_);
-        return;
     }
+  }
+
+ private:
+  void append_whole(std::string& out, bool negative) const {
+    char digits[24];
+    size_t start = sizeof digits;
+    unsigned long long rest = negative ? 0 - bits_ : bits_;
+    do {
+      digits[--start] = static_cast<char>('0' + rest % 10);
+    } while ((rest /= 10) != 0);
+    if (negative) digits[--start] = '-';
+    out.append(digits + start, sizeof digits - start);
+  }
+
+  void append_real(std::string& out) const {
+    char digits[32];
+    std::snprintf(digits, sizeof digits, "%g", real_);
     // The locale's decimal mark, which may take several bytes, becomes a point.
     for (const char* c = digits; *c != '\0'; ++c) {
       if (is_word_char(*c) || *c == '-' || *c == '+') {
@@ -68,7 +81,6 @@ class Piece {
     }
   }
 
- private:
   enum : size_t { string = SIZE_MAX - 5, terminated, character, natural, integer, real };
   size_t kind_;  // one of those, or else the length of `text_`
   union {

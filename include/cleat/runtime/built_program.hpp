@@ -64,8 +64,12 @@ CLEAT_COLD inline KernelLimits query_limits(cl_kernel kernel, const Device& devi
 /// The parameters are only counted, not described.
 CLEAT_COLD inline void create_kernels(BuiltProgram& program, const Context& context,
                                       const std::vector<Device>& devices) {
+  // Intel's CPU runtime refuses to name the kernels of a program that has none.
+  size_t count = 0;
+  const cl_int counted = clGetProgramInfo(program.handle.get(), CL_PROGRAM_NUM_KERNELS, sizeof count, &count, nullptr);
+  if (counted != CL_INVALID_PROGRAM_EXECUTABLE) check(counted, "clGetProgramInfo");
+  if (count == 0) return;
   const std::string list = query_text(clGetProgramInfo, program.handle.get(), cl_program_info{CL_PROGRAM_KERNEL_NAMES});
-  if (list.empty()) return;
   const std::vector<std::string> names = split(list, ';');
   program.kernels = std::vector<BuiltKernel>(names.size());
   for (size_t i = 0; i < names.size(); ++i) {

@@ -2,12 +2,20 @@
 // thread, several times slower than the bus allows.
 #pragma once
 
+#include <cleat/runtime/pinned_memory.hpp>
 #include <cleat/runtime/queue.hpp>
 
 #include <algorithm>
 #include <cstring>
 #include <mutex>
 #include <thread>
+
+// Before glibc 2.34, starting a thread would make every user link with -pthread.
+#if !defined(__GLIBC__) || defined(_REENTRANT) || __GLIBC__ * 100 + __GLIBC_MINOR__ >= 234
+#define CLEAT_CAN_START_THREADS 1
+#else
+#define CLEAT_CAN_START_THREADS 0
+#endif
 
 namespace cleat::detail {
 
@@ -36,23 +44,16 @@ struct Transfer {
 /// Pinned chunks, two for each of a few threads: the device moves one while the thread copies the other.
 class Staging {
  public:
-  static constexpr size_t default_chunk = size_t{2} << 20, most_lanes = 4;
+  static constexpr size_t default_chunk = size_t{1} << 20, lane_count = 8;
   static constexpr size_t smallest_worthwhile = size_t{16} << 20;
 
   explicit Staging(size_t chunk = default_chunk) : chunk_(chunk) {}
-  Staging(const Staging&) = delete;
-  Staging& operator=(const Staging&) = delete;
-  CLEAT_COLD ~Staging() {
-    if (pinned_ == nullptr) return;
-    clEnqueueUnmapMemObject(queue_.get(), memory_.get(), pinned_, 0, nullptr, nullptr);
-    clFinish(queue_.get());
-  }
 
   /// Blocks until the transfer, of at least two bytes, is done. False if it is to be done without staging: another
   /// thread has the chunks, or memory is short.
   CLEAT_COLD bool run(const Queue& queue, const Transfer& transfer, Event* done) {
     const std::unique_lock<std::mutex> lock(mutex_, std::try_to_lock);
-    if (!lock.owns_lock() || !pin(queue)) return false;
+    if (!lock.owns_lock() || !pinned_.reserve(queue, 2 * lane_count * chunk_)) return false;
     const std::uint64_t began = host_nanoseconds();
     // The two ends go directly, and their events stand for the whole.
     const size_t edge = std::min<size_t>(4096, transfer.bytes / 2);
@@ -105,51 +106,36 @@ class Staging {
   }
 
   CLEAT_COLD cl_int run_lanes(cl_command_queue queue, const Transfer& transfer, size_t begin, size_t end) const {
-    Lane lanes[most_lanes];
-    for (size_t i = 0; i < most_lanes; ++i)
-      lanes[i] = {queue, &transfer, pinned_ + 2 * i * chunk_, chunk_, begin + i * chunk_, most_lanes * chunk_,
+    Lane lanes[lane_count];
+    for (size_t i = 0; i < lane_count; ++i)
+      lanes[i] = {queue, &transfer, pinned_.data() + 2 * i * chunk_, chunk_, begin + i * chunk_, lane_count * chunk_,
                   end,   CL_SUCCESS};
     size_t started = 0;
-    // Before glibc 2.34, starting a thread would make every user link with -pthread.
-#if !defined(__GLIBC__) || defined(_REENTRANT) || __GLIBC__ * 100 + __GLIBC_MINOR__ >= 234
-    std::thread helpers[most_lanes - 1];
+    std::thread helpers[lane_count - 1];
+#if CLEAT_CAN_START_THREADS
     try {
-      for (; started < most_lanes - 1; ++started) helpers[started] = std::thread(run_lane, &lanes[started]);
+      for (; started < lane_count - 1; ++started) helpers[started] = std::thread(run_lane, &lanes[started]);
     } catch (const std::exception&) {
       log_line(LogLevel::debug, {"no thread can be started, so a transfer is slower"});
     }
-    for (size_t i = started; i < most_lanes; ++i) run_lane(&lanes[i]);
-    for (size_t i = 0; i < started; ++i) helpers[i].join();
-#else
-    for (size_t i = started; i < most_lanes; ++i) run_lane(&lanes[i]);
 #endif
+    for (size_t i = started; i < lane_count; ++i) run_lane(&lanes[i]);
+    for (size_t i = 0; i < started; ++i) helpers[i].join();
     for (const Lane& lane : lanes)
       if (lane.status != CL_SUCCESS) return lane.status;
     return CL_SUCCESS;
   }
 
-  CLEAT_COLD bool pin(const Queue& queue) {
-    if (pinned_ != nullptr) return true;
-    const size_t bytes = 2 * most_lanes * chunk_;
-    queue_ = create_command_queue(raw(queue.context()), raw(queue.device()), 0);
-    memory_ = Handle<cl_mem>(clCreateBuffer(raw(queue.context()), CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, nullptr));
-    if (memory_)
-      pinned_ = static_cast<char*>(clEnqueueMapBuffer(queue_.get(), memory_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
-                                                      0, bytes, 0, nullptr, nullptr, nullptr));
-    return pinned_ != nullptr;
-  }
-
   size_t chunk_;
   std::mutex mutex_;
-  Handle<cl_command_queue> queue_;  // to map and unmap with
-  Handle<cl_mem> memory_;
-  char* pinned_ = nullptr;
+  PinnedMemory pinned_;
 };
 
-/// A device that shares the host's memory copies at full speed already.
+/// A device that shares the host's memory copies at full speed already, and one or two threads are no faster than the
+/// driver's own.
 inline bool gains_from_staging(const Device& device, size_t bytes) {
-  return bytes >= Staging::smallest_worthwhile && device.is_gpu() && !info(device).unified_memory &&
-         !traits(device).software;
+  return CLEAT_CAN_START_THREADS == 1 && bytes >= Staging::smallest_worthwhile && device.is_gpu() &&
+         !info(device).unified_memory && !traits(device).software && std::thread::hardware_concurrency() >= 4;
 }
 
 /// Blocks until it is done.
