@@ -10,7 +10,7 @@
 namespace cleat {
 namespace detail {
 
-/// Integers and bools add up in 64 bits.
+/// Integers and bools add up in 64 bits, as in `sum`.
 template <class T>
 using RunningSum = std::conditional_t<
     std::is_integral_v<T>,

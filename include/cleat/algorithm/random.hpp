@@ -1,6 +1,7 @@
 // Random arrays from the counter-based generator Philox4x32-10 (Salmon, Moraes, Dror and Shaw, SC 2011).
 #pragma once
 
+#include <cleat/algorithm/element.hpp>
 #include <cleat/array/array.hpp>
 #include <cleat/runtime/launch.hpp>
 
@@ -14,64 +15,91 @@
 namespace cleat {
 namespace detail {
 
-// A work-item turns one block of four words into EACH values. Uniform values and integers involve no operation whose
-// rounding a device may choose, so they are the same everywhere. Seeded results depend on this text: keep its values.
+// A block of four words gives EACH values. A work-item makes one block, or on a CPU a vector of LANES of them. Uniform
+// values and integers involve no operation whose rounding a device may choose, so they are the same everywhere.
+// Users' seeded results depend on this text: keep its values.
 inline constexpr char philox_source[] = R"CLC(
 #pragma OPENCL FP_CONTRACT OFF
 
-static inline void philox(uint* w, uint key0, uint key1) {
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#if LANES == 1
+#define OF(name) name
+#else
+#define OF(name) JOIN(name, LANES)
+#endif
+#define TO(type, x) JOIN(convert_, OF(type))(x)
+
+static inline void philox(OF(uint)* w, uint key0, uint key1) {
 #pragma unroll
-  for (int round = 0; round < 10; ++round, key0 += 0x9E3779B9u, key1 += 0xBB67AE85u) {
-    const ulong p = (ulong)0xD2511F53u * w[0], q = (ulong)0xCD9E8D57u * w[2];
-    w[0] = (uint)(q >> 32) ^ w[1] ^ key0;
-    w[1] = (uint)q;
-    w[2] = (uint)(p >> 32) ^ w[3] ^ key1;
-    w[3] = (uint)p;
+  for (int turn = 0; turn < 10; ++turn, key0 += 0x9E3779B9u, key1 += 0xBB67AE85u) {
+    const OF(ulong) p = TO(ulong, w[0]) * 0xD2511F53ul, q = TO(ulong, w[2]) * 0xCD9E8D57ul;
+    w[0] = TO(uint, q >> 32) ^ w[1] ^ key0;
+    w[1] = TO(uint, q);
+    w[2] = TO(uint, p >> 32) ^ w[3] ^ key1;
+    w[3] = TO(uint, p);
   }
 }
 
-#define WIDE(k) ((ulong)w[2 * (k) + 1] << 32 | w[2 * (k)])
+#define WIDE(k) (TO(ulong, w[2 * (k) + 1]) << 32 | TO(ulong, w[2 * (k)]))
 #if EACH == 4
-#define BELOW_ONE(k) ((float)(w[k] >> 8) * 0x1p-24f)
-#define ABOVE_ZERO(k) ((float)w[k] * 0x1p-32f + 0x1p-33f)
+#define BELOW_ONE(k) (TO(T, w[k] >> 8) * 0x1p-24f)
+#define ABOVE_ZERO(k) (TO(T, w[k]) * 0x1p-32f + 0x1p-33f)
 #else
-#define BELOW_ONE(k) ((T)(WIDE(k) >> 11) * (T)0x1p-53f)
-#define ABOVE_ZERO(k) ((T)WIDE(k) * (T)0x1p-64f + (T)0x1p-65f)
+#define BELOW_ONE(k) (TO(T, WIDE(k) >> 11) * 0x1p-53)
+#define ABOVE_ZERO(k) (TO(T, WIDE(k)) * 0x1p-64 + 0x1p-65)
 #endif
+#define FOR_VALUES(k, step) _Pragma("unroll") for (int k = 0; k < EACH; k += step)
 
 __kernel void philox_fill(__global T* out, ulong n, ulong seed, ulong stream, ulong position, SETTING start,
                           SETTING scale, SETTING most) {
-  const ulong block = position + get_global_id(0), first = (ulong)get_global_id(0) * EACH;
-  uint w[4] = {(uint)block, (uint)(block >> 32), (uint)stream, (uint)(stream >> 32)};
+  const ulong first = (ulong)get_global_id(0) * (LANES * EACH);
+  OF(ulong) block = position + (ulong)get_global_id(0) * LANES;
+#if LANES > 1
+  block += (ulong16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+#endif
+  OF(uint) w[4];
+  w[0] = TO(uint, block);
+  w[1] = TO(uint, block >> 32);
+  w[2] = (uint)stream;
+  w[3] = (uint)(stream >> 32);
   philox(w, (uint)seed, (uint)(seed >> 32));
-  T value[EACH];
+
+  OF(T) value[EACH];
 #if defined(RAW)
-  for (int k = 0; k < EACH; ++k) value[k] = w[k];
+  FOR_VALUES(k, 1) value[k] = w[k];
 #elif defined(UNIFORM)
-  for (int k = 0; k < EACH; ++k) {
-    const T x = start + BELOW_ONE(k) * scale;
-    value[k] = x < most ? x : most;
-  }
+  FOR_VALUES(k, 1) value[k] = min(start + BELOW_ONE(k) * scale, most);
 #elif defined(NORMAL)
-  for (int k = 0; k < EACH; k += 2) {  // Box and Muller's transform
-    const T radius = scale * sqrt(fmax(-2 * log(ABOVE_ZERO(k)), (T)0)), half_turns = 2 * BELOW_ONE(k + 1);
+  FOR_VALUES(k, 2) {  // Box and Muller's transform
+    const OF(T) radius = scale * sqrt(max((T)-2 * log(ABOVE_ZERO(k)), (T)0)), half_turns = (T)2 * BELOW_ONE(k + 1);
     value[k] = start + radius * cospi(half_turns);
     value[k + 1] = start + radius * sinpi(half_turns);
   }
 #elif EACH == 2  // An integer is the whole part of the range times a fraction of twice its own bits or more.
-  for (int k = 0; k < EACH; ++k) value[k] = (T)(start + mul_hi(WIDE(k), scale));
+  FOR_VALUES(k, 1) value[k] = TO(T, start + mul_hi(WIDE(k), (OF(ulong))scale));
 #else
-  value[0] = start + mul_hi(WIDE(1), scale) + (WIDE(1) * scale > ~mul_hi(WIDE(0), scale));
+  const OF(ulong) carry = TO(ulong, WIDE(1) * scale > ~mul_hi(WIDE(0), (OF(ulong))scale)) & 1;
+  value[0] = start + mul_hi(WIDE(1), (OF(ulong))scale) + carry;
 #endif
-#if EACH > 1
-  if (first + EACH <= n) {
-    STORE_ALL;
+
+  const T* made = (const T*)value;
+  if (first + LANES * EACH > n) {
+#pragma unroll 4
+    for (uint k = 0; k < LANES * EACH; ++k)
+      if (first + k < n) out[first + k] = made[k % EACH * LANES + k / EACH];
     return;
   }
-#endif
 #pragma unroll
-  for (int k = 0; k < EACH; ++k)
-    if (first + k < n) out[first + k] = value[k];
+  for (int lane = 0; lane < LANES; ++lane) {
+    T row[EACH];
+    FOR_VALUES(k, 1) row[k] = made[k * LANES + lane];
+#if EACH == 1
+    out[first + lane] = row[0];
+#else
+    ((__global JOIN(T, EACH)*)(out + first))[lane] = JOIN(vload, EACH)(0, row);
+#endif
+  }
 }
 )CLC";
 
@@ -82,17 +110,14 @@ struct Distribution {
   Argument start, scale, most;
 };
 
+inline size_t philox_lanes(const Queue& queue) { return traits(queue.device()).style == Style::cpu ? 16 : 1; }
+
 CLEAT_NOINLINE inline BuiltKernel& philox_kernel(const Queue& queue, const Distribution& distribution) {
   const DType type = distribution.type;
-  const std::string options =
-      cat({"-D", distribution.name, " -DEACH=", distribution.each, " -DSETTING=", cl_name(distribution.setting),
-           " -DT=", cl_name(type.is_integer() ? DType{Kind::unsigned_integer, 1, type.size} : type)});
-  return cached_kernel(queue, cat({"philox ", options}), [&] {
-    const size_t each = distribution.each;
-    return Source{cat({"#define STORE_ALL ((__global ", cl_name(type), each, "*)out)[get_global_id(0)] = as_",
-                       cl_name(type), each, "(vload", each, "(0, value))\n", philox_source}),
-                  options};
-  });
+  const std::string options = cat({"-w -D", distribution.name, " -DEACH=", distribution.each,
+                                   " -DLANES=", philox_lanes(queue), " -DSETTING=", cl_name(distribution.setting),
+                                   " -DT=", cl_name(type.is_integer() ? unsigned_type(type.size) : type)});
+  return cached_kernel(queue, cat({"philox ", options}), [&] { return Source{philox_source, options}; });
 }
 
 }  // namespace detail
@@ -183,7 +208,8 @@ class Philox {
     detail::BuiltKernel& kernel = detail::philox_kernel(queue, distribution);
     const size_t blocks = detail::ceil_div(out.size(), distribution.each);
     const size_t group = detail::traits(queue.device()).group_size;
-    detail::launch(queue, kernel, detail::groups_of(detail::ceil_div(blocks, group), group),
+    detail::launch(queue, kernel,
+                   detail::groups_of(detail::ceil_div(blocks, group * detail::philox_lanes(queue)), group),
                    {detail::writes(out.storage), value<cl_ulong>(out.size()), value(seed_), value(stream_),
                     value(position_.fetch_add(blocks)), distribution.start, distribution.scale, distribution.most});
     return out;
