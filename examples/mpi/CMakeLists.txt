@@ -1,0 +1,11 @@
+include("${PROJECT_SOURCE_DIR}/tests/mpi/Ranks.cmake")
+if(NOT MPI_CXX_FOUND)
+  return()
+endif()
+
+foreach(name halo_heat summa)
+  cleat_add_program(example_${name} ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE MPI::MPI_CXX)
+endforeach()
+cleat_register_on_ranks(example_halo_heat example_halo_heat 101 50)
+cleat_register_on_ranks(example_summa example_summa 777)
