@@ -143,9 +143,11 @@ def compare(example: Example, peers: dict[str, Peer], batch: int, seconds: float
 def compare_starts(example: Example) -> None:
     """Cold is with every cache empty, the driver's too."""
     caches = {name: str(example.folder / name) for name in ("CLEAT_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH")}
-    cold, *warm = [figure(r"Compile time: +([\d.]+)", example.run(1, 1, caches)) for _ in range(1 + ROUNDS)]
-    middle = statistics.median(warm)
-    print(f"Start: {cold:.3f} s cold, {middle:.3f} s warm, {cold / middle:.1f}x sooner")
+    reports = [example.run(1, 1, caches) for _ in range(1 + ROUNDS)]
+    for line in ("Compile time", "First result"):
+        cold, *warm = [figure(rf"{line}: +([\d.]+)", report) for report in reports]
+        middle = statistics.median(warm)
+        print(f"{line}: {cold:.3f} s cold, {middle:.3f} s warm, {cold / middle:.1f}x sooner")
 
 
 def main() -> int:

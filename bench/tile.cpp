@@ -122,6 +122,19 @@ void sums(bench::Comparison& c, int axis) {
   c.run();
 }
 
+void transposition(bench::Comparison& c) {
+  const size_t n = bench::context().device().is_gpu() ? 8000 : 3000;
+  const Operand x({n, n}, 1);
+  Array<float> result = x.device;
+  const auto check = [&] { return is_right(result, [&](size_t cell) { return x.host[cell % n * n + cell / n]; }); };
+  c.work(8e-9 * static_cast<double>(n * n), "GB/s");
+  c.add(
+      "cleat::einsum", [&] { result = cleat::einsum("ij->ji", x.device); }, check);
+  c.add(
+      "transpose().copy()", [&] { result = x.device.transpose().copy(); }, check);
+  c.run();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -135,5 +148,6 @@ int main(int argc, char** argv) {
   bench::add("tile/max_pool/112x112x64/stride2", [](Comparison& c) { window_layer(c, Window::max_pool, 112, 64, 2); });
   bench::add("tile/sum/columns", [](Comparison& c) { sums(c, 0); });
   bench::add("tile/sum/rows", [](Comparison& c) { sums(c, 1); });
+  bench::add("tile/transpose", transposition);
   return bench::main(argc, argv);
 }

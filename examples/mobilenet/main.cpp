@@ -20,6 +20,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+const Clock::time_point program_start = Clock::now();
+
 struct Options {
   size_t batch = 1;
   size_t examples = 1024;
@@ -66,6 +68,7 @@ std::vector<float> time_network(const Options& options, const mobilenet::Network
     logits = network(images, [&](size_t layer) { progress.reach(layer + 1); }).get();
   }
   const double first = seconds_since(start);
+  std::printf("First result:   %.3f s after the program began\n", seconds_since(program_start));
 
   const size_t batches = (options.examples + options.batch - 1) / options.batch;
   start = Clock::now();

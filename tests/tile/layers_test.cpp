@@ -43,7 +43,17 @@ struct Layer {
   }
 };
 
-/// Runs the layer with a bias, a residual and a clip fused into it, with the tiles that a large image would get.
+/// Runs a program with the vectors and tiles that large inputs would get.
+template <class T>
+std::vector<T> run_as_if_large(const tile::Syntax& syntax, const std::vector<cleat::Array<T>>& arrays) {
+  const std::vector<cleat::detail::View> inputs = tile::views_of_all(arrays);
+  tile::Target target = tile::target_of(cleat::detail::info(test::device()), inputs[0].dtype);
+  target.busy_items = 1;
+  const tile::Executable executable(test::queue(), syntax, target, inputs);
+  return cleat::detail::array_of<T>(executable.run(test::queue(), inputs)[0]).get();
+}
+
+/// Runs the layer with a bias, a residual and a clip fused into it.
 template <class T = float>
 void check_layer(const Layer& layer, bool infinite_weight = false) {
   const brute_force::Contraction contraction = layer.contraction();
@@ -53,12 +63,12 @@ void check_layer(const Layer& layer, bool infinite_weight = false) {
                              " O = max(Sum + Bias, -20) - Skip * index(Sum, 3); }";
   INFO(source);
   std::vector<std::vector<double>> data;
-  std::vector<cleat::detail::View> inputs;
+  std::vector<cleat::Array<T>> inputs;
   const auto add_input = [&](const Ints& sizes) {
     data.push_back(whole_numbers(static_cast<size_t>(tile::product(sizes)), data.size()));
     if (infinite_weight && data.size() == 1) std::replace(data[0].begin(), data[0].end(), 0.0, 1.0);
     if (infinite_weight && data.size() == 2) data[1][0] = std::numeric_limits<double>::infinity();
-    inputs.push_back(cleat::detail::view_of(upload<T>(data.back(), sizes)));
+    inputs.push_back(upload<T>(data.back(), sizes));
     return data.back();
   };
   for (const brute_force::Polys& access : contraction.accesses) add_input(brute_force::shape_of(access));
@@ -67,11 +77,7 @@ void check_layer(const Layer& layer, bool infinite_weight = false) {
   for (size_t i = 0; i < expected.size(); ++i) {
     expected[i] = std::max(expected[i] + bias[i % bias.size()], -20.0) - skip[i] * static_cast<double>(i % bias.size());
   }
-
-  tile::Target target = tile::target_of(cleat::detail::info(test::device()), inputs[0].dtype);
-  target.busy_items = 1;
-  const tile::Executable executable(test::queue(), tile::parse(source), target, inputs);
-  CHECK(test::close(cleat::detail::array_of<T>(executable.run(test::queue(), inputs)[0]).get(), expected, 0));
+  CHECK(test::close(run_as_if_large(tile::parse(source), inputs), expected, 0));
 }
 
 TEST_CASE("a dense convolution is right at every edge") { check_layer({Layer::dense, 2, 7, 21, 3, 36, 3, 2, 1}); }
@@ -95,6 +101,20 @@ TEST_CASE("layers are right in half and double") {
   check_layer<cleat::half>({Layer::depthwise, 1, 5, 9, 21, 21, 3, 2, 1});  // with vectors at odd addresses
   SKIP_WITHOUT_FP64();
   check_layer<double>({Layer::max_pool, 1, 4, 21, 3, 3, 3, 1, 1, true});
+}
+
+TEST_CASE("cell-by-cell statements are right across short rows, broadcasts and transposed views") {
+  const std::vector<double> x = whole_numbers(size_t{19} * 12 * 3, 1), y = whole_numbers(19, 2);
+  const tile::Syntax syntax = tile::parse("function (X, Y) -> (O) { O = X > Y ? X * Y : abs(X) + 0.5; }");
+  for (const bool transposed : {false, true}) {
+    const cleat::Array<float> view = transposed ? upload(x, {12, 3, 19}).transpose({2, 0, 1}) : upload(x, {19, 12, 3});
+    std::vector<double> expected;
+    for (size_t i = 0; i < x.size(); ++i) {
+      const double a = x[transposed ? i % 36 * 19 + i / 36 : i], b = y[i / 36];
+      expected.push_back(a > b ? a * b : std::abs(a) + 0.5);
+    }
+    CHECK(test::close(run_as_if_large<float>(syntax, {view, upload(y, {19, 1, 1})}), expected, 0));
+  }
 }
 
 TEST_CASE("random layers are right" * doctest::test_suite("slow")) {

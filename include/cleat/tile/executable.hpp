@@ -51,9 +51,8 @@ class Executable {
     }
     for (const Step& step : plan_.steps) {
       const std::string& source = step.kernel.source;
-      // Some drivers print warnings, about tests that came out constant, on standard error.
       kernels_.push_back(step.gemm ? nullptr : &cached_kernel(queue, "tile " + source, [&] {
-        return Source{source, "-w"};
+        return generated_source(queue, source);
       }));
     }
   }

@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -17,7 +18,7 @@ namespace cleat::tile {
 class Function {
  public:
   /// Throws InvalidArgument if the source is outside the grammar. The other checks need shapes, and wait for a call.
-  Function(const Context& context, std::string source) : state_(std::make_shared<State>(context, std::move(source))) {}
+  Function(const Context& context, std::string_view source) : state_(std::make_shared<State>(context, source)) {}
 
   /// Enqueues the function on the first input's queue, and returns its outputs as new arrays. The inputs are arrays,
   /// views or expressions that all hold float, double or half.
@@ -35,8 +36,8 @@ class Function {
 
  private:
   struct State {
-    State(Context owner, std::string text)
-        : context(std::move(owner)), source(std::move(text)), syntax(detail::tile::parse(source)) {}
+    State(Context owner, std::string_view text)
+        : context(std::move(owner)), source(text), syntax(detail::tile::parse(source)) {}
 
     Context context;
     std::string source;

@@ -1,10 +1,11 @@
 // Groups a graph's nodes into kernels, and drops those that no output needs.
 #pragma once
 
-#include <cleat/tile/graph.hpp>
+#include <cleat/tile/target.hpp>
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace cleat::detail::tile {
@@ -61,6 +62,40 @@ inline std::vector<Group> fuse(const Graph& graph) {
   std::reverse(groups.begin(), groups.end());
   for (Group& group : groups) std::reverse(group.members.begin(), group.members.end());
   return groups;
+}
+
+/// The element of each of a group's loads that stands beside a cell of its root.
+inline std::vector<Affine> load_addresses(const Graph& graph, const std::vector<Placement>& inputs,
+                                          const Group& group) {
+  std::vector<Affine> addresses;
+  addresses.reserve(group.loads.size());
+  for (const NodeId id : group.loads) {
+    addresses.push_back(
+        broadcast_address(graph[id].shape, placement_of(graph, inputs, id).strides, graph[group.root()].shape.size()));
+  }
+  return addresses;
+}
+
+/// The root's shape, with each axis that every load steps over evenly folded into a later one and left at size 1.
+/// Vectors then run across short rows.
+inline Ints merged_shape(const Graph& graph, const std::vector<Placement>& inputs, const Group& group) {
+  Ints shape = graph[group.root()].shape;
+  const auto is_coordinate = [&](NodeId id) { return graph[id].kind == NodeKind::coordinate; };
+  for (const NodeId id : group.members) {
+    const NodeIds& operands = graph[id].operands;
+    if (is_coordinate(id) || std::any_of(operands.begin(), operands.end(), is_coordinate)) return shape;
+  }
+  const std::vector<Affine> addresses = load_addresses(graph, inputs, group);
+  std::optional<size_t> inner;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    const auto is_even = [&](const Affine& at) { return at[axis] == times(at[*inner], shape[*inner]); };
+    if (inner && std::all_of(addresses.begin(), addresses.end(), is_even)) {
+      shape[*inner] *= std::exchange(shape[axis], 1);
+    } else if (shape[axis] > 1) {
+      inner = axis;
+    }
+  }
+  return shape;
 }
 
 }  // namespace cleat::detail::tile

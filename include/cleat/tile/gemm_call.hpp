@@ -101,14 +101,10 @@ inline std::optional<GemmCall> as_gemm_call(const Graph& graph, const std::vecto
                 {},
                 {contraction.tensors[product->left], contraction.tensors[1 - product->left]}};
   if (group.members.size() == 1) return call;
-  std::vector<Affine> loads;
-  for (const NodeId id : group.loads) {
-    call.tensors.push_back(id);
-    loads.push_back(broadcast_address(graph[id].shape, placement_of(graph, inputs, id).strides, contraction.nest.rank));
-  }
+  call.tensors.insert(call.tensors.end(), group.loads.begin(), group.loads.end());
   Code code;
   const std::string type = cl_name(target.arithmetic());
-  EpilogueSource source(code, contraction.nest, *product, type, std::move(loads));
+  EpilogueSource source(code, contraction.nest, *product, type, load_addresses(graph, inputs, group));
   const std::string result = write_cell(code, graph, group, {"value", ""}, target.arithmetic(), type, source);
   call.epilogue = cat({code.text(), "  value = ", result, ";\n"});
   return call;

@@ -23,11 +23,11 @@ class KernelWriter : private CellSource {
       : graph_(graph),
         group_(group),
         target_(target),
-        contraction_(group.contraction ? *graph[*group.contraction].contraction
-                                       : no_contraction(graph[group.root()].shape)),
+        contraction_(group.contraction ? *graph[*group.contraction].contraction : no_contraction(graph, inputs, group)),
         nest_(contraction_.nest),
         addresses_(addresses_of(graph, inputs, contraction_)),
-        schedule_(Scheduler(nest_, addresses_, target).run()),
+        loads_(load_addresses(graph, inputs, group)),
+        schedule_(Scheduler(nest_, group.contraction ? addresses_ : loads_, target).run()),
         access_(code_, nest_, schedule_, target),
         tensors_(contraction_.tensors) {
     tensors_.insert(tensors_.end(), group.loads.begin(), group.loads.end());
@@ -60,7 +60,8 @@ class KernelWriter : private CellSource {
   }
 
  private:
-  static Contraction no_contraction(const Ints& shape) {
+  static Contraction no_contraction(const Graph& graph, const std::vector<Placement>& inputs, const Group& group) {
+    const Ints shape = merged_shape(graph, inputs, group);
     return {Aggregation::sum, TermKind::single, {}, plain_nest(shape, shape.size())};
   }
 
@@ -234,10 +235,7 @@ class KernelWriter : private CellSource {
     if (!owned.empty()) code_.close();
   }
 
-  std::string load(size_t i) override {
-    const Operand& tensor = operands_[addresses_.size() + i];
-    return access_.load(tensor, broadcast_address(tensor.shape, tensor.placement.strides, nest_.rank), copy_);
-  }
+  std::string load(size_t i) override { return access_.load(operands_[addresses_.size() + i], loads_[i], copy_); }
 
   std::string coordinate(size_t axis) override { return access_.coordinate(axis, copy_); }
 
@@ -247,6 +245,7 @@ class KernelWriter : private CellSource {
   const Contraction contraction_;
   const Nest& nest_;
   const std::vector<Affine> addresses_;
+  const std::vector<Affine> loads_;
   const Schedule schedule_;
   Code code_;
   TileAccess access_;

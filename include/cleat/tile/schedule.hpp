@@ -41,8 +41,10 @@ class Scheduler {
   }
 
   Schedule run() {
-    if (nest_.rank > 0) choose_width();
-    if (nest_.rank > 0 && nest_.terms() > 1) choose_tile();
+    if (nest_.rank > 0) {
+      choose_width();
+      nest_.terms() > 1 ? choose_tile() : tile_transposition();
+    }
     choose_unrolling();
     if (target_.cpu) {
       // A work-group costs about as much as a few hundred operations.
@@ -111,11 +113,17 @@ class Scheduler {
       return;
     }
     if (!axis) return;
-    tile_axis(*axis, dense || schedule_.width == 1 ? 8 : 4);
-    if (dense) {
-      tile_axis(v, 1);
-    } else if (const std::optional<size_t> second = sharing_axis(*axis)) {
-      tile_axis(*second, 2);
+    tile_axis(*axis, dense || schedule_.width == 1 ? 8 : 2);
+    const std::optional<size_t> second = dense ? std::nullopt : sharing_axis(*axis);
+    if (second) tile_axis(*second, schedule_.width == 1 ? 2 : 4);
+  }
+
+  /// Where a tensor is contiguous along another axis than the result, a tile uses up the lines that it fetches.
+  void tile_transposition() {
+    const size_t v = schedule_.vector_axis;
+    for (size_t axis = 0; axis < v; ++axis) {
+      const auto crosses = [&](const Affine& address) { return magnitude(address[axis]) == 1 && address[v] != 0; };
+      if (may_copy(axis) && any_access(crosses)) return tile_axis(axis, 8);
     }
   }
 

@@ -159,7 +159,7 @@ class TileAccess {
   bool is_aligned(const Operand& tensor, const Affine& address) const {
     if (target_.cpu || !tensor.placement.aligned) return false;
     for (size_t v = 0; v < address.depth(); ++v) {
-      if (v != schedule_.vector_axis && address[v] % schedule_.width != 0) return false;
+      if (v != schedule_.vector_axis && nest_.ranges[v].count() > 1 && address[v] % schedule_.width != 0) return false;
     }
     return address.constant % schedule_.width == 0;
   }
