@@ -77,7 +77,7 @@ class Comparison {
   /// `check` says whether the result is right. It runs right after the contender's first call, which is not timed.
   void add(
       std::string name, Call call, Check check, Call finish = [] { queue().finish(); }) {
-    contenders_.push_back({std::move(name), std::move(call), std::move(check), std::move(finish), 1, {}});
+    contenders_.push_back({std::move(name), std::move(call), std::move(check), std::move(finish), 1, false, {}});
   }
 
   /// Adds a line to the case's report.
@@ -110,10 +110,11 @@ class Comparison {
     Check check;
     Call finish;
     int calls_per_sample;
+    bool is_short;
     std::vector<double> samples;
   };
 
-  static double sample(const Contender& contender) {
+  static double time_calls(const Contender& contender) {
     const double total = seconds_of([&] {
       for (int i = 0; i < contender.calls_per_sample; ++i) contender.call();
       contender.finish();
@@ -121,12 +122,24 @@ class Comparison {
     return total / contender.calls_per_sample;
   }
 
+  // A GPU takes a fraction of a millisecond to switch from one API's context to another's. An untimed call absorbs
+  // that.
+  static double sample(const Contender& contender) {
+    if (contender.is_short) {
+      contender.call();
+      contender.finish();
+    }
+    return time_calls(contender);
+  }
+
   // Short calls are timed in batches, so that the one wait at the end counts for little.
   static void warm_up(Contender& contender) {
-    sample(contender);
+    time_calls(contender);
     if (!contender.check()) throw std::runtime_error(contender.name + " gave a wrong result");
-    constexpr double batch_seconds = 0.005;
-    contender.calls_per_sample = static_cast<int>(std::clamp(batch_seconds / sample(contender), 1.0, 1000.0));
+    constexpr double batch_seconds = 0.02, short_seconds = 0.05;
+    const double seconds = time_calls(contender);
+    contender.is_short = seconds < short_seconds;
+    contender.calls_per_sample = static_cast<int>(std::clamp(batch_seconds / seconds, 1.0, 1000.0));
   }
 
   void report(const Contender& contender) {
