@@ -1,0 +1,26 @@
+if(NOT TARGET cleat_tool)
+  return()
+endif()
+
+cleat_require(nlohmann_json nlohmann_json::nlohmann_json nlohmann-json3-dev CLEAT_BUILD_TESTS)
+set(sources command_test.cpp setup_test.cpp)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  list(APPEND sources doctor_test.cpp)
+endif()
+cleat_add_test(tool LABEL host ${sources})
+target_link_libraries(test_tool PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(test_tool PRIVATE CLEAT_TOOL_PATH="$<TARGET_FILE:cleat_tool>")
+add_dependencies(test_tool cleat_tool)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Two builds of one faulty driver. The second needs the first, and has no path by which to find it.
+  add_library(staged_driver SHARED staged_driver.cpp)
+  add_library(needy_driver SHARED staged_driver.cpp)
+  cleat_configure_target(staged_driver)
+  cleat_configure_target(needy_driver)
+  target_link_libraries(needy_driver PRIVATE -Wl,--no-as-needed staged_driver)
+  set_target_properties(needy_driver PROPERTIES SKIP_BUILD_RPATH ON)
+  target_compile_definitions(test_tool PRIVATE STAGED_DRIVER_PATH="$<TARGET_FILE:staged_driver>"
+                                               NEEDY_DRIVER_PATH="$<TARGET_FILE:needy_driver>")
+  add_dependencies(test_tool staged_driver needy_driver)
+endif()

@@ -1,0 +1,21 @@
+cleat_require(CLI11 CLI11::CLI11 libcli11-dev CLEAT_BUILD_TOOLS)
+cleat_require(nlohmann_json nlohmann_json::nlohmann_json nlohmann-json3-dev CLEAT_BUILD_TOOLS)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(WIN32)
+  list(FILTER sources EXCLUDE REGEX "_posix\\.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "_windows\\.cpp$")
+endif()
+cleat_add_program(cleat_tool ${sources})
+set_target_properties(cleat_tool PROPERTIES OUTPUT_NAME cleat)
+target_compile_definitions(cleat_tool PRIVATE CLEAT_TOOL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cleat_tool PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+if(NOT MSVC)
+  # The devices do the work, so the host's code is not worth the minutes that optimising it takes.
+  target_compile_options(cleat_tool PRIVATE $<$<CONFIG:>:-O0>)
+endif()
+
+if(CLEAT_INSTALL)
+  install(TARGETS cleat_tool RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
+endif()

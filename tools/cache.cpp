@@ -1,0 +1,49 @@
+// `cleat cache`
+#include <cleat/runtime/disk_cache.hpp>
+
+#include "commands.hpp"
+
+namespace tool {
+namespace {
+
+using cleat::detail::DiskCache;
+
+std::vector<std::string> cached_files() {
+  const std::string folder = DiskCache::user_folder();
+  return folder.empty() ? std::vector<std::string>{} : DiskCache(folder).files();
+}
+
+}  // namespace
+
+Status show_cache() {
+  const std::string folder = DiskCache::user_folder();
+  const cleat::detail::FileStatus status = cleat::detail::file_status(folder);
+  const std::vector<std::string> files = cached_files();
+  std::uint64_t bytes = 0;
+  for (const std::string& path : files) bytes += cleat::detail::file_status(path).size;
+  say({"folder    ", folder.empty() ? "none: set HOME or CLEAT_CACHE_DIR" : folder});
+  say({"programs  ", files.size()});
+  say({"size      ", cleat::detail::byte_count(bytes), " of at most ",
+       cleat::detail::byte_count(DiskCache::default_limit)});
+  if (DiskCache::is_turned_off()) say({"CLEAT_NO_CACHE turns the cache off."});
+  if (status.exists && !status.is_private)
+    say({"It is not used, because another user owns the folder or may write to it."});
+  return success;
+}
+
+Status clear_cache() {
+  Status status = success;
+  size_t removed = 0;
+  for (const std::string& path : cached_files()) {
+    if (cleat::detail::remove_file(path)) {
+      ++removed;
+    } else if (errno != ENOENT) {
+      std::fprintf(stderr, "cleat: cannot remove %s: %s\n", path.c_str(), cleat::detail::error_text(errno).c_str());
+      status = fault;
+    }
+  }
+  say({"Removed ", removed, removed == 1 ? " program." : " programs."});
+  return status;
+}
+
+}  // namespace tool
