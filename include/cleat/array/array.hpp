@@ -1,7 +1,7 @@
 // Array<T> and Expr<T>: thin typed wrappers over a view and over a node.
 #pragma once
 
-#include <cleat/array/expression.hpp>
+#include <cleat/array/operand.hpp>
 #include <cleat/runtime/argument.hpp>
 #include <cleat/runtime/buffer.hpp>
 
@@ -10,90 +10,7 @@
 #include <vector>
 
 namespace cleat {
-
-template <class T>
-class Array;
-template <class T>
-class Expr;
-
 namespace detail {
-
-template <class A>
-inline constexpr bool is_array = false;
-template <class T>
-inline constexpr bool is_array<Array<T>> = true;
-
-/// An Array or an Expr.
-template <class A>
-inline constexpr bool is_array_like = is_array<A>;
-template <class T>
-inline constexpr bool is_array_like<Expr<T>> = true;
-
-template <class A>
-inline constexpr bool is_operand = is_array_like<A> || is_host_number<A>;
-template <class A>
-using if_array_like = std::enable_if_t<is_array_like<A>, int>;
-template <class A>
-using if_operand = std::enable_if_t<is_operand<A>, int>;
-
-/// The way in and out of the wrappers, for the library's own routines.
-struct Inside {
-  template <class A>
-  static const auto& of(const A& wrapper) {
-    return wrapper.inside_;
-  }
-  template <class A, class Core>
-  static A wrap(Core core) {
-    return A(Inside(), std::move(core));
-  }
-};
-
-template <class T>
-Array<T> array_of(View view) {
-  return Inside::wrap<Array<T>>(std::move(view));
-}
-template <class T>
-Expr<T> expr_of(NodePtr node) {
-  return Inside::wrap<Expr<T>>(std::move(node));
-}
-
-template <class T>
-const View& view_of(const Array<T>& array) {
-  return Inside::of(array);
-}
-/// Evaluates the expression. The result may be one of its operands, so it is only for reading.
-template <class T>
-View view_of(const Expr<T>& expr) {
-  return view_of(Inside::of(expr));
-}
-
-template <class A>
-NodePtr node_of(const A& operand) {
-  if constexpr (is_array<A>) {
-    return load_node(view_of(operand));
-  } else if constexpr (is_array_like<A>) {
-    return Inside::of(operand);
-  } else {
-    return scalar_node(scalar_of(operand));
-  }
-}
-
-template <class A>
-constexpr OperandType operand_type_of() {
-  if constexpr (is_array_like<A>) {
-    return {dtype_of<typename A::value_type>(), false};
-  } else {
-    return {host_type_of<A>(), true};
-  }
-}
-
-/// As `node_of`, for a value that is to be converted to `T` without a cast.
-template <class T, class A>
-NodePtr node_for(const A& operand) {
-  static_assert(is_complex<T> || operand_type_of<A>().type.kind != Kind::complex,
-                "cleat: this would drop an imaginary part. Use cleat::real or cleat::abs.");
-  return node_of(operand);
-}
 
 inline void check_host_count(const char* operation, const void* host, size_t count, const Shape& shape) {
   if (count != element_count(shape))

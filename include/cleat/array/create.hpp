@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/array/array.hpp>
+#include <cleat/array/fields.hpp>
 
 #include <cmath>
 #include <vector>
@@ -24,35 +25,28 @@ CLEAT_NOINLINE inline View uploaded(const Queue& queue, DType type, const void* 
 /// The type in which `first + i * step` is computed, wide enough that only the result is rounded or wrapped.
 constexpr DType ramp_type(DType type) { return is_whole(type) ? long_type : parameter_type(type); }
 
+inline constexpr char ramp_kernel[] = R"(
+kernel void ramp(global @element* out, long count, @parameter first, @parameter step) {
+  for (long i = get_global_id(0); i < count; i += get_global_size(0)) {
+    const @wide a = @first, d = @step, n = @position, rise = @rise, x = @sum;
+    out[i] = @result;
+  }
+}
+)";
+
 CLEAT_COLD inline std::string ramp_source(DType type) {
   std::string prelude;
   const Speller speller(prelude, 1);
   const DType wide = ramp_type(type);
-  const std::string name = speller.type(wide), parameter = speller.stored_type(wide);
-  const std::string kernel =
-      cat({"kernel void ramp(global ",
-           speller.stored_type(type),
-           "* out, long count, ",
-           parameter,
-           " first, ",
-           parameter,
-           " step) {\n  for (long i = get_global_id(0); i < count; i += get_global_size(0)) {\n    const ",
-           name,
-           " a = ",
-           speller.unpack(wide, "first"),
-           ", d = ",
-           speller.unpack(wide, "step"),
-           ", n = ",
-           speller.cast(long_type, wide, "i"),
-           ";\n    const ",
-           name,
-           " rise = ",
-           speller.apply({Op::multiply, ""}, wide, "n", "d"),
-           ", x = ",
-           speller.apply({Op::add, ""}, wide, "a", "rise"),
-           ";\n    out[i] = ",
-           speller.pack(type, speller.cast(wide, type, "x")),
-           ";\n  }\n}\n"});
+  const std::string kernel = with_fields(ramp_kernel, {{"wide", speller.type(wide)},
+                                                       {"element", speller.stored_type(type)},
+                                                       {"parameter", speller.stored_type(wide)},
+                                                       {"first", speller.unpack(wide, "first")},
+                                                       {"step", speller.unpack(wide, "step")},
+                                                       {"position", speller.cast(long_type, wide, "i")},
+                                                       {"rise", speller.apply({Op::multiply, ""}, wide, "n", "d")},
+                                                       {"sum", speller.apply({Op::add, ""}, wide, "a", "rise")},
+                                                       {"result", speller.pack(type, speller.cast(wide, type, "x"))}});
   return prelude + kernel;
 }
 

@@ -28,7 +28,7 @@ CLEAT_NOINLINE inline size_t arrange_reduction(Statement& statement, unsigned re
 
   const bool kept_is_closer = magnitude(traversal.stride(guide, 0)) < magnitude(traversal.stride(guide, kept));
   const size_t closer = kept_is_closer ? 0 : kept, other = kept - closer;
-  const bool too_short = traversal.extent(closer) < 8 && traversal.extent(other) > traversal.extent(closer);
+  const bool too_short = traversal.extent(closer) < 4 && traversal.extent(other) > traversal.extent(closer);
   traversal.vectorise(too_short ? other : closer, statement.natural_width(4), statement.style);
   return kept;
 }

@@ -80,7 +80,8 @@ class Speller {
 
   Speller(std::string& prelude, unsigned width) : prelude_(prelude), width_(width) {}
   unsigned width() const { return width_; }
-  Speller narrow() const { return {prelude_, 1}; }
+  Speller with_width(unsigned width) const { return {prelude_, width}; }
+  Speller narrow() const { return with_width(1); }
 
   CLEAT_COLD void define(Text definition) const {
     if (!contains(prelude_, definition)) prelude_ += definition;
@@ -176,9 +177,6 @@ class Speller {
       return unpack(to, from == double_type ? half_bits(from, a) : half_bits(float_type, cast(from, float_type, a)));
     return cat({"convert_", type(to), is_whole(to) && !is_whole(from) ? "_sat(" : "(", a, ")"});
   }
-
-  /// The suffix that picks one lane of a vector.
-  static std::string lane(unsigned index) { return cat({".s", "0123456789abcdef"[index]}); }
 
   /// A name with the width as its suffix, such as `vload4`.
   CLEAT_COLD std::string widened(Text name) const { return width_ == 1 ? std::string(name) : cat({name, width_}); }

@@ -15,7 +15,7 @@ static inline long quotient(long a, long b) { return (a | b) >> 32 ? a / b : (lo
 
 /// In the text, loop `d` has the extent `nd` and the index `id`, and step `k` is `vk`. Operand `k` is at `pk`, and has
 /// the stride `sk_d`. The vector loop makes `chunks` turns: lane `j` is its element `at + j * pitch`, and exists if
-/// `j * pitch <= room`. A lane that does not exist repeats the last element, so every lane computes on real data.
+/// `j * pitch <= room`. A lane that does not exist repeats lane 0, so every lane computes on real data.
 class StatementWriter {
  public:
   /// `named` are the names of the kernel's own numbers, separated by spaces.
@@ -86,8 +86,8 @@ class StatementWriter {
     std::string scatter = cat({"static inline void scatter_", stored, "(global ", element,
                                "* p, long stride, long pitch, long room, ", stored, " v) {\n"});
     for (unsigned lane = 0; lane < width(); ++lane)
-      append(scatter,
-             {"  if (", lane, " * pitch <= room) p[", lane, " * pitch * stride] = v", Speller::lane(lane), ";\n"});
+      append(scatter, {"  if (", lane, " * pitch <= room) p[", lane, " * pitch * stride] = v.s",
+                       "0123456789abcdef"[lane], ";\n"});
     speller_.define(scatter + "}\n");
     const auto scattered = [&](Piece room) {
       return cat({"      scatter_", stored, "(", at, ", ", lane_stride(0), ", pitch, ", room, ", packed);\n"});
@@ -141,7 +141,8 @@ class StatementWriter {
     std::string gather =
         cat({"static inline ", stored, " gather_", stored, "(global const ", speller_.narrow().stored_type(type),
              "* p, long stride, long pitch, long room) {\n  return (", stored, ")(p[0]"});
-    for (unsigned lane = 1; lane < width(); ++lane) append(gather, {", p[min(", lane, " * pitch, room) * stride]"});
+    for (unsigned lane = 1; lane < width(); ++lane)
+      append(gather, {",\n    p[", lane, " * pitch <= room ? ", lane, " * pitch * stride : 0]"});
     speller_.define(gather + ");\n}\n");
     const auto gathered = [&](Piece room) {
       return cat(

@@ -93,10 +93,11 @@ class Traversal {
     return false;
   }
 
-  /// Runs one loop in vectors of `width` elements, unless it is a short one among several.
+  /// Runs one loop in vectors of `width` elements, or fewer if it is a short one among several.
   CLEAT_NOINLINE void vectorise(size_t loop, unsigned width, Style style, bool crossed = false) {
     vector_loop_ = loop;
-    width_ = loop_count() > 1 && extents_[loop] < std::min(width, 8U) ? 1 : width;
+    const auto length = static_cast<size_t>(extents_[loop]);
+    width_ = loop_count() == 1 ? width : static_cast<unsigned>(std::min<size_t>(width, floor_power_of_two(length)));
     lanes_ = style == Style::cpu || width_ == 1 ? Lanes::adjacent
              : is_aligned(crossed)              ? Lanes::aligned
              : crossed                          ? Lanes::adjacent

@@ -1,0 +1,111 @@
+// What a reduction does with its elements, and the OpenCL C functions that do it.
+#pragma once
+
+#include <cleat/array/fields.hpp>
+#include <cleat/array/spelling.hpp>
+
+#include <string>
+
+namespace cleat::detail {
+
+/// What becomes of a total before it is stored.
+enum class Finish : char { none = 'n', divide = 'd', root = 'r' };
+
+struct Reducer {
+  const char* name;
+  Op op;  // add, multiply, minimum or maximum: all commute, so the kernel may take elements in any order
+  Finish finish = Finish::none;
+  bool finds_index = false;  // of the first extreme element
+};
+
+inline Scalar neutral_of(Op op, DType type) {
+  if (op == Op::minimum || op == Op::maximum) return extreme(type, op == Op::minimum);
+  return converted(scalar_of(op == Op::multiply ? 1 : 0), type);
+}
+
+// A state is a vector of values, with their indices if those are sought. No function may assign to a struct parameter:
+// Mesa's compiler would change the caller's variable.
+inline constexpr char value_state_source[] = R"(
+typedef struct { @value value; } state@N;
+static inline state@N make@N(@value value, @index index) { state@N s; s.value = value; return s; }
+static inline state@N merge@N(state@N a, state@N b) { return make@N(@combined, 0); }
+)";
+
+// NaN beats every number, and the lower index wins a tie.
+inline constexpr char index_state_source[] = R"(
+typedef struct { @value value; @index index; } state@N;
+static inline state@N make@N(@value value, @index index) { state@N s; s.value = value; s.index = index; return s; }
+static inline state@N merge@N(state@N a, state@N b) {
+  const @flag a_holds = @a_holds, b_holds = @b_holds;
+  const @flag keep = a_holds & (~b_holds | @a_is_first);
+  return make@N(@kept_value, @kept_index);
+}
+)";
+
+// Kahan's sum. Its error term is dropped when it is not finite, so that Inf stays Inf.
+inline constexpr char compensated_carry_source[] = R"(
+static inline state@N carry(state@N total, state@N block, state@N* error) {
+  const state@N term = make@N(@corrected, 0), sum = merge@N(total, term);
+  const @value lost = @lost;
+  error->value = @finite_part;
+  return sum;
+}
+)";
+
+inline constexpr char plain_carry_source[] = R"(
+static inline state@N carry(state@N total, state@N block, state@N* error) { return merge@N(total, block); }
+)";
+
+/// Defines `stateN`, `makeN` and `mergeN`, where N is the speller's width.
+CLEAT_COLD inline std::string state_source(const Reducer& reducer, DType type, const Speller& speller) {
+  std::string text;
+  if (reducer.finds_index) {
+    const auto holds = [&](std::string_view p, std::string_view q) {
+      const bool least = reducer.op == Op::minimum;
+      return cat({speller.apply({Op::less_equal, ""}, type, least ? p : q, least ? q : p), " | ",
+                  speller.apply({Op::not_equal, ""}, type, p, p)});
+    };
+    text = with_fields(index_state_source, {{"flag", speller.type(bool_type)},
+                                            {"a_holds", holds("a.value", "b.value")},
+                                            {"b_holds", holds("b.value", "a.value")},
+                                            {"a_is_first", speller.truth("a.index < b.index")},
+                                            {"kept_value", speller.where(type, "keep", "a.value", "b.value")},
+                                            {"kept_index", speller.where(long_type, "keep", "a.index", "b.index")}});
+  } else {
+    text = with_fields(value_state_source, {{"combined", speller.apply({reducer.op, ""}, type, "a.value", "b.value")}});
+  }
+  return with_fields(text, {{"value", speller.type(type)}, {"index", speller.type(long_type)}, {"N", speller.width()}});
+}
+
+/// Defines `carry`, which merges a block into a running total.
+CLEAT_COLD inline std::string carry_source(const Reducer& reducer, DType type, const Speller& speller) {
+  if (reducer.op != Op::add || is_whole(type)) return with_fields(plain_carry_source, {{"N", speller.width()}});
+  const auto minus = [&](std::string_view a, std::string_view b) {
+    return speller.apply({Op::subtract, ""}, type, a, b);
+  };
+  const std::string is_finite = speller.apply({Op::predicate, "isfinite"}, type, "lost");
+  return with_fields(
+      compensated_carry_source,
+      {{"corrected", minus("block.value", "error->value")},
+       {"lost", minus(minus("sum.value", "total.value"), "term.value")},
+       {"finite_part", speller.where(type, is_finite, "lost", speller.constant(neutral_of(Op::add, type)))},
+       {"value", speller.type(type)},
+       {"N", speller.width()}});
+}
+
+/// Defines the states from `result_width` up to the speller's width, and `foldN`, which merges the halves of a state
+/// until it has the narrowest.
+CLEAT_COLD inline std::string fold_source(const Reducer& reducer, DType type, const Speller& speller,
+                                          unsigned result_width) {
+  const unsigned width = speller.width();
+  const char* const fold = width == result_width ? "s"
+                           : reducer.finds_index
+                               ? "fold@H(merge@H(make@H(s.value.lo, s.index.lo), make@H(s.value.hi, s.index.hi)))"
+                               : "fold@H(merge@H(make@H(s.value.lo, 0), make@H(s.value.hi, 0)))";
+  return cat({width == result_width ? "" : fold_source(reducer, type, speller.with_width(width / 2), result_width),
+              state_source(reducer, type, speller),
+              with_fields("static inline state@R fold@N(state@N s) { return @fold; }\n",
+                          {{"fold", fold}, {"R", result_width}, {"N", width}, {"H", width / 2}})});
+}
+
+}  // namespace cleat::detail
