@@ -9,6 +9,9 @@ use_driver() {
   unset CLEAT_DEVICE CTX PYOPENCL_CTX
 }
 
+# use_test_layer SETTING: puts tests/layer between the programs and the driver.
+use_test_layer() { export OPENCL_LAYERS=$build/bin/tests/libtest_layer.so "${1?}"; }
+
 use_pocl() {
   need_packages pocl-opencl-icd
   use_driver pocl "$(cat /etc/OpenCL/vendors/pocl.icd)"
@@ -25,6 +28,7 @@ use_oclgrind() {
   need_packages oclgrind
   use_driver oclgrind /usr/lib/oclgrind/liboclgrind-rt-icd.so
   export OCLGRIND_DATA_RACES=1 OCLGRIND_UNINITIALIZED=1 OCLGRIND_CHECK_API=1 OCLGRIND_MAX_ERRORS=20
+  use_test_layer CLEAT_TEST_MEND_OCLGRIND=1
 }
 
 # use_conda_driver NAME PACKAGE

@@ -62,7 +62,7 @@ test_on() {
     pocl) labels=. && export CLEAT_TEST_SLOW=1 ;;
     pocl-two) export POCL_DEVICES="pthread basic" ;;
     pocl-small) export POCL_MAX_WORK_GROUP_SIZE=64 POCL_MEMORY_LIMIT=1 ;;
-    opencl-1.2) export OPENCL_LAYERS=$build/bin/tests/libtest_layer.so CLEAT_TEST_POSE=small_gpu ;;
+    opencl-1.2) use_test_layer CLEAT_TEST_POSE=small_gpu ;;
     pocl7) use_conda_driver pocl 'pocl-cpu>=7' ;;
     rusticl) use_rusticl ;;
     intel) use_conda_driver intel intel-opencl-rt ;;

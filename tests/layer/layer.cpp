@@ -5,6 +5,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "oclgrind.hpp"
 #include "pose.hpp"
 
 extern "C" {
@@ -130,6 +131,7 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* target, cl_uint* count_
   const std::string_view pose = variable != nullptr ? variable : "";
   if (!pose.empty()) test_layer::pose_as_version_1_2(table);
   if (pose == "small_gpu") test_layer::pose_as_small_gpu(table);
+  if (std::getenv("CLEAT_TEST_MEND_OCLGRIND") != nullptr) test_layer::mend_oclgrind(table);
   test_layer::intercept_all(table);
   return CL_SUCCESS;
 }
