@@ -13,10 +13,9 @@ namespace detail {
 
 /// The devices that a selector lists, or else the best one and its peers: those of its platform and class that the
 /// selector would take as well. A slower kind of device would hold back every rank.
-CLEAT_COLD inline DeviceList devices_to_share(Machine machine, const Config& config, const Choice& choice) {
+CLEAT_COLD inline DeviceList devices_to_share(const Machine& machine, const Config& config, const Choice& choice) {
   if (choice.devices.size() > 1) return choice.devices;
   const DeviceInfo& best = *choice.devices.front();
-  machine.require_fp64 = config.require_fp64.value_or(false);
   DeviceList shared;
   for (const DeviceInfo* device : offered(machine, best.platform_index)) {
     Machine alone = machine;
@@ -53,7 +52,7 @@ inline Context create_context(MPI_Comm comm, const Config& config = {}) {
   report.attempt([&] {
     const detail::Settings settings = detail::load_settings(config);
     const std::vector<Device> listed = detail::all_devices();
-    const detail::Machine machine = detail::describe_machine(listed);
+    detail::Machine machine = detail::describe_machine(listed);
     const detail::Choice choice = detail::choose(machine, settings, nullptr);
     const std::vector<Device> shared =
         detail::devices_among(listed, detail::devices_to_share(machine, settings.config, choice));

@@ -3,6 +3,7 @@
 
 #include <cleat/array/array.hpp>
 #include <cleat/mpi/agreement.hpp>
+#include <cleat/runtime/pinned_memory.hpp>
 
 #include <algorithm>
 #include <memory>
@@ -12,40 +13,15 @@
 namespace cleat::detail {
 
 /// Two chunks for data on its way out of the device, and two for data on its way in.
-class RelayMemory {
- public:
-  static constexpr size_t chunk = size_t{4} << 20;
-
-  RelayMemory() = default;
-  RelayMemory(const RelayMemory&) = delete;
-  RelayMemory& operator=(const RelayMemory&) = delete;
-  ~RelayMemory() {
-    if (data_ == nullptr) return;
-    clEnqueueUnmapMemObject(queue_.get(), buffer_.get(), data_, 0, nullptr, nullptr);
-    clFinish(queue_.get());
-  }
-
-  void reserve(const Queue& queue) {
-    if (data_ != nullptr) return;
-    cl_int status = CL_SUCCESS;
-    queue_ = create_command_queue(raw(queue.context()), raw(queue.device()), 0);
-    buffer_ = Handle<cl_mem>(clCreateBuffer(raw(queue.context()), CL_MEM_ALLOC_HOST_PTR, 4 * chunk, nullptr, &status));
-    check(status, "allocating pinned memory for MPI");
-    data_ = static_cast<char*>(clEnqueueMapBuffer(queue_.get(), buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                                  4 * chunk, 0, nullptr, nullptr, &status));
-    check(status, "mapping pinned memory for MPI");
-  }
+struct RelayMemory {
+  static constexpr size_t chunk = size_t{4} << 20, bytes = 4 * chunk;
 
   /// Where the k-th chunk of a call goes.
-  char* outgoing(size_t k) const { return data_ + k % 2 * chunk; }
+  char* outgoing(size_t k) const { return pinned.data() + k % 2 * chunk; }
   char* incoming(size_t k) const { return outgoing(k) + 2 * chunk; }
-  std::mutex& mutex() { return mutex_; }
 
- private:
-  Handle<cl_command_queue> queue_;
-  Handle<cl_mem> buffer_;
-  char* data_ = nullptr;
-  std::mutex mutex_;
+  PinnedMemory pinned;
+  std::mutex mutex;
 };
 
 /// One call's traffic. Every rank must go through all the chunks, so `run` records failures instead of throwing them.
@@ -125,9 +101,11 @@ class Relay {
   void reserve(const Queue& queue) {
     if (memory_ != nullptr) return;
     memory_ = &device_slots(queue).get<RelayMemory>("mpi relay", [] { return std::make_shared<RelayMemory>(); });
-    lock_ = std::unique_lock<std::mutex>(memory_->mutex(), std::try_to_lock);
+    lock_ = std::unique_lock<std::mutex>(memory_->mutex, std::try_to_lock);
     if (!lock_.owns_lock()) memory_ = &own_;  // waiting for another thread's collective could deadlock the ranks
-    memory_->reserve(queue);
+    if (!memory_->pinned.reserve(queue, RelayMemory::bytes))
+      fail<OutOfMemory>(
+          {"there is no room for the ", byte_count(RelayMemory::bytes), " of pinned memory that MPI needs"});
   }
 
   static void start(const View& view, size_t at, size_t bytes, const char* from_host, char* to_host, Event& done) {
