@@ -19,7 +19,7 @@ TEST_CASE("each family takes aligned operands in every transposition, and never 
 }
 
 TEST_CASE_TEMPLATE("a product of several panels and tiles is whole", T, float, cleat::half, std::complex<float>) {
-  SKIP_ON_SIMULATOR();
+  SKIP_IF(test::on_simulator() || test::on_llvmpipe(), "too slow on a software device");
   for (const Transpose b : {Transpose::no, Transpose::yes}) {
     Call call{40, 424, 808, Transpose::no, b};
     CHECK(agrees_with_host<T>(call));

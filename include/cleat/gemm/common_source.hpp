@@ -9,10 +9,10 @@ namespace cleat::detail {
 ///   Value   the type of arithmetic: `float` for half, and a vector of two for a complex number or a df64
 ///   Real    `float` or `double`: what a Value is made of
 ///   Sum     the type of a running sum, which to_value() converts
+///   INLINE  how a function is declared
 ///   IS_HALF, IS_COMPLEX, IS_DF64
 ///   CAPABILITY  the compute capability, defined only in kernels that may use PTX
 inline constexpr char gemm_arithmetic_source[] = R"(
-#define INLINE static inline __attribute__((always_inline))
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define UNROLL _Pragma("unroll")

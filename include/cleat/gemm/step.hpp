@@ -115,9 +115,12 @@ CLEAT_COLD inline std::string run_name(DType type, size_t count) {
 }
 
 CLEAT_COLD inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan, const GemmStep& step, bool c_wide,
-                                     const GemmEpilogue& epilogue) {
+                                     const GemmEpilogue& epilogue, Driver driver) {
   const DType value = value_type_of(p.type);
   std::string text = p.type.kind == Kind::extended ? cl_include(p.type) : "";
+  // Oclgrind cannot run what inlining leaves behind.
+  append(text,
+         {"#define INLINE static ", driver == Driver::oclgrind ? "" : "inline __attribute__((always_inline))", "\n"});
   if (step.sum.needs_fp64()) text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
   append(text, {"typedef ", cl_name(p.type), " T;\ntypedef ", cl_name(value), " Value;\ntypedef ", cl_name(step.sum),
                 " Sum;\ntypedef ", run_name(value, step.run), " ValueRun;\ntypedef ", run_name(step.sum, step.run),
@@ -150,7 +153,8 @@ CLEAT_NOINLINE inline void run_step(const Queue& queue, const GemmProblem& p, co
   if (&epilogue != &none)
     append(key, {"\n", p.is_transposed, epilogue.inputs.size(), " ", epilogue.code.size(), " ", epilogue.code,
                  epilogue.preamble});
-  BuiltKernel& kernel = cached_kernel(queue, key, [&] { return gemm_source(p, plan, step, c_wide, epilogue); });
+  BuiltKernel& kernel = cached_kernel(
+      queue, key, [&] { return gemm_source(p, plan, step, c_wide, epilogue, traits(queue.device()).driver); });
 
   const ProblemArgument problem = argument_for(p, plan, step);
   const Storage scratch = step.scratch_bytes != 0 ? allocate(queue.context(), step.scratch_bytes) : Storage();
