@@ -46,6 +46,7 @@ TEST_CASE("the placement log has a line for each operation, with its device") {
 }
 
 TEST_CASE("the trace has builds, transfers and kernels, also those in flight at exit") {
+  SKIP_IF(test::on_simulator(), "the simulator cannot be called at exit");
   const test::TempFolder folder;
   said_with("CLEAT_TRACE", folder / "my trace \xC3\xA5.json");
   const nlohmann::json trace = nlohmann::json::parse(test::read_file(folder / "my trace \xC3\xA5.json"));

@@ -4,6 +4,7 @@
 
 #include <cleat/base/error.hpp>
 
+#include <atomic>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,6 +25,9 @@ inline void release(cl_device_id x) { clReleaseDevice(x); }
 inline void release(cl_program x) { clReleaseProgram(x); }
 inline void release(cl_kernel x) { clReleaseKernel(x); }
 
+/// Set when the main thread has left `main`. A driver may be half gone by then, so objects are left to the system.
+inline std::atomic<bool> process_is_exiting{false};
+
 /// Owns one reference to an OpenCL object.
 template <class Raw>
 class Handle {
@@ -37,7 +41,7 @@ class Handle {
     return *this;
   }
   ~Handle() {
-    if (raw_ != nullptr) release(raw_);
+    if (raw_ != nullptr) drop(raw_);
   }
 
   /// Takes a reference of its own.
@@ -50,6 +54,10 @@ class Handle {
   explicit operator bool() const { return raw_ != nullptr; }
 
  private:
+  CLEAT_NOINLINE static void drop(Raw raw) noexcept {
+    if (!process_is_exiting) release(raw);
+  }
+
   Raw raw_ = nullptr;
 };
 

@@ -26,6 +26,9 @@ extern "C" __declspec(dllimport) int __stdcall MoveFileExW(const wchar_t*, const
 #include <dirent.h>
 #include <unistd.h>
 #endif
+#ifdef __linux__
+#include <sys/syscall.h>
+#endif
 
 namespace cleat::detail {
 
@@ -35,6 +38,15 @@ struct FileStatus {
   std::uint64_t size = 0;
   std::int64_t modified = 0;  // in seconds since 1970
 };
+
+/// False where the system does not tell.
+inline bool is_main_thread() {
+#ifdef __linux__
+  return ::syscall(SYS_gettid) == ::getpid();
+#else
+  return false;
+#endif
+}
 
 #ifdef _WIN32
 CLEAT_BEGIN_DEPRECATED

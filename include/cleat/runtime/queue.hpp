@@ -21,7 +21,7 @@ struct QueueState {
   CLEAT_COLD QueueState(Context owner, size_t device, Handle<cl_command_queue> queue)
       : context(std::move(owner)),
         device_index(device),
-        stream(shared(new Stream(std::move(queue), state(context).trace, context.devices()[device].id()))) {}
+        stream(shared(new Stream(std::move(queue), state(context).trace, context.devices()[device]))) {}
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
   ~QueueState() { stream->retire(); }

@@ -3,6 +3,7 @@
 
 #include <cleat/base/handle.hpp>
 #include <cleat/base/listed.hpp>
+#include <cleat/device/device.hpp>
 #include <cleat/runtime/timeline.hpp>
 
 #include <atomic>
@@ -15,8 +16,10 @@ namespace cleat::detail {
 class Stream {
  public:
   /// `trace` may be null.
-  CLEAT_COLD Stream(Handle<cl_command_queue> queue, TraceFile* trace, std::string_view device)
-      : queue_(std::move(queue)), timeline_(trace != nullptr ? new Timeline(*trace, device) : nullptr) {}
+  CLEAT_COLD Stream(Handle<cl_command_queue> queue, TraceFile* trace, const Device& device)
+      : queue_(std::move(queue)),
+        timeline_(trace != nullptr ? new Timeline(*trace, device.id()) : nullptr),
+        simulated_(traits(device).driver == Driver::oclgrind) {}
 
   cl_command_queue get() const { return queue_.get(); }
   /// Null unless the context is traced.
@@ -24,6 +27,8 @@ class Stream {
 
   /// Waits for the work, and writes it to any trace.
   cl_int finish() {
+    if (simulated_ && process_is_exiting)
+      return CL_SUCCESS;  // each call to Oclgrind uses a thread-local, now destroyed
     const cl_int status = clFinish(get());
     if (timeline_) timeline_->drain();
     return status;
@@ -51,10 +56,16 @@ class Stream {
  private:
   Handle<cl_command_queue> queue_;
   std::unique_ptr<Timeline> timeline_;
+  bool simulated_;
   std::atomic<bool> retired_{false};
   Listed<Stream> listed_{this};
 };
 
-inline const bool finishes_at_exit = run_before_exit<Stream::finish_all>();
+CLEAT_COLD inline void finish_before_exit() {
+  // A library that another thread loaded comes here when that thread ends.
+  if (is_main_thread()) process_is_exiting = true;
+  Stream::finish_all();
+}
+inline const bool finishes_at_exit = run_before_exit<finish_before_exit>();
 
 }  // namespace cleat::detail
