@@ -41,6 +41,11 @@ CLEAT_COLD inline Driver driver_of(const DeviceInfo& info) {
   return contains(name, "mali") ? Driver::mali : Driver::other_gpu;
 }
 
+/// PoCL's single-threaded device deadlocks if one of its commands has to wait for one that is still running elsewhere.
+CLEAT_COLD inline bool cannot_wait(const DeviceInfo& info) {
+  return driver_of(info) == Driver::pocl && (starts_with(info.name, "basic") || starts_with(info.name, "cpu-minimal"));
+}
+
 CLEAT_COLD inline Traits traits_of(const DeviceInfo& info) {
   // llvmpipe calls itself a CPU, but silently ends a work-item's loops near 65,535 turns.
   // clang-format off

@@ -21,7 +21,8 @@ struct QueueState {
   CLEAT_COLD QueueState(Context owner, size_t device, Handle<cl_command_queue> queue)
       : context(std::move(owner)),
         device_index(device),
-        stream(shared(new Stream(std::move(queue), state(context).trace, context.devices()[device]))) {}
+        stream(shared(new Stream(std::move(queue), state(context).trace, context.devices()[device],
+                                 context.devices().size() > 1))) {}
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
   ~QueueState() { stream->retire(); }
@@ -101,7 +102,7 @@ class Queue {
         other->stream ? other->stream->get()
                       : detail::query<cl_command_queue>(clGetEventInfo, last, cl_event_info{CL_EVENT_COMMAND_QUEUE});
     if (source != nullptr) detail::check(clFlush(source), "flushing an event's queue");
-    detail::check(clEnqueueBarrierWithWaitList(get(), 1, &last, nullptr), "Queue::wait_for");
+    state_->stream->wait_for(last);
   }
 
   friend bool operator==(const Queue& a, const Queue& b) { return a.state_ == b.state_; }
@@ -137,6 +138,7 @@ inline void observe(const Queue& queue, Command operation, std::uint64_t began, 
 
 CLEAT_NOINLINE inline void submit_call(const Queue& queue, Command operation, Event* done, const void* closure,
                                        cl_int (*enqueue)(const void*, cl_command_queue, cl_event*)) {
+  state(queue).stream->make_ready();
   const bool traced = state(queue).stream->timeline() != nullptr;
   const std::uint64_t began = traced ? host_nanoseconds() : 0;
   cl_event event = nullptr;

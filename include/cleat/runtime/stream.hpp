@@ -15,11 +15,12 @@ namespace cleat::detail {
 /// An in-order command queue. All that exist are listed, so that their work can be finished before the process exits.
 class Stream {
  public:
-  /// `trace` may be null.
-  CLEAT_COLD Stream(Handle<cl_command_queue> queue, TraceFile* trace, const Device& device)
+  /// `trace` may be null. `has_siblings`: the context has other devices.
+  CLEAT_COLD Stream(Handle<cl_command_queue> queue, TraceFile* trace, const Device& device, bool has_siblings)
       : queue_(std::move(queue)),
         timeline_(trace != nullptr ? new Timeline(*trace, device.id()) : nullptr),
-        simulated_(traits(device).driver == Driver::oclgrind) {}
+        simulated_(traits(device).driver == Driver::oclgrind),
+        waits_on_host_(has_siblings && cannot_wait(info(device))) {}
 
   cl_command_queue get() const { return queue_.get(); }
   /// Null unless the context is traced.
@@ -41,6 +42,17 @@ class Stream {
   }
   bool retired() const { return retired_; }
 
+  /// Call before enqueueing. Drivers add dependencies of their own to move buffers, so any command may have to wait.
+  void make_ready() const {
+    if (waits_on_host_) finish_all();
+  }
+
+  /// Makes later commands wait for `event`, whose queue has been flushed.
+  void wait_for(cl_event event) const {
+    if (waits_on_host_) return check(clWaitForEvents(1, &event), "ordering two queues");
+    check(clEnqueueBarrierWithWaitList(get(), 1, &event, nullptr), "ordering two queues");
+  }
+
   /// Makes what is enqueued here from now on wait for all that `other` has been given so far.
   CLEAT_NOINLINE void follow(const Stream& other) const {
     if (&other == this || other.retired()) return;
@@ -48,7 +60,7 @@ class Stream {
     check(clEnqueueMarkerWithWaitList(other.get(), 0, nullptr, &raw), "ordering two queues");
     const Handle<cl_event> marker(raw);
     check(clFlush(other.get()), "ordering two queues");
-    check(clEnqueueBarrierWithWaitList(get(), 1, &raw, nullptr), "ordering two queues");
+    wait_for(raw);
   }
 
   static void finish_all() { Listed<Stream>::for_each(&Stream::finish); }
@@ -56,7 +68,7 @@ class Stream {
  private:
   Handle<cl_command_queue> queue_;
   std::unique_ptr<Timeline> timeline_;
-  bool simulated_;
+  bool simulated_, waits_on_host_;
   std::atomic<bool> retired_{false};
   Listed<Stream> listed_{this};
 };

@@ -11,6 +11,7 @@ namespace {
 test::ProcessResult on_pocl(const std::string& child, const std::string& devices, test::ProcessOptions options = {}) {
   options.variables.insert(options.variables.end(),
                            {{"POCL_DEVICES", "pthread basic"}, {"CTX", "portable:" + devices}});
+  options.timeout_seconds = 120;
   return test::run_child(child, {}, options);
 }
 

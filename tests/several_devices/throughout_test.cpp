@@ -1,0 +1,63 @@
+// Every layer on a context of two devices. PoCL makes them when asked to at start-up, so the work runs in a child.
+#include <algorithm>
+#include <cleat/tile.hpp>
+#include <cstdio>
+#include <numeric>
+#include <vector>
+
+#include "support/support.hpp"
+
+namespace {
+
+constexpr size_t side = 37;
+
+std::vector<float> square_of(const std::vector<float>& a) {
+  std::vector<float> product(a.size());
+  for (size_t i = 0; i < side; ++i)
+    for (size_t j = 0; j < side; ++j)
+      for (size_t k = 0; k < side; ++k) product[i * side + j] += a[i * side + k] * a[k * side + j];
+  return product;
+}
+
+}  // namespace
+
+// Small whole numbers make every result exact. Objects made once from the context serve both of its devices.
+TEST_CHILD(use_every_layer) {
+  const cleat::Context context = cleat::create_some_context();
+  const cleat::Queue queues[] = {cleat::Queue(context), cleat::Queue(context, context.devices().at(1))};
+  const cleat::ElementwiseKernel twice(context, "const float *x, float *y", "y[i] = 2 * x[i]");
+  const cleat::tile::Function product(context,
+                                      "function (B[X,Z], C[Z,Y]) -> (A) { A[x,y : X,Y] = +(B[x,z] * C[z,y]); }");
+  const std::vector<int> whole = test::random_vector<int>(side * side, 1, -9, 9);
+  const std::vector<float> host(whole.begin(), whole.end());
+  std::vector<float> doubled = host, running(host.size());
+  for (float& value : doubled) value *= 2;
+  std::partial_sum(host.begin(), host.end(), running.begin());
+
+  int failures = 0;
+  const auto expect = [&](const char* what, const test::Verdict& verdict) {
+    if (!verdict) failures += std::printf("%s: %s\n", what, verdict.complaint.c_str()) > 0 ? 1 : 0;
+  };
+  for (size_t here = 0; here < 2; ++here) {
+    const cleat::Array<float> far = cleat::to_device(queues[1 - here], host, {side, side}), near = far.to(queues[here]);
+    if (near.queue().device() != context.devices()[here]) return 2;
+    expect("an expression over both devices", test::same((near + far).get(), doubled));
+    expect("sum", test::same(cleat::sum(near).get(), {running.back()}));
+    expect("cumsum", test::same(cleat::cumsum(near.reshape({-1})).get(), running));
+    expect("matmul", test::same(cleat::matmul(near, far).get(), square_of(host)));
+    expect("Tile", test::same(product(near, far)[0].get(), square_of(host)));
+    twice(near.copy(), far);
+    expect("a template that writes on the other device", test::same(far.get(), doubled));
+  }
+  return failures;
+}
+
+TEST_CASE("arrays, templates, scans, GEMM and Tile work on each device of one context") {
+  SKIP_IF(cleat::detail::traits(test::device()).driver != cleat::detail::Driver::pocl, "needs PoCL's two devices");
+  test::ProcessOptions options;
+  options.variables = {{"POCL_DEVICES", "pthread basic"}, {"CTX", "portable:0,1"}};
+  const test::ProcessResult result = test::run_child("use_every_layer", {}, options);
+  CAPTURE(result.out);
+  CAPTURE(result.err);
+  CHECK(result.status == 0);
+}
