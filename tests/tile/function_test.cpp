@@ -122,6 +122,48 @@ TEST_CASE("threads that share a function each get their own result") {
   for (size_t i = 0; i < results.size(); ++i) CHECK(test::close(results[i], scaled_sums(whole_numbers(20, i), 4), 0));
 }
 
+TEST_CASE("a poly may pass 32 bits") {
+  const Function f(test::context(), "function (V) -> (O) { O[i : 40] = +(V[j]), 3000000000i + j < 60000000002; }");
+  std::vector<float> expected(20, 7);
+  expected.push_back(3);
+  expected.resize(40);
+  CHECK(test::same(f(upload({1, 2, 4}, {3}))[0].get(), expected));
+}
+
+TEST_CASE("a tensor may have more than 2^31 cells" * doctest::test_suite("slow")) {
+  SKIP_IF(cleat::detail::info(test::device()).max_allocation < (std::uint64_t{5} << 30U), "needs a buffer of 5 GiB");
+  const Function f(test::context(), R"(function (V[N]) -> (Wide, Total) {
+    Wide[i + 2147483648 : 2147483648 + N] = =(V[i]);
+    Total[] = +(Wide[i]);
+  })");
+  const std::vector<cleat::Array<cleat::half>> out = f(upload<cleat::half>({1, 2, 3, 4, 5}, {5}));
+  CHECK(test::close(out[0](cleat::Slice(-6, {})).get(), std::vector<double>{0, 1, 2, 3, 4, 5}, 0));
+  CHECK(static_cast<float>(out[1].item()) == 15);
+}
+
+TEST_CASE("every operator and builtin is right on whole vectors of cells") {
+  constexpr size_t n = 203;
+  std::vector<double> x = test::random_vector<double>(n, 4, -3, 3), y = test::random_vector<double>(n, 5, 0.5, 3);
+  for (size_t i = 0; i < n; ++i) {
+    y[i] = static_cast<float>(y[i]);
+    x[i] = i % 7 == 0 ? y[i] : static_cast<float>(x[i]);
+  }
+  const Function f(test::context(), R"(function (X, Y) -> (O) {
+    Order = (X < Y) + 2 * (X <= Y) + 4 * (X > Y) + 8 * (X >= Y) + 16 * (X == Y) + 32 * (X != Y);
+    Smooth = sqrt(abs(X)) + exp(X) * log(Y) - sin(X) / Y + cos(X) * tanh(Y) + pow(Y, X) + sigmoid(-X);
+    O = Order + Smooth + floor(X) * ceil(Y) + min(X, Y) - 3 * max(X, 1e-1) + cond(relu(X), X, index(X, 0));
+  })");
+  std::vector<double> expected;
+  for (size_t i = 0; i < n; ++i) {
+    const double a = x[i], b = y[i], order = a < b ? 35 : a > b ? 44 : 26;
+    const double smooth = std::sqrt(std::abs(a)) + std::exp(a) * std::log(b) - std::sin(a) / b +
+                          std::cos(a) * std::tanh(b) + std::pow(b, a) + 1 / (1 + std::exp(a));
+    expected.push_back(order + smooth + std::floor(a) * std::ceil(b) + std::min(a, b) - 3 * std::max(a, 0.1) +
+                       (a > 0 ? a : static_cast<double>(i)));
+  }
+  CHECK(test::close(f(upload(x, {n}), upload(y, {n}))[0].get(), expected, 1e-5, 1e-5));
+}
+
 TEST_CASE("a long sum neither stalls nor is cut short") {
   SKIP_ON_SIMULATOR();
   const Function f(test::context(), "function () -> (O) { One = 1; O[] = +(One[]), i < 33554432; }");

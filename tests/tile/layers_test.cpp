@@ -7,7 +7,7 @@ namespace tile_test {
 
 /// A sum of indices with factors, plus `constant`, inside `[0, bound)`.
 brute_force::Poly poly_of(std::initializer_list<std::pair<size_t, Int>> terms, Int constant, Int bound) {
-  brute_force::Poly poly{Ints(7), constant, 1, bound};
+  brute_force::Poly poly{Ints(8), constant, 1, bound};
   for (const auto& [index, factor] : terms) poly.factors[index] = factor;
   return poly;
 }
@@ -16,29 +16,34 @@ struct Layer {
   enum Kind { dense, depthwise, max_pool } kind;
   Int batch, height, width, channels, filters, window, stride, pad;
   bool channels_first = false;
+  Int groups = 1;  // each with that many channels and filters of its own
 
   brute_force::Contraction contraction() const {
-    enum : size_t { n, y, x, out, r, s, in };
+    enum : size_t { n, y, x, out, r, s, in, group };
     const Int rows = (height + 2 * pad - window) / stride + 1, columns = (width + 2 * pad - window) / stride + 1;
     const auto index = [](size_t which, Int bound) { return poly_of({{which, 1}}, 0, bound); };
+    const auto grouped = [&](size_t which, Int bound) {
+      return poly_of({{group, bound}, {which, 1}}, 0, groups * bound);
+    };
     brute_force::Contraction c;
-    c.target = {index(n, batch), index(y, rows), index(x, columns), index(out, filters)};
+    c.target = {index(n, batch), index(y, rows), index(x, columns), grouped(out, filters)};
     c.accesses = {{index(n, batch), poly_of({{y, stride}, {r, 1}}, -pad, height),
-                   poly_of({{x, stride}, {s, 1}}, -pad, width), index(kind == dense ? in : out, channels)}};
+                   poly_of({{x, stride}, {s, 1}}, -pad, width), grouped(kind == dense ? in : out, channels)}};
     if (channels_first) {
       for (brute_force::Polys* polys : {&c.target, &c.accesses[0]})
         std::rotate(polys->begin() + 1, polys->end() - 1, polys->end());
     }
-    const brute_force::Polys filter{index(r, window), index(s, window), index(in, kind == dense ? channels : 1),
-                                    index(out, filters)};
+    const brute_force::Polys filter{index(group, groups), index(r, window), index(s, window),
+                                    index(in, kind == dense ? channels : 1), index(out, filters)};
     if (kind == max_pool) {
       c.aggregation = '>';
       c.constraints = filter;
     } else {
       c.accesses.push_back(filter);
     }
-    c.lowest = Ints(7);
-    c.highest = {batch - 1, rows - 1, columns - 1, filters - 1, window - 1, window - 1, filter[2].bound - 1};
+    c.lowest = Ints(8);
+    c.highest = {batch - 1,  rows - 1,   columns - 1,         filters - 1,
+                 window - 1, window - 1, filter[3].bound - 1, groups - 1};
     return c;
   }
 };
@@ -90,6 +95,8 @@ TEST_CASE("padding is skipped, so an infinite weight beside it gives no NaN") {
   check_layer({Layer::depthwise, 2, 5, 11, 20, 20, 3, 1, 1}, true);
 }
 
+TEST_CASE("a grouped convolution is right") { check_layer({Layer::dense, 1, 4, 9, 2, 8, 3, 1, 1, false, 3}); }
+
 TEST_CASE("padding is no candidate in a pool") { check_layer({Layer::max_pool, 1, 6, 11, 20, 20, 3, 2, 1}); }
 
 TEST_CASE("a 1x1 convolution is right with its epilogue, strided or not") {
@@ -133,7 +140,8 @@ TEST_CASE("random layers are right" * doctest::test_suite("slow")) {
                       window,
                       random.integer(1, 3),
                       random.integer(0, window),
-                      i % 4 == 3};
+                      i % 4 == 3,
+                      i % 2 == 0 ? random.integer(1, 3) : 1};
     if (i % 5 == 1) {
       check_layer<cleat::half>(layer);
     } else if (i % 5 == 2 && test::device().has_fp64()) {

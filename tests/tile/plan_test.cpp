@@ -47,6 +47,12 @@ TEST_CASE("a convolution is tiled and vectorised, with its rows bounded ahead of
   CHECK(gpu.items <= cells / 16);
 }
 
+TEST_CASE("a grouped convolution is vectorised within its groups") {
+  const std::string source = "function (I[H,C], F[R,C,M]) -> (O) { O[y, c*M+m : H, C*M] = +(I[y+r, c] * F[r,c,m]); }";
+  CHECK(test::contains(plan_of(source, {{64, 5}, {3, 5, 16}}, imagined_target(true)).steps.at(0).kernel.source,
+                       "float16"));
+}
+
 TEST_CASE("a matrix product, batched or a 1x1 convolution, is one call of GEMM with its epilogue") {
   const auto call_of = [](const std::string& body, const std::vector<Ints>& shapes) {
     const tile::Plan plan = plan_of("function (A, B, Bias) -> (O) { " + body + " O = relu(S + Bias); }", shapes);

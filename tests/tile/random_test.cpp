@@ -72,6 +72,8 @@ TEST_CASE("the loops of a random contraction visit each kept combination once, w
     }
     const tile::Nest& nest = node.contraction->nest;
     REQUIRE(combinations_of(nest, 0, node.shape, shapes) == expected);
+    const tile::Nest ungrouped = tile::ungroup(nest).nest;
+    REQUIRE(combinations_of(ungrouped, 0, ungrouped.shape(), shapes) == expected);
     reached += expected.empty() ? 0 : 1;
     if (const auto split = tile::split_nest(nest, {}, short_runs)) {
       REQUIRE(combinations_of(split->parts, split->parts.rank - nest.rank, node.shape, shapes) == expected);

@@ -93,7 +93,7 @@ inline std::optional<GemmCall> as_gemm_call(const Graph& graph, const std::vecto
                                             const Group& group, const Target& target) {
   if (!group.contraction || graph[*group.contraction].partial) return std::nullopt;
   const Contraction& contraction = *graph[*group.contraction].contraction;
-  const std::vector<Affine> addresses = addresses_of(graph, inputs, contraction);
+  const std::vector<Affine> addresses = addresses_of(graph, inputs, contraction.tensors, contraction.nest);
   const std::optional<MatrixProduct> product = as_matrix_product(contraction, addresses);
   if (!product) return std::nullopt;
 

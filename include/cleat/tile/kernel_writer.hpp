@@ -1,6 +1,7 @@
 // Writes the kernel of a group: find the tile, run the loops, finish each cell, store it.
 #pragma once
 
+#include <cleat/tile/grouped_axes.hpp>
 #include <cleat/tile/matrix_product.hpp>
 #include <cleat/tile/prelude.hpp>
 #include <cleat/tile/tile_access.hpp>
@@ -24,8 +25,9 @@ class KernelWriter : private CellSource {
         group_(group),
         target_(target),
         contraction_(group.contraction ? *graph[*group.contraction].contraction : no_contraction(graph, inputs, group)),
-        nest_(contraction_.nest),
-        addresses_(addresses_of(graph, inputs, contraction_)),
+        axes_(ungroup(contraction_.nest)),
+        nest_(axes_.nest),
+        addresses_(addresses_of(graph, inputs, contraction_.tensors, nest_)),
         loads_(load_addresses(graph, inputs, group)),
         schedule_(Scheduler(nest_, group.contraction ? addresses_ : loads_, target).run()),
         access_(code_, nest_, schedule_, target),
@@ -235,14 +237,17 @@ class KernelWriter : private CellSource {
     if (!owned.empty()) code_.close();
   }
 
-  std::string load(size_t i) override { return access_.load(operands_[addresses_.size() + i], loads_[i], copy_); }
+  std::string load(size_t i) override {
+    return access_.load(operands_[addresses_.size() + i], axes_.restated(loads_[i]), copy_);
+  }
 
-  std::string coordinate(size_t axis) override { return access_.coordinate(axis, copy_); }
+  std::string coordinate(size_t axis) override { return access_.real_index(axes_.coordinates[axis], copy_); }
 
   const Graph& graph_;
   const Group& group_;
   const Target& target_;
   const Contraction contraction_;
+  const UngroupedNest axes_;
   const Nest& nest_;
   const std::vector<Affine> addresses_;
   const std::vector<Affine> loads_;

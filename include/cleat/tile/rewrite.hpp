@@ -63,8 +63,8 @@ class Rewriter {
 
   NodeId contract(Contraction contraction, NodeId fallback) {
     if (contraction.nest.empty) return graph_.contract(std::move(contraction), fallback);
-    order_loops(contraction.nest, addresses_of(graph_, inputs_, contraction));
-    const std::vector<Affine> addresses = addresses_of(graph_, inputs_, contraction);
+    order_loops(contraction.nest, addresses_of(graph_, inputs_, contraction.tensors, contraction.nest));
+    const std::vector<Affine> addresses = addresses_of(graph_, inputs_, contraction.tensors, contraction.nest);
     if (!as_matrix_product(contraction, addresses)) {
       if (const std::optional<NodeId> packed = add_packed_product(graph_, contraction, addresses)) return *packed;
       if (const std::optional<Split> split = split_nest(contraction.nest, addresses, target_)) {

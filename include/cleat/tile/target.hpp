@@ -56,10 +56,10 @@ inline Placement placement_of(const Graph& graph, const std::vector<Placement>& 
 
 /// The element that each access of a contraction reads, counted from its tensor's offset.
 inline std::vector<Affine> addresses_of(const Graph& graph, const std::vector<Placement>& inputs,
-                                        const Contraction& contraction) {
+                                        const NodeIds& tensors, const Nest& nest) {
   std::vector<Affine> addresses;
-  for (size_t i = 0; i < contraction.tensors.size(); ++i) {
-    addresses.push_back(contraction.nest.address(i, placement_of(graph, inputs, contraction.tensors[i]).strides));
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    addresses.push_back(nest.address(i, placement_of(graph, inputs, tensors[i]).strides));
   }
   return addresses;
 }

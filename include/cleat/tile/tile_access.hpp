@@ -100,8 +100,8 @@ class TileAccess {
     return value;
   }
 
-  std::string coordinate(size_t axis, const Ints& copy) {
-    const Affine form = Affine::variable(axis);
+  /// A form's value in the type of the cells.
+  std::string real_index(const Affine& form, const Ints& copy) {
     if (lane_step(form) == 0) return code_.let(type(), splat(index(form, copy)));
     return code_.let(type(), cat({"convert_", type(), "(", index_lanes(form, copy), ")"}));
   }
