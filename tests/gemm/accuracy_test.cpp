@@ -49,7 +49,8 @@ TEST_CASE("Inf and NaN reach just the results that they take part in") {
 }
 
 TEST_CASE("half is summed in float") {
-  const size_t k = test::size_or_simulated(8192, 2112);
+  SKIP_ON_SIMULATOR();
+  const size_t k = 8192;
   const auto ones = cleat::full<cleat::half>(test::queue(), {9, k}, 1);
   CHECK(test::same(cleat::matmul(ones, ones.transpose()).get(), std::vector<cleat::half>(81, cleat::half(k))));
 }

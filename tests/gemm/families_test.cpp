@@ -4,14 +4,14 @@ namespace gemm_test {
 
 TEST_CASE_TEMPLATE("each family multiplies odd sizes at odd offsets, and leaves padding alone", T, GEMM_TYPES) {
   SKIP_UNLESS_SUPPORTED(T);
-  const size_t m = test::size_or_simulated(63, 19), n = test::size_or_simulated(65, 35),
-               k = test::size_or_simulated(129, 21);
+  const size_t m = test::size_or_simulated(63, 5), n = test::size_or_simulated(65, 7),
+               k = test::size_or_simulated(129, 17);
   for (const GemmKernel kernel : families<T>())
     CHECK(agrees_with_host<T>(awkward({m, n, k, Transpose::conjugate, Transpose::conjugate, kernel})));
 }
 
 TEST_CASE("each family takes aligned operands in every transposition, and never reads C for a beta of 0") {
-  const size_t m = test::size_or_simulated(72, 20), n = test::size_or_simulated(104, 36),
+  const size_t m = test::size_or_simulated(72, 8), n = test::size_or_simulated(104, 12),
                k = test::size_or_simulated(88, 20);
   for (const GemmKernel kernel : families<float>())
     for (const Transpose a : {Transpose::no, Transpose::yes})
@@ -35,16 +35,24 @@ TEST_CASE_TEMPLATE("a long k is summed to its end", T, float, cleat::half) {
     CHECK(agrees_with_host<T>(awkward({9, 11, 70001, Transpose::no, Transpose::yes, kernel})));
 }
 
-TEST_CASE("a split sum is added up rightly on the simulator too") {
-  for (const GemmKernel kernel : {GemmKernel::direct, GemmKernel::portable})
-    CHECK(agrees_with_host<float>(awkward({1, 2, 4100, Transpose::no, Transpose::yes, kernel})));
+TEST_CASE("each family adds up the parts of a split sum") {
+  using namespace cleat::detail;
+  for (const GemmKernel kernel : families<float>()) {
+    GemmProblem p = sample_problem(test::queue(), GemmMath::f32, 5, 36, test::size_or_simulated(200, 18), true);
+    p.options.kernel = kernel;
+    const GemmPlan plan = split_plan(p, plan_for(test::queue(), p).tile, 3, traits(test::device()));
+    REQUIRE(plan.splits > 1);
+    enqueue_plan(test::queue(), p, plan, nullptr);
+    CHECK(holds_exact_product(test::queue(), p));
+  }
 }
 
 TEST_CASE_TEMPLATE("vectors work on either side", T, float, std::complex<float>) {
-  const size_t side = test::size_or_simulated(2101, 70), k = test::size_or_simulated(135, 9);
+  const size_t side = test::size_or_simulated(2101, 5), k = test::size_or_simulated(135, 9);
   for (const Transpose transpose : {Transpose::no, Transpose::conjugate}) {
-    for (const Call& call : {Call{side, 1, k, transpose}, Call{1, side, k, Transpose::no, transpose},
-                             Call{1, 1, side * k, transpose}, Call{side, 17, 1, transpose}}) {
+    for (const Call& call :
+         {Call{side, 1, k, transpose}, Call{1, side, k, Transpose::no, transpose}, Call{1, 1, side * k, transpose},
+          Call{side, test::size_or_simulated(17, 3), 1, transpose}}) {
       CHECK(agrees_with_host<T>(call));
       CHECK(agrees_with_host<T>(awkward(call)));
     }

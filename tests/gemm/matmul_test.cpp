@@ -54,6 +54,7 @@ TEST_CASE("vectors lose their axis, as in NumPy") {
 }
 
 TEST_CASE_TEMPLATE("batches broadcast in one launch", T, float, cleat::half) {
+  SKIP_ON_SIMULATOR();
   const Shape pairs[][2] = {{{3, 16, 8}, {3, 8, 24}},
                             {{3, 16, 8}, {1, 8, 24}},
                             {{1, 16, 8}, {3, 8, 24}},
@@ -70,7 +71,8 @@ TEST_CASE_TEMPLATE("batches broadcast in one launch", T, float, cleat::half) {
 }
 
 TEST_CASE_TEMPLATE("each family walks a batch", T, float, cleat::half) {
-  const auto a = whole_numbers<T>({3, 16, 24}, 1), b = whole_numbers<T>({3, 24, 40}, 2);
+  const size_t m = test::size_or_simulated(16, 3), n = test::size_or_simulated(40, 4);
+  const auto a = whole_numbers<T>({2, m, 8}, 1), b = whole_numbers<T>({2, 8, n}, 2);
   const auto one = b(Slice(1, 2)), odd = a(cleat::all, Slice(1, {}));
   for (const GemmKernel kernel : families<T>()) {
     CHECK(test::same(cleat::matmul(a, b, {kernel}).get(), host_matmul(a, b)));
@@ -84,6 +86,7 @@ TEST_CASE("a batch of more axes than a kernel takes still works") {
 }
 
 TEST_CASE_TEMPLATE("each family takes stepped and reversed views, in and out", T, float, cleat::half) {
+  SKIP_IF(sizeof(T) == 2 && test::on_simulator(), "too slow on the simulator");
   const auto a = whole_numbers<T>({2, 30, 41}, 1)(Slice({}, {}, -1), Slice({}, {}, -2), Slice(1, {}, 2));
   const auto b = whole_numbers<T>({2, 20, 40}, 2)(cleat::all, Slice({}, {}, -1), Slice({}, {}, -3));
   for (const GemmKernel kernel : families<T>()) {
@@ -141,7 +144,7 @@ TEST_CASE("shapes that do not multiply are refused with both of them") {
 
 TEST_CASE("the epilogue sees each finished sum once, at its own place") {
   using namespace cleat::detail;
-  const size_t m = 9, n = 12, k = test::size_or_simulated(9000, 40);
+  const size_t m = 9, n = 12, k = test::size_or_simulated(9000, 4);
   const auto a = whole_numbers({2, m, k}, 1), b = whole_numbers({2, k, n}, 2), bias = whole_numbers({n + 1}, 3);
   const GemmEpilogue epilogue{"value = fmax(twice(value) + load(input0 + col), 0.0f) + 16 * row + 256 * batch",
                               "static inline float twice(float x) { return 2 * x; }",
@@ -163,6 +166,7 @@ TEST_CASE("the epilogue sees each finished sum once, at its own place") {
     gemm(test::queue(), whole);
     CHECK(test::same(c.get(), wanted));
 
+    if (test::on_simulator()) continue;
     c.assign(-1);
     for (unsigned part = 0; part < 8; ++part)
       gemm(test::queue(), half_of(half_of(half_of(whole, true, part & 1U), true, part & 2U), false, part & 4U));

@@ -1,6 +1,7 @@
 // One launch of a GEMM kernel of any family: its source, its arguments and its place in the cache.
 #pragma once
 
+#include <cleat/array/statement.hpp>
 #include <cleat/base/builtin_headers.hpp>
 #include <cleat/gemm/common_source.hpp>
 #include <cleat/gemm/plan.hpp>
@@ -114,13 +115,14 @@ CLEAT_COLD inline std::string run_name(DType type, size_t count) {
   return cat({type.needs_fp64() ? "double" : "float", reals == 1 ? "" : cat({reals})});
 }
 
-CLEAT_COLD inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan, const GemmStep& step, bool c_wide,
-                                     const GemmEpilogue& epilogue, Driver driver) {
+CLEAT_COLD inline Source gemm_source(const Queue& queue, const GemmProblem& p, const GemmPlan& plan,
+                                     const GemmStep& step, bool c_wide, const GemmEpilogue& epilogue) {
   const DType value = value_type_of(p.type);
   std::string text = p.type.kind == Kind::extended ? cl_include(p.type) : "";
   // Oclgrind cannot run what inlining leaves behind.
   append(text,
-         {"#define INLINE static ", driver == Driver::oclgrind ? "" : "inline __attribute__((always_inline))", "\n"});
+         {"#define INLINE static ",
+          traits(queue.device()).driver == Driver::oclgrind ? "" : "inline __attribute__((always_inline))", "\n"});
   if (step.sum.needs_fp64()) text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
   append(text, {"typedef ", cl_name(p.type), " T;\ntypedef ", cl_name(value), " Value;\ntypedef ", cl_name(step.sum),
                 " Sum;\ntypedef ", run_name(value, step.run), " ValueRun;\ntypedef ", run_name(step.sum, step.run),
@@ -135,8 +137,10 @@ CLEAT_COLD inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan,
                 "\nINLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_POINTER)) {\n",
                 epilogue.code, ";\n  return value;\n}\n", step.generate ? step.generate(plan.tile) : "",
                 step.sources[0], step.sources[1], step.sources[2]});
-  // Macros make constant conditions, and PoCL reports even warnings on standard error.
-  return {text, "-w " + step.options, step.rewrite_binary};
+  Source source = generated_source(queue, text);
+  append(source.options, {" ", step.options});
+  source.rewrite_binary = step.rewrite_binary;
+  return source;
 }
 
 /// With several splits, the problem's C is where their sums go, and its factors and epilogue are not applied.
@@ -153,8 +157,7 @@ CLEAT_NOINLINE inline void run_step(const Queue& queue, const GemmProblem& p, co
   if (&epilogue != &none)
     append(key, {"\n", p.is_transposed, epilogue.inputs.size(), " ", epilogue.code.size(), " ", epilogue.code,
                  epilogue.preamble});
-  BuiltKernel& kernel = cached_kernel(
-      queue, key, [&] { return gemm_source(p, plan, step, c_wide, epilogue, traits(queue.device()).driver); });
+  BuiltKernel& kernel = cached_kernel(queue, key, [&] { return gemm_source(queue, p, plan, step, c_wide, epilogue); });
 
   const ProblemArgument problem = argument_for(p, plan, step);
   const Storage scratch = step.scratch_bytes != 0 ? allocate(queue.context(), step.scratch_bytes) : Storage();

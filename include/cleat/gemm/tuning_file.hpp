@@ -63,26 +63,35 @@ struct ParsedTuning {
   bool is_newer = false;
 };
 
+CLEAT_COLD inline ParsedTuning unusable_tuning(std::initializer_list<Piece> complaint, bool is_newer = false) {
+  ParsedTuning parsed;
+  parsed.complaint = cat(complaint);
+  parsed.is_newer = is_newer;
+  return parsed;
+}
+
 CLEAT_COLD inline ParsedTuning parse_tuning(std::string text) {
   replace_all(text, "\r\n", "\n");
-  if (!starts_with(text, tuning_heading)) return {{}, "it is not a tuning file"};
+  if (!starts_with(text, tuning_heading)) return unusable_tuning({"it is not a tuning file"});
   const unsigned long version = std::strtoul(text.c_str() + std::size(tuning_heading) - 1, nullptr, 10);
-  if (version > tuning_version) return {{}, cat({"its format, version ", version, ", is newer than this cleat"}), true};
+  if (version > tuning_version)
+    return unusable_tuning({"its format, version ", version, ", is newer than this cleat"}, true);
   const std::string_view body = std::string_view(text).substr(0, text.rfind("\nend ") + 1);
-  if (trim(std::string_view(text).substr(body.size())) != cat({"end ", hash_of(body)})) return {{}, "it is damaged"};
+  if (trim(std::string_view(text).substr(body.size())) != cat({"end ", hash_of(body)}))
+    return unusable_tuning({"it is damaged"});
   ParsedTuning parsed;
   const std::vector<std::string> lines = split(trim(body), '\n');
   for (size_t i = 1; i < lines.size(); ++i)
-    if (!parse_tuned_tile(lines[i], parsed.tuning)) return {{}, cat({"line ", i + 1, " is not understood"})};
+    if (!parse_tuned_tile(lines[i], parsed.tuning)) return unusable_tuning({"line ", i + 1, " is not understood"});
   return parsed;
 }
 
 /// A file that cannot be used is ignored with a warning.
 CLEAT_COLD inline ParsedTuning read_tuning(const std::string& path) {
-  if (path.empty()) return {};
+  if (path.empty()) return ParsedTuning();
   const FileContents file = read_file(path, size_t{1} << 20);
-  if (file.is_missing()) return {};
-  ParsedTuning parsed = file.error != 0 ? ParsedTuning{{}, error_text(file.error)} : parse_tuning(file.bytes);
+  if (file.is_missing()) return ParsedTuning();
+  ParsedTuning parsed = file.error != 0 ? unusable_tuning({error_text(file.error)}) : parse_tuning(file.bytes);
   if (!parsed.complaint.empty())
     warn_once({"ignoring ", path, ": ", parsed.complaint, parsed.is_newer ? "" : ". `cleat tune` writes a new one."});
   return parsed;
