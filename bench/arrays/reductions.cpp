@@ -88,8 +88,8 @@ void position(bench::Comparison& c) {
 
 void scaling(bench::Comparison& c) {
   // Both are too large for the caches.
-  Square small(5000), large(15812);
-  small.add_whole_sum(c, "a tenth");
+  Square tenth(5000), large(15812);
+  tenth.add_whole_sum(c, "a tenth");
   large.add_whole_sum(c, "all");
   c.run();
 }

@@ -72,10 +72,10 @@ class HandWritten {
 
  private:
   void dot(const Array<double>& a, const Array<double>& b, const Array<double>& result) {
-    const bool small = a.size() < 32768;
-    const size_t groups = small ? 1 : sums_.size();
-    products_(queue_, cleat::Grid(groups * group_).local(group_), a.size() / 4, a, b, small ? result : sums_);
-    if (!small) products_(queue_, cleat::Grid(group_).local(group_), groups / 4, sums_, ones_, result);
+    const bool is_short = a.size() < 32768;
+    const size_t groups = is_short ? 1 : sums_.size();
+    products_(queue_, cleat::Grid(groups * group_).local(group_), a.size() / 4, a, b, is_short ? result : sums_);
+    if (!is_short) products_(queue_, cleat::Grid(group_).local(group_), groups / 4, sums_, ones_, result);
   }
 
   Array<double> b_;

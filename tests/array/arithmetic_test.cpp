@@ -51,7 +51,7 @@ void check_integer_operators() {
                 const U u = static_cast<U>(p), v = static_cast<U>(q);
                 const auto wrapped = [](U x) { return static_cast<W>(x); };
                 const bool negative = std::min<W>(p, 0) != 0, by_minus_one = std::is_signed_v<W> && v + 1 == 0,
-                           near = v < 8 * sizeof(W);
+                           in_range = v < 8 * sizeof(W);
                 return std::vector<W>{wrapped(u + v),
                                       wrapped(u - v),
                                       wrapped(u * v),
@@ -60,8 +60,8 @@ void check_integer_operators() {
                                                      : p / q,
                                       q == 0 || by_minus_one ? 0 : p % q,
                                       wrapped(0 - u),
-                                      near ? wrapped(u << v) : 0,
-                                      near ? p >> v : wrapped(negative ? ~U{0} : 0),
+                                      in_range ? wrapped(u << v) : 0,
+                                      in_range ? p >> v : wrapped(negative ? ~U{0} : 0),
                                       p & q,
                                       p | q,
                                       p ^ q,
@@ -100,7 +100,7 @@ TEST_CASE("mixed signs compare by value") {
   const Array<int> i = up<int>({-1, 1, 5});
   const Array<unsigned> u = up<unsigned>({UINT32_MAX, 1, 2});
   const Array<uint64_t> w = up<uint64_t>({UINT64_MAX, 1, 2});
-  CHECK(holds(stacked<bool>(i < u, i == u, i<w, w <= i, i == w, i != w, w> - 1, maximum(i, u) == u),
+  CHECK(holds(stacked<bool>(i < u, i == u, (i < w), w <= i, i == w, i != w, (w > -1), maximum(i, u) == u),
               {true,  false, false, false, true,  false, true, false, false, false, true, true,
                false, true,  false, true,  false, true,  true, true,  true,  true,  true, false}));
 }
@@ -110,7 +110,7 @@ TEST_CASE("a double constant in float work needs no FP64") { CHECK(holds(up<floa
 TEST_CASE("NaN passes through minimum, maximum, clip and sign, and fails comparisons") {
   const Array<float> x = up<float>({nan, -2, 2, inf});
   const auto got = stacked<float>(minimum(x, 0), minimum(0, x), maximum(x, 0), maximum(0, x), clip(x, -1, 1), sign(x),
-                                  x >= -2, x != x, isnan(x), isinf(x), isfinite(x), signbit(x + 0) && x == x,
+                                  x >= -2, x != x.copy(), isnan(x), isinf(x), isfinite(x), signbit(x) && !isnan(x),
                                   cast<bool>(x), where(x > 0, x, 0));
   CHECK(holds(
       got, {nan, -2, 0, 0, nan, -2, 0, 0, nan, 0, 2, inf, nan, 0, 2, inf, nan, -1, 1, 1, nan, -1, 1, 1, 0, 1, 1, 1,
@@ -121,11 +121,11 @@ TEST_CASE("casts truncate and saturate floats, wrap integers, and round to half"
   const Array<float> x = up<float>({-1.9F, 300.7F, 1e20F, 2049});
   CHECK(holds(stacked<float>(x, cast<short>(x), cast<std::uint8_t>(cast<int>(x)), cast<half>(x)),
               {-1.9F, 300.7F, 1e20F, 2049, -1, 300, 32767, 2049, 255, 44, 255, 1, half(-1.9F), 300.75F, inf, 2048}));
-  const Array<std::int8_t> small = cleat::empty<std::int8_t>(test::queue(), 3);
-  small(0).assign(-1.9);
-  small(1).assign(1e9);
-  small(2).assign(200);
-  CHECK(holds(small, {-1, 127, -56}));
+  const Array<std::int8_t> bytes = cleat::empty<std::int8_t>(test::queue(), 3);
+  bytes(0).assign(-1.9);
+  bytes(1).assign(1e9);
+  bytes(2).assign(200);
+  CHECK(holds(bytes, {-1, 127, -56}));
 }
 
 TEST_CASE("half arithmetic rounds after each operation") {

@@ -81,14 +81,14 @@ TEST_CASE("exp is within 2^-40 from -50 to 88") {
 
 TEST_CASE("log is within 2^-40 from 2^-70 to 2^127, and near 1") {
   std::vector<df64> hx = spread(1, -70, 127, false);
-  const std::vector<df64> small = spread(2, -44, -1);
-  for (size_t i = 0; i < hx.size(); i += 2) hx[i] = 1 + small[i];
+  const std::vector<df64> tiny = spread(2, -44, -1);
+  for (size_t i = 0; i < hx.size(); i += 2) hx[i] = 1 + tiny[i];
   CHECK(worst_error(log(up(hx)).get(), [&](size_t i) { return std::log(exact(hx[i])); }) < -40);
 }
 
 TEST_CASE("sin and cos are within 2^-40 up to a million, and near their zeros") {
   std::vector<df64> hx = spread(1, -30, 20);
-  for (size_t i = 0; i < hx.size(); i += 4) hx[i] = static_cast<double>(i / 4 * 12 + i % 3) * std::acos(0.0);
+  for (size_t i = 0; i < hx.size(); i += 4) hx[i] = static_cast<double>(3 * i + i % 3) * std::acos(0.0);
   const Array<df64> x = up(hx);
   CHECK(worst_error(sin(x).get(), [&](size_t i) { return std::sin(exact(hx[i])); }) < -40);
   CHECK(worst_error(cos(x).get(), [&](size_t i) { return std::cos(exact(hx[i])); }) < -40);

@@ -1,6 +1,7 @@
 // The kernel that computes a formula for every element of a target.
 #pragma once
 
+#include <cleat/array/fields.hpp>
 #include <cleat/array/statement_writer.hpp>
 
 #include <string>
@@ -10,40 +11,53 @@ namespace cleat::detail {
 /// On a GPU, crossed loops run in bands this wide, so that neighbours in a group share pages of both arrays.
 inline constexpr size_t band_width = 32;
 
-/// A GPU's work-items make one turn each, unless there are too many.
-CLEAT_COLD inline std::string gpu_loops(const StatementWriter& writer, const Traversal& traversal,
-                                        const std::string& body) {
-  const std::string head = "  for (long turn = get_global_id(0); turn < turns; turn += get_global_size(0)) {\n";
-  if (traversal.vector_loop() == 0)
-    return cat({head, writer.indices("turn", 0, traversal.loop_count()), body, "  }\n"});
-  return cat({head, "    const long row = turn / ", band_width,
-              ", band = quotient(row, share);\n    const long i0 = band * ", band_width, " + turn % ", band_width,
-              ";\n    if (i0 >= n0) continue;\n", writer.indices("row - band * share", 1, traversal.loop_count()), body,
-              "  }\n"});
-}
+// A GPU's work-items make one turn each, unless there are too many.
+inline constexpr char gpu_loops[] = R"(
+  for (long turn = get_global_id(0); turn < turns; turn += get_global_size(0)) {
+@indices
+@body
+  }
+)";
 
-/// A CPU's work-items make `share` turns in a row, and work out their position only at the start of the innermost loop.
-CLEAT_COLD inline std::string cpu_loops(const StatementWriter& writer, const Traversal& traversal,
-                                        const std::string& body) {
-  return cat(
-      {"  long turn = get_global_id(0) * share;\n"
-       "  const long end = min(turn + share, turns);\n"
-       "  while (turn < end) {\n",
-       writer.indices("turn", 0, traversal.loop_count()), "    const long row_end = min(", writer.turns(0),
-       ", i0 + end - turn);\n"
-       "    for (turn += row_end - i0; i0 < row_end; ++i0) {\n",
-       body, "    }\n  }\n"});
-}
+// Here `share` is the number of turns of all the loops but the first.
+inline constexpr char banded_gpu_loops[] = R"(
+  for (long turn = get_global_id(0); turn < turns; turn += get_global_size(0)) {
+    const long row = turn / @width, band = quotient(row, share), i0 = band * @width + turn % @width;
+    if (i0 >= n0) continue;
+@indices
+@body
+  }
+)";
+
+// A CPU's work-items make `share` turns in a row, and work out their position only at the start of the innermost loop.
+inline constexpr char cpu_loops[] = R"(
+  long turn = get_global_id(0) * share;
+  const long end = min(turn + share, turns);
+  while (turn < end) {
+@indices
+    const long row_end = min(@row_turns, i0 + end - turn);
+    for (turn += row_end - i0; i0 < row_end; ++i0) {
+@body
+    }
+  }
+)";
 
 CLEAT_COLD inline Source elementwise_source(const Statement& statement) {
   const StatementWriter writer(statement, "turns share");
-  const Traversal& traversal = statement.traversal;
-  const std::string body = cat({writer.position(), writer.compute(),
-                                writer.store(statement.target.dtype, writer.address("p0", 0, traversal.loop_count()),
-                                             cat({"v", statement.formula.steps().size() - 1}))});
-  const std::string loops = (statement.style == Style::gpu ? gpu_loops : cpu_loops)(writer, traversal, body);
+  const size_t loops = statement.traversal.loop_count();
+  const bool on_gpu = statement.style == Style::gpu, banded = on_gpu && statement.traversal.vector_loop() != 0;
+  const std::string store = writer.store(statement.target.dtype, writer.address("p0", 0, loops),
+                                         cat({"v", statement.formula.steps().size() - 1}));
+  const std::string work = with_fields(
+      banded   ? banded_gpu_loops
+      : on_gpu ? gpu_loops
+               : cpu_loops,
+      {{"indices", banded ? writer.indices("row - band * share", 1, loops) : writer.indices("turn", 0, loops)},
+       {"body", cat({writer.position(), writer.compute(), store})},
+       {"row_turns", writer.turns(0)},
+       {"width", band_width}});
   return generated_source(statement.target.queue, cat({writer.prelude(), "\nkernel void elementwise(",
-                                                       writer.parameters(), ") {\n", writer.setup(), loops, "}\n"}));
+                                                       writer.parameters(), ") {\n", writer.setup(), work, "}\n"}));
 }
 
 /// Launches one kernel. The formula's last step has the target's type, and no load is clobbered by the target.

@@ -71,8 +71,8 @@ CLEAT_COLD inline std::vector<std::string> real_words(const std::vector<double>&
     least = std::min(least, std::abs(x));
     most = std::max(most, std::abs(x));
   }
-  const double small = converted(scalar_of(1e-4), type).real;
-  const bool scientific = most >= scientific_from(type, 1e8) || least < small || most / least > 1000;
+  const double tiny = converted(scalar_of(1e-4), type).real;
+  const bool scientific = most >= scientific_from(type, 1e8) || least < tiny || most / least > 1000;
   const auto signed_whole = [with_sign](const Digits& digits) {
     return (with_sign && digits.whole[0] != '-' ? "+" : "") + digits.whole;
   };
@@ -151,7 +151,7 @@ CLEAT_COLD inline std::string lone_word(DType type, const char* bytes) {
   const Number x = number_at(type, bytes);
   if (is_whole(type)) return whole_text(type, x);
   if (type.kind != Kind::complex) return lone_real(x.real, type, ".0");
-  const std::string imaginary = lone_real(x.imaginary, real_type(type), "") + "j";
+  std::string imaginary = lone_real(x.imaginary, real_type(type), "") + "j";
   if (x.real == 0 && !std::signbit(x.real)) return imaginary;
   return cat({"(", lone_real(x.real, real_type(type), ""), imaginary[0] == '-' ? "" : "+", imaginary, ")"});
 }
