@@ -27,7 +27,9 @@ CLEAT_COLD inline bool blames_fp64(std::string_view log) {
 
 CLEAT_COLD inline void compile(cl_program program, const std::vector<Device>& devices, const std::string& options) {
   const std::vector<cl_device_id> ids = raw_ids(devices);
-  const std::string all_options = cat({"-cl-kernel-arg-info ", options});
+  // Oclgrind cannot interpret some of the instructions that its optimiser makes.
+  const bool simulated = traits(devices[0]).driver == Driver::oclgrind;
+  const std::string all_options = cat({"-cl-kernel-arg-info ", simulated ? "-cl-opt-disable " : "", options});
   const cl_int status =
       clBuildProgram(program, static_cast<cl_uint>(ids.size()), ids.data(), all_options.c_str(), nullptr, nullptr);
   if (status != CL_BUILD_PROGRAM_FAILURE && status != CL_INVALID_BUILD_OPTIONS) return check(status, "clBuildProgram");

@@ -46,10 +46,12 @@ class Kernel {
   template <class... Arguments>
   Event operator()(const Queue& queue, const Grid& grid, const Arguments&... arguments) const {
     detail::require_same_context(program_->context, queue.context(), name());
-    // One more than needed, since an array cannot be empty.
-    const detail::KernelArgument given[] = {detail::AsArgument<Arguments>::get(arguments)..., {}};
-    detail::Argument bound[sizeof...(Arguments) + 1];
-    return detail::call_kernel(queue, *kernel_, grid, kernel_->parameters, given, bound, sizeof...(Arguments));
+    detail::Argument bound[sizeof...(Arguments) + 1];  // one more than needed, since an array cannot be empty
+    // One expression, so that any temporary that `get` makes lives until the kernel is enqueued.
+    using Given = std::initializer_list<detail::KernelArgument>;
+    return detail::call_kernel(queue, *kernel_, grid, kernel_->parameters,
+                               Given{detail::AsArgument<Arguments>::get(arguments)...}.begin(), bound,
+                               sizeof...(Arguments));
   }
 
   const std::string& name() const { return kernel_->name; }
