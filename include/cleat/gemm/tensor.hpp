@@ -140,10 +140,10 @@ struct TensorCores {
 
 inline TensorCores tensor_cores(unsigned capability) {
   if (capability < 80) return {};
-  if (capability == 80) return {true, true, false, 163 * 1024};
-  if (capability == 90) return {true, true, true, 227 * 1024};
-  if (capability == 100) return {true, true, false, 227 * 1024};
-  return {true, false, false, 99 * 1024};
+  if (capability == 80) return {true, true, false, size_t{163} << 10};
+  if (capability == 90) return {true, true, true, size_t{227} << 10};
+  if (capability == 100) return {true, true, false, size_t{227} << 10};
+  return {true, false, false, size_t{99} << 10};
 }
 
 inline size_t tensor_items(const GemmTile& tile) {
