@@ -53,7 +53,7 @@ TEST_CASE("take gathers along any axis, or from the flat array") {
   constexpr size_t planes = 3, rows = 17, columns = 5;
   const auto host = test::random_vector<float>(planes * rows * columns, 3);
   const auto x = cleat::to_device(test::queue(), host, {planes, rows, columns});
-  const Indices indices = random_indices(4 * 7, rows, 4);
+  const Indices indices = random_indices(28, rows, 4);
   std::vector<float> slices, flat;
   for (size_t p = 0; p < planes; ++p)
     for (const std::int64_t index : indices)

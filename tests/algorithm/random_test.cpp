@@ -86,16 +86,16 @@ TEST_CASE("uniform values are the same on every device") {
 TEST_CASE("integers are the same on every device, over any range") {
   const size_t n = 501;
   const Words words = host_philox(9, 0, 0, n);
-  std::vector<std::int8_t> small(n);
-  std::vector<std::int64_t> large(n);
+  std::vector<std::int8_t> narrow(n);
+  std::vector<std::int64_t> wide(n);
   for (size_t i = 0; i < n; ++i) {
-    small[i] = static_cast<std::int8_t>(static_cast<int>(wide_word(words, i) >> 56) - 128);
+    narrow[i] = static_cast<std::int8_t>(static_cast<int>(wide_word(words, i) >> 56) - 128);
     // The whole part of 3 * 2^61 times a fraction of 128 bits, from its leading 61 bits and the next 32.
     const std::uint64_t lead = wide_word(words, 2 * i + 1), next = (lead & 7) << 29 | wide_word(words, 2 * i) >> 35;
-    large[i] = static_cast<std::int64_t>(3 * (lead >> 3) + (3 * next >> 32)) - 5;
+    wide[i] = static_cast<std::int64_t>(3 * (lead >> 3) + (3 * next >> 32)) - 5;
   }
-  CHECK(test::same(cleat::Philox(9).integers<std::int8_t>(test::queue(), {n}, -128, 128U).get(), small));
-  CHECK(test::same(cleat::Philox(9).integers<std::int64_t>(test::queue(), {n}, -5, (3LL << 61) - 5).get(), large));
+  CHECK(test::same(cleat::Philox(9).integers<std::int8_t>(test::queue(), {n}, -128, 128U).get(), narrow));
+  CHECK(test::same(cleat::Philox(9).integers<std::int64_t>(test::queue(), {n}, -5, (3LL << 61) - 5).get(), wide));
 }
 
 TEST_CASE("normal values are the same on every device within rounding") {

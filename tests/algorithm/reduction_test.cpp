@@ -62,12 +62,13 @@ TEST_CASE("a reduction's operator and neutral see the arguments, and a result is
 }
 
 TEST_CASE("a reduction gives vectors and bools") {
-  const auto host = test::random_vector<int>(1001, 3, -50, 50);
-  const cleat::ReductionKernel<cl_int2> range(test::context(), "(int2)(INT_MAX, INT_MIN)",
-                                              "(int2)(min(a.x, b.x), max(a.y, b.y))", "x[i]", "int *x");
-  const cl_int2 found = range(on_device(host)).item();
+  const auto host = test::random_vector<int>(1001, 3, -50, 50), other = test::random_vector<int>(1001, 4, 7, 99);
+  std::vector<cl_int2> pairs(host.size());
+  for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = {{host[i], other[i]}};
+  const cleat::ReductionKernel<cl_int2> least(test::context(), "INT_MAX", "min(a, b)", "x[i]", "int2 *x");
+  const cl_int2 found = least(on_device(pairs)).item();
   CHECK(found.s[0] == *std::min_element(host.begin(), host.end()));
-  CHECK(found.s[1] == *std::max_element(host.begin(), host.end()));
+  CHECK(found.s[1] == *std::min_element(other.begin(), other.end()));
   const cleat::ReductionKernel<bool> any(test::context(), "false", "a || b", "x[i]", "int *x");
   CHECK(any(on_device<int>({0, 256, 0})).item());
   CHECK_FALSE(any(on_device<int>({0, 0})).item());

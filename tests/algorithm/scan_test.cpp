@@ -20,6 +20,12 @@ std::vector<Sum> host_cumsum(const std::vector<T>& x) {
   return sums;
 }
 
+// Positive elements go to the front and the rest to the back, in reverse. Each gains the count of the positive ones.
+cleat::ScanKernel<int> make_partition() {
+  const char* const output = "out[item != prev_item ? prev_item : N - 1 - (i - item)] = x[i] + last_item";
+  return {test::context(), "const int *x, int *out", "x[i] > 0", "a + b", "0", output};
+}
+
 }  // namespace
 
 TEST_CASE("a scan keeps the order of an operator that does not commute") {
@@ -39,8 +45,7 @@ TEST_CASE("a scan keeps the order of an operator that does not commute") {
 }
 
 TEST_CASE("last_item and N let a scan partition an array in place") {
-  const cleat::ScanKernel<int> partition(test::context(), "const int *x, int *out", "x[i] > 0", "a + b", "0",
-                                         "out[item != prev_item ? prev_item : N - 1 - (i - item)] = x[i] + last_item");
+  const auto partition = make_partition();
   for (const size_t n : test::sizes_around_tiles(sizeof(int))) {
     CAPTURE(n);
     auto expected = test::random_vector<int>(n, n, -99, 99);
@@ -101,16 +106,19 @@ TEST_CASE("cumsum of 2^25 ones does not stall") {
 }
 
 TEST_CASE("cumsum adds small integers in 64 bits, along any axis") {
-  constexpr size_t planes = 3, rows = 37, columns = 11;
-  const auto host = test::random_vector<std::int32_t>(planes * rows * columns, 8);
-  std::vector<std::int64_t> expected(host.begin(), host.end());
-  for (size_t i = 0; i < host.size(); ++i)
-    if (i / columns % rows > 0) expected[i] += expected[i - columns];
-  const auto x = cleat::to_device(test::queue(), host, {planes, rows, columns});
-  const cleat::Array<std::int64_t> sums = cleat::cumsum(x, -2);
-  CHECK(sums.shape() == x.shape());
-  CHECK(test::same(sums.get(), expected));
-  CHECK(test::throws<cleat::InvalidArgument>([&] { cleat::cumsum(x, 3); }, "cumsum", "axis 3"));
+  constexpr size_t planes = 3, rows = 5;
+  for (const size_t columns : {11U, 2741U}) {  // too few to walk down, and enough
+    const auto host = test::random_vector<std::int32_t>(planes * rows * columns, 8);
+    std::vector<std::int64_t> expected(host.begin(), host.end());
+    for (size_t i = 0; i < host.size(); ++i)
+      if (i / columns % rows > 0) expected[i] += expected[i - columns];
+    const auto x = cleat::to_device(test::queue(), host, {planes, rows, columns});
+    const cleat::Array<std::int64_t> sums = cleat::cumsum(x, -2);
+    CHECK(sums.shape() == x.shape());
+    CHECK(test::same(sums.get(), expected));
+    CHECK(cleat::cumsum(x(cleat::all, Slice(0, 0)), 1).size() == 0);
+    CHECK(test::throws<cleat::InvalidArgument>([&] { cleat::cumsum(x, 3); }, "cumsum", "axis 3"));
+  }
 }
 
 TEST_CASE("cumsum of df64 keeps what floats lose") {
@@ -120,6 +128,11 @@ TEST_CASE("cumsum of df64 keeps what floats lose") {
   std::vector<double> found(sums.size());
   std::transform(sums.begin(), sums.end(), found.begin(), [](cleat::df64 x) { return static_cast<double>(x); });
   CHECK(test::close(found, host_cumsum<long double>(doubles), 0x1p-42, 0));
+  SKIP_ON_SIMULATOR();
+  const auto columns = cleat::cumsum(on_device(host)(Slice(0, 90000)).reshape({10, 9000}), 0).get();
+  std::vector<double> expected(doubles.begin(), doubles.begin() + 90000);
+  for (size_t i = 9000; i < expected.size(); ++i) expected[i] += expected[i - 9000];
+  CHECK(test::close(std::vector<double>(columns.begin(), columns.end()), expected, 0x1p-42, 0));
 }
 
 TEST_CASE("cumsum takes every kind of number" * doctest::test_suite("slow")) {
@@ -156,4 +169,17 @@ TEST_CASE("templates index past 2^32 elements" * doctest::test_suite("slow")) {
                                   "if (i == N - 1) out[1] = item")(x, last);
   last(2).assign(cleat::ReductionKernel<std::int64_t>(ctx, "0", "a + b", "x[i]", "const int *x")(x));
   CHECK(test::same(last.get(), std::vector<std::int64_t>(3, n)));
+}
+
+TEST_CASE("a scan's event covers its last kernel") {
+  const size_t n = test::size_or_simulated(3000017, 2100);
+  const auto partition = make_partition();
+  const auto out = on_device(std::vector<int>(n, 0));
+  partition(on_device(std::vector<int>(n, 1)), out).wait();
+  // A native queue, which cleat does not order after the scan.
+  const cl::CommandQueue other = cleat::Queue(test::context()).native();
+  std::vector<int> found(n);
+  REQUIRE(clEnqueueReadBuffer(other.get(), out.buffer().native().get(), CL_TRUE, 0, n * sizeof(int), found.data(), 0,
+                              nullptr, nullptr) == CL_SUCCESS);
+  CHECK(test::same(found, std::vector<int>(n, static_cast<int>(n) + 1)));
 }

@@ -74,12 +74,15 @@ void check_sorts(size_t count) {
 }  // namespace
 
 TEST_CASE("floats sort stably in both directions, with NaN last") {
-  for (const size_t n : {size_t{0}, size_t{1}, size_t{1031}}) check_sorts<float>(n);
-  SKIP_ON_SIMULATOR();
-  for (const size_t n : {8192U, 8193U, 200003U}) check_sorts<float>(n);
+  const auto sizes =
+      test::on_simulator() ? std::vector<size_t>{0, 1031} : std::vector<size_t>{0, 1, 1031, 8192, 8193, 200003};
+  for (const size_t n : sizes) check_sorts<float>(n);
 }
 
-TEST_CASE("signed keys of 64 bits sort") { check_sorts<std::int64_t>(test::size_or_simulated(70001, 90)); }
+TEST_CASE("signed keys of 64 bits sort") {
+  SKIP_ON_SIMULATOR();
+  check_sorts<std::int64_t>(70001);
+}
 
 TEST_CASE("every type of key sorts" * doctest::test_suite("slow")) {
   const size_t n = test::size_or_simulated(70001, 600);

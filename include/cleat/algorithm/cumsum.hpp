@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/algorithm/element.hpp>
+#include <cleat/algorithm/elementwise.hpp>
 #include <cleat/algorithm/fold.hpp>
 
 #include <cstdint>
@@ -16,16 +17,51 @@ using RunningSum = std::conditional_t<
     std::is_integral_v<T>,
     std::conditional_t<std::is_unsigned_v<T> && !std::is_same_v<T, bool>, std::uint64_t, std::int64_t>, T>;
 
+inline std::string input_pointer(const View& x, const View& out) {
+  return cat({"const ", x.dtype == out.dtype ? "stored" : cl_name(x.dtype), " *"});
+}
+
 /// Writes the running sums of `x` to `out`, both in row-major order, starting afresh every `length` elements.
 CLEAT_NOINLINE inline void running_sums(const View& x, const View& out, size_t length) {
   const Addition addition = addition_in("cumsum", out.dtype);
   const std::string index = cl_name(counter_type(x.size()));
-  const std::string arguments =
-      cat({"const ", x.dtype == out.dtype ? "stored" : cl_name(x.dtype), " *x, stored *out, ", index, " period"});
+  const std::string arguments = cat({input_pointer(x, out), "x, stored *out, ", index, " period"});
   const std::string segments = length < x.size() ? cat({"(", index, ")i % period == 0"}) : "";
   Fold("cumsum", addition.total, {arguments, "widen(x[i])", "plus(a, b)", "zero()", "out[i] = narrow(item)", segments},
        addition.options)
       .scan({x, out, length});
+}
+
+// Each `i` walks down STRIP neighbouring columns of one plane. The first array only gives the number of strips.
+inline constexpr char column_sums_operation[] = R"CLC(
+  const long strips = (width + STRIP - 1) / STRIP, plane = i / strips;
+  const long first = i * STRIP + plane * (length * width - strips * STRIP);
+  const int count = STRIP == 1 ? 1 : min((long)STRIP, (plane * length + 1) * width - first);
+  total sums[STRIP];
+  for (int k = 0; k < count; ++k) sums[k] = zero();
+  for (long at = first; at < first + length * width; at += width) {
+    for (int k = 0; k < count; ++k) {
+      sums[k] = plus(sums[k], widen(x[at + k]));
+      out[at + k] = narrow(sums[k]);
+    }
+  }
+)CLC";
+
+/// Whether an axis is best summed by walking down it, which reads memory in order where a scan would jump about. It
+/// takes enough columns to fill the device, and an axis short enough to add in sequence.
+inline bool sums_by_columns(Style style, size_t size, size_t length, size_t width) {
+  return width >= 16 && length <= 16384 && size / length >= (style == Style::cpu ? 16U : 8192U);
+}
+
+CLEAT_NOINLINE inline void column_sums(const View& x, const View& out, size_t length, size_t width) {
+  const size_t strip = traits(x.queue.device()).style == Style::cpu ? 256 : 1;
+  KernelOptions options = addition_in("cumsum_columns", out.dtype).options;
+  append(options.preamble, {"#define STRIP ", strip});
+  const View strips = x.with({{x.size() / length / width * ceil_div(width, strip)}, {0}, x.offset});
+  Elementwise(
+      cat({input_pointer(x, out), "counted, ", input_pointer(x, out), "x, stored *out, long length, long width"}),
+      column_sums_operation, options)
+      .run({strips, x, out, length, width});
 }
 
 CLEAT_NOINLINE inline View cumsum_of(const View& x, DType type) {
@@ -37,7 +73,12 @@ CLEAT_NOINLINE inline View cumsum_of(const View& x, DType type) {
 CLEAT_NOINLINE inline View cumsum_of(const View& x, DType type, std::int64_t given_axis) {
   const size_t axis = checked_axis(given_axis, x.shape, "cumsum");
   View out = allocate_view(x.queue, type, x.shape);
-  running_sums(with_axis_last(x, axis), with_axis_last(out, axis), static_cast<size_t>(x.shape[axis]));
+  const size_t length = static_cast<size_t>(x.shape[axis]), width = size_after(x.shape, axis);
+  if (x.size() != 0 && sums_by_columns(traits(x.queue.device()).style, x.size(), length, width)) {
+    column_sums(x, out, length, width);
+  } else {
+    running_sums(with_axis_last(x, axis), with_axis_last(out, axis), length);
+  }
   return out;
 }
 

@@ -34,7 +34,8 @@ CLEAT_COLD inline Addition addition_in(const char* name, DType stored) {
   const bool is_half = stored == dtype_of<half>(), is_df64 = stored.kind == Kind::extended;
   const DType total = is_half ? dtype_of<float>() : stored;
   const std::string total_name = is_df64 ? cl_value_name(total) : cl_name(total);
-  std::string text = cat({"typedef ", total_name, " total;\ntypedef ", is_half ? "ushort" : "total", " stored;\n"});
+  std::string text = cat({is_df64 ? cl_include(total) : "", "typedef ", total_name, " total;\ntypedef ",
+                          is_half ? "ushort" : "total", " stored;\n"});
   text += is_half ? "total widen(stored x) { return vload_half(0, (const half*)&x); }\n"
                     "stored narrow(total x) { stored y; vstore_half(x, 0, (half*)&y); return y; }\n"
                   : "total widen(stored x) { return x; }\nstored narrow(total x) { return x; }\n";
@@ -55,6 +56,13 @@ inline View with_axis_last(const View& view, size_t axis) {
     if (other != axis) axes.push_back(to_index(other));
   axes.push_back(to_index(axis));
   return view.with(transposed(view, axes));
+}
+
+/// The number of elements that one step along `axis` spans.
+inline size_t size_after(const Shape& shape, size_t axis) {
+  size_t size = 1;
+  while (++axis < shape.rank()) size = saturating_multiply(size, static_cast<size_t>(shape[axis]));
+  return size;
 }
 
 /// The elements in row-major order, contiguous and on one axis.

@@ -77,9 +77,10 @@ __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS, __global cleat_part* parts) {
 #endif
 )CLC";
 
-/// The CPU shape: one work-item takes a tile of CLEAT_ITEMS blocks of CLEAT_ITEMS elements.
+/// The CPU shape: one work-item takes a tile of CLEAT_ITEMS blocks, each of CLEAT_ITEMS groups of four elements.
 inline constexpr char fold_serial_source[] = R"CLC(
-#define TILE (CLEAT_ITEMS * CLEAT_ITEMS)
+#define BLOCK (4 * CLEAT_ITEMS)
+#define TILE (CLEAT_ITEMS * BLOCK)
 
 #if CLEAT_SCANS
 #define RUN 8
@@ -132,15 +133,21 @@ CLEAT_FUNCTION cleat_part cleat_fold_tree(CLEAT_PARAMS, cleat_part* tree) {
 __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS, LEVEL_PARAMS, __global cleat_part* totals) {
   cleat_part blocks[2 * CLEAT_ITEMS], block[2 * CLEAT_ITEMS];
   for (int b = 0; b < CLEAT_ITEMS; ++b) {
-    const long first = (long)get_global_id(0) * TILE + b * CLEAT_ITEMS;
+    const long first = (long)get_global_id(0) * TILE + b * BLOCK;
     if (first >= count) {
       blocks[b] = NOTHING;
       continue;
     }
-    if (from_input && first + CLEAT_ITEMS <= count) {
-      for (int k = 0; k < CLEAT_ITEMS; ++k) block[k] = ELEMENT(first + k);
+    if (from_input && first + BLOCK <= count) {
+      for (int k = 0; k < CLEAT_ITEMS; ++k) {
+        const long i = first + 4 * k;
+        block[k] = JOIN(JOIN(ELEMENT(i), ELEMENT(i + 1)), JOIN(ELEMENT(i + 2), ELEMENT(i + 3)));
+      }
     } else {
-      for (int k = 0; k < CLEAT_ITEMS; ++k) block[k] = cleat_fetch(CLEAT_ARGS, LEVEL_ARGS, first + k);
+      for (int k = 0; k < BLOCK; ++k) {
+        const cleat_part next = cleat_fetch(CLEAT_ARGS, LEVEL_ARGS, first + k);
+        block[k / 4] = k % 4 == 0 ? next : JOIN(block[k / 4], next);
+      }
     }
     blocks[b] = cleat_fold_tree(CLEAT_ARGS, block);
   }

@@ -48,13 +48,6 @@ inline Shape with_axis_replaced(const Shape& shape, size_t axis, const Shape& in
   return result;
 }
 
-/// The number of elements that one step along `axis` spans.
-inline size_t size_after(const Shape& shape, size_t axis) {
-  size_t size = 1;
-  while (++axis < shape.rank()) size = saturating_multiply(size, static_cast<size_t>(shape[axis]));
-  return size;
-}
-
 /// Takes slices of `x` along an axis of the shape that it is `regarded` as. The int64_t indices are in range.
 CLEAT_NOINLINE inline View gather(const View& x, const Shape& regarded, size_t axis, const View& indices) {
   View out = allocate_view(x.queue, x.dtype, with_axis_replaced(regarded, axis, indices.shape));

@@ -133,7 +133,7 @@ class RadixSort {
 
   BuiltKernel& kernel(const Tiling& tiling, bool counts, DType values) const {
     std::string options =
-        cat({key_options(keys_.dtype), " -DPOSITION=", cl_name(position_), counts ? " -DCOUNTS" : ""});
+        cat({key_options(keys_.dtype), " -w -DPOSITION=", cl_name(position_), counts ? " -DCOUNTS" : ""});
     if (values.size != 0) append(options, {" -DVALUE=", cl_name(unsigned_type(values.size))});
     if (!tiling.serial)
       append(options, {" -DGROUP=", tiling.group, " -DITEMS=", tiling.items, " -DWIDEST=", cl_name(widest(values)),

@@ -38,8 +38,8 @@ CLEAT_COLD inline Tiling fold_tiling(const DeviceInfo& info, const Traits& trait
   while (!fits() && items > 3) items -= 2;
   while (!fits() && group > 1) group /= 2;
   if (traits.style == Style::cpu || !fits()) {
-    items = bytes <= 64 ? 128 : bytes <= 1024 ? 16 : 4;  // two trees of 2 * items values live on the stack
-    return {true, false, 1, items, items * items};
+    items = bytes <= 64 ? 64 : bytes <= 1024 ? 16 : 4;  // two trees of 2 * items values live on the stack
+    return {true, false, 1, items, 4 * items * items};
   }
   return {false, has_warp_instructions(info, traits) && group >= 128, group, items, group * items};
 }
