@@ -20,7 +20,7 @@ constexpr int most_iterations = 2000;
 template <class Real>
 Array<Real> solve(const Array<Real>& b, int& iterations) {
   const Slice mid(1, -1), low({}, -2), high(2, {});
-  const Array<Real> x = cleat::zeros_like(b), r = b.copy(), p = b.copy(), q = cleat::zeros_like(b);
+  Array<Real> x = cleat::zeros_like(b), r = b.copy(), p = b.copy(), q = cleat::zeros_like(b);
   Array<Real> rr = cleat::sum(r * r);  // of rank 0: it stays on the device
   const double goal = tolerance * tolerance * rr.item();
   for (iterations = 0; iterations < most_iterations && rr.item() > goal; ++iterations) {

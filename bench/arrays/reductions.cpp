@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <vector>
@@ -13,31 +14,41 @@ namespace {
 
 using cleat::Array;
 
-/// A random square matrix, with its sums.
-struct Square {
-  explicit Square(size_t side)
-      : host(test::random_vector<float>(side * side, 3, 0, 1)),
-        m(to_device(bench::queue(), host, {side, side})),
-        rows(side),
-        columns(side) {
+/// A random square matrix on the host, with its sums.
+struct HostSquare {
+  explicit HostSquare(size_t side)
+      : elements(test::random_vector<float>(side * side, 3, 0, 1)), rows(side), columns(side) {
     for (size_t i = 0; i < side; ++i) {
       for (size_t j = 0; j < side; ++j) {
-        rows[i] += host[i * side + j];
-        columns[j] += host[i * side + j];
+        rows[i] += elements[i * side + j];
+        columns[j] += elements[i * side + j];
       }
     }
     total = std::accumulate(rows.begin(), rows.end(), 0.0);
   }
 
-  void add_whole_sum(bench::Comparison& c, const char* name) {
-    c.add(
-        name, [this] { result = sum(m); }, [this] { return is_near(result.item(), total, 1e-6); });
+  /// Each takes seconds to make, so the cases share them.
+  static const HostSquare& of(size_t side) {
+    static std::map<size_t, HostSquare> made;
+    return made.try_emplace(side, side).first->second;
   }
 
-  std::vector<float> host;
-  Array<float> m, result = m;
+  std::vector<float> elements;
   std::vector<double> rows, columns;
   double total = 0;
+};
+
+struct Square {
+  explicit Square(size_t side)
+      : host(HostSquare::of(side)), m(to_device(bench::queue(), host.elements, {side, side})) {}
+
+  void add_whole_sum(bench::Comparison& c, const char* name) {
+    c.add(
+        name, [this] { result = sum(m); }, [this] { return is_near(result.item(), host.total, 1e-6); });
+  }
+
+  const HostSquare& host;
+  Array<float> m, result = m;
 };
 
 void whole_sum(bench::Comparison& c, size_t side) {
@@ -47,9 +58,9 @@ void whole_sum(bench::Comparison& c, size_t side) {
 #ifdef CLEAT_BENCH_HAS_CUB
   std::optional<CubSum> cub;
   if (bench::context().device().vendor().find("NVIDIA") != std::string::npos) {
-    cub.emplace(square.host);
+    cub.emplace(square.host.elements);
     c.add(
-        "CUB", [&] { cub->start(); }, [&] { return is_near(cub->result(), square.total, 1e-5); }, CubSum::finish);
+        "CUB", [&] { cub->start(); }, [&] { return is_near(cub->result(), square.host.total, 1e-5); }, CubSum::finish);
   }
 #endif
 #ifdef CLEAT_BENCH_HAS_BOOST_COMPUTE
@@ -59,7 +70,7 @@ void whole_sum(bench::Comparison& c, size_t side) {
   // On a CPU it adds in order, in float, and is the less accurate for it.
   c.add(
       "Boost.Compute", [&] { boost::compute::reduce(in.begin(), in.end(), to.begin(), other); },
-      [&] { return is_near(out.item(), square.total, 1e-2); });
+      [&] { return is_near(out.item(), square.host.total, 1e-2); });
 #endif
   c.run();
 }
@@ -70,7 +81,7 @@ void axis_sum(bench::Comparison& c, size_t side, int axis) {
   c.work(4e-9 * static_cast<double>(side * side), "GB/s");
   c.add(
       "along the axis", [&] { sums = sum(square.m, axis); },
-      [&] { return is_near(sums.get(), axis == 0 ? square.columns : square.rows, 1e-6); });
+      [&] { return is_near(sums.get(), axis == 0 ? square.host.columns : square.host.rows, 1e-6); });
   square.add_whole_sum(c, "whole");
   c.run();
 }
@@ -78,10 +89,13 @@ void axis_sum(bench::Comparison& c, size_t side, int axis) {
 void position(bench::Comparison& c) {
   Square square(large_side());
   Array<std::int64_t> found = argmax(square.m);
-  c.work(4e-9 * static_cast<double>(square.host.size()), "GB/s");
+  c.work(4e-9 * static_cast<double>(square.host.elements.size()), "GB/s");
   c.add(
       "argmax", [&] { found = argmax(square.m); },
-      [&] { return found.item() == std::max_element(square.host.begin(), square.host.end()) - square.host.begin(); });
+      [&] {
+        return found.item() == std::max_element(square.host.elements.begin(), square.host.elements.end()) -
+                                   square.host.elements.begin();
+      });
   square.add_whole_sum(c, "sum");
   c.run();
 }

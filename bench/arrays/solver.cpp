@@ -55,7 +55,7 @@ class HandWritten {
   explicit HandWritten(const Array<double>& b) : b_(b) {}
 
   Array<double> solve() {
-    const Array<double> x = zeros_like(b_), r = b_.copy(), p = b_.copy(), q = zeros_like(b_);
+    Array<double> x = zeros_like(b_), r = b_.copy(), p = b_.copy(), q = zeros_like(b_);
     const cleat::Grid vectors(b_.size() / 4), inside(b_.shape()[0] - 2, b_.shape()[0] - 2);
     dot(r, r, rr_);
     for (int i = 0; i < iterations; ++i) {
@@ -89,7 +89,7 @@ class HandWritten {
 };
 
 Array<double> solve_with_expressions(const Array<double>& b) {
-  const Array<double> x = zeros_like(b), r = b.copy(), p = b.copy(), q = zeros_like(b);
+  Array<double> x = zeros_like(b), r = b.copy(), p = b.copy(), q = zeros_like(b);
   const Slice mid(1, -1), low({}, -2), high(2, {});
   Array<double> rr = sum(r * r);
   for (int i = 0; i < iterations; ++i) {
