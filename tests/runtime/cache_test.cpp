@@ -170,6 +170,34 @@ TEST_CHILD(use_cache) {
   return test::still_works(queue) ? 10 + static_cast<int>(queue.context().stats().cache_hits) : 1;
 }
 
+TEST_CASE("a kernel of cleat's own is there for a second context while the first still lives") {
+  const CacheFolder cache;
+  const cleat::Queue queues[] = {cleat::Queue(cleat::Context(test::device())),
+                                 cleat::Queue(cleat::Context(test::device()))};
+  for (const cleat::Queue& queue : queues) {
+    const int value = 7;
+    const cleat::Buffer<int> data(queue.context(), 67);
+    cleat::detail::fill_by_kernel(queue, cleat::detail::storage_of(data), 0, 67, &value, sizeof value, nullptr);
+    CHECK(data.get(queue) == std::vector<int>(67, value));
+  }
+  CHECK(queues[1].context().stats().cache_hits == 1);
+}
+
+TEST_CHILD(outlive_twin) {
+  const cleat::Queue queue(test::new_context());
+  if (!test::still_works(queue)) return 1;
+  const cleat::Program survivor(queue.context(), test::affine_source);
+  return test::still_works(queue) && test::affine_is_right(survivor, queue)
+             ? 10 + static_cast<int>(queue.context().stats().cache_hits)
+             : 1;
+}
+
+TEST_CASE("two programs from one entry are independent, also with PoCL's own cache off") {
+  const CacheFolder cache;
+  const test::ScopedVariable off("POCL_KERNEL_CACHE", "0");
+  CHECK(test::run_child("outlive_twin").status == 12);
+}
+
 TEST_CASE("eight processes start on an empty cache, and all succeed") {
   const CacheFolder cache;
   for (const int worst : {10, 11}) {

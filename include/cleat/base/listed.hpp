@@ -23,10 +23,10 @@ class Listed {
     *link = next_;
   }
 
-  template <class Method>
-  CLEAT_COLD static void for_each(Method action) {
+  template <class Method, class... Arguments>
+  CLEAT_COLD static void for_each(Method action, const Arguments&... arguments) {
     const std::lock_guard<std::mutex> lock(list().mutex);
-    for (const Listed* item = list().first; item != nullptr; item = item->next_) (item->owner_->*action)();
+    for (const Listed* item = list().first; item != nullptr; item = item->next_) (item->owner_->*action)(arguments...);
   }
 
  private:

@@ -19,6 +19,7 @@ struct Source {
   std::string options{};
   /// If set, the binary of a first build is passed through this and built again.
   std::string (*rewrite_binary)(std::string binary) = nullptr;
+  bool lives_with_context = false;
 };
 
 /// CLEAT_DUMP_KERNELS names a folder for the source of each program, or is 1 for standard error.
@@ -49,6 +50,8 @@ CLEAT_COLD inline void load_binaries(BuiltProgram& program, const Context& conte
 CLEAT_COLD inline bool load_cached(BuiltProgram& program, const Context& context, const std::vector<Device>& devices,
                                    const Source& source, std::vector<std::string> fields) {
   if (fields.size() != devices.size() + 1) return false;
+  for (size_t i = 0; i < devices.size(); ++i)
+    if (is_pocl_without_cache(devices[i]) && !rename_pocl_folder(fields[i])) return false;
   try {
     load_binaries(program, context, devices, source, std::move(fields));
     return true;
@@ -95,6 +98,7 @@ CLEAT_COLD inline std::shared_ptr<BuiltProgram> build(const Context& context, co
   const std::string key = cache.open() ? cache_key(devices, text, source.options, includes.summary()) : "";
 
   auto program = shared(new BuiltProgram());
+  CacheWriter::hurry(key);
   const bool cached = !key.empty() && load_cached(*program, context, devices, source, cache.load(key));
   if (!cached) {
     // NVIDIA's own cache looks at the source alone, and would miss an edit to an included file.
@@ -104,7 +108,7 @@ CLEAT_COLD inline std::shared_ptr<BuiltProgram> build(const Context& context, co
     // A file that was edited while the compiler ran would be stored under its old hash.
     if (!key.empty() && (!includes_files || IncludeScan(text, source.options).summary() == includes.summary())) {
       auto writer = shared(new CacheWriter(cache, key, program->handle.get(), devices, signatures_of(*program)));
-      if (writer->gains_by_waiting()) program->cache_writer = writer;
+      if (writer->gains_by_waiting(source.lives_with_context)) program->cache_writer = writer;
     }
     if (source.rewrite_binary != nullptr) {
       std::vector<std::string> fields = binaries_of(program->handle.get(), devices);

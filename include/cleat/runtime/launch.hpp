@@ -139,12 +139,16 @@ inline void launch(const Queue& queue, BuiltKernel& kernel, const Grid& grid, co
   launch(queue, kernel, grid, arguments.data(), arguments.size(), done);
 }
 
+CLEAT_COLD inline std::shared_ptr<BuiltProgram> build_for_slot(const Queue& queue, Source source) {
+  source.lives_with_context = true;
+  return build(queue.context(), {queue.device()}, source);
+}
+
 /// The program under `key` for the queue's device, built from the Source that `make_source()` returns the first time.
 /// The key must tell it from every other: start it with the routine's name. It lives as long as the context.
 template <class MakeSource>
 CLEAT_NOINLINE BuiltProgram& cached_program(const Queue& queue, std::string_view key, const MakeSource& make_source) {
-  return device_slots(queue).get<BuiltProgram>(key,
-                                               [&] { return build(queue.context(), {queue.device()}, make_source()); });
+  return device_slots(queue).get<BuiltProgram>(key, [&] { return build_for_slot(queue, make_source()); });
 }
 
 /// The same for a program that has one kernel.

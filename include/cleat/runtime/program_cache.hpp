@@ -23,10 +23,10 @@ CLEAT_COLD inline std::string cache_key(const std::vector<Device>& devices, cons
     append(key, {d.platform_name, "\n", device.platform().version(), "\n", d.name, "\n", d.version, "\n",
                  d.driver_version, "\n", d.extensions, "\n", 8 * sizeof(void*), "\n"});
   }
-  // Drivers add options of their own from these.
+  // These change what drivers make.
   for (const char* variable :
-       {"POCL_EXTRA_BUILD_FLAGS", "POCL_WORK_GROUP_METHOD", "POCL_LLVM_CPU_NAME", "AMD_OCL_BUILD_OPTIONS",
-        "AMD_OCL_BUILD_OPTIONS_APPEND", "OCLGRIND_BUILD_OPTIONS", "RUSTICL_FEATURES"})
+       {"POCL_KERNEL_CACHE", "POCL_EXTRA_BUILD_FLAGS", "POCL_WORK_GROUP_METHOD", "POCL_LLVM_CPU_NAME",
+        "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND", "OCLGRIND_BUILD_OPTIONS", "RUSTICL_FEATURES"})
     append(key, {path_from(variable), "\n"});
   append(key, {options.size(), "\n", options, includes.size(), "\n", includes, text});
   return key;
@@ -63,6 +63,24 @@ CLEAT_COLD inline void restore_signatures(BuiltProgram& program, const std::stri
   }
 }
 
+CLEAT_COLD inline bool is_pocl_without_cache(const Device& device) {
+  return traits(device).driver == Driver::pocl && !starts_with(environment("POCL_KERNEL_CACHE").value_or("1"), "1");
+}
+
+/// With its own cache off, PoCL unpacks a binary into the temporary folder that the binary names, and deletes that
+/// with the program. So that two programs never share it, each load gets a new name. False if there is none to change.
+CLEAT_COLD inline bool rename_pocl_folder(std::string& binary) {
+  constexpr std::string_view prefix = "_UNCACHED_";
+  constexpr size_t header_bytes = 128, letters = 6;
+  static std::atomic<unsigned> serial{0};
+  const size_t at = binary.find(prefix);
+  if (at > header_bytes || binary.size() < 2 * header_bytes) return false;
+  const std::string noise = hash_of(cat({process_id(), " ", serial++, " ", host_nanoseconds()}));
+  for (size_t i = 0; i < letters; ++i)
+    binary[at + prefix.size() + i] = static_cast<char>('a' + (16 * noise[2 * i + 4] + noise[2 * i + 5]) % 26);
+  return true;
+}
+
 /// Stores a program when it is destroyed, or when the process exits. The fields are a binary for each device, then
 /// the signatures.
 class CacheWriter {
@@ -78,17 +96,24 @@ class CacheWriter {
   CacheWriter& operator=(const CacheWriter&) = delete;
   ~CacheWriter() { write(); }
 
-  /// PoCL makes machine code at a kernel's first launch, and a binary holds only what has been made by the time it is
-  /// first asked for. With PoCL's own cache off, the rest would be made again in every run.
-  CLEAT_COLD bool gains_by_waiting() {
-    if (!writes_at_exit || traits(devices_[0]).driver != Driver::pocl || path_from("POCL_KERNEL_CACHE") != "0")
-      return false;
+  /// PoCL makes machine code at a kernel's first launch. Its binary holds only what has been made by the time it is
+  /// first asked for, and asking compiles every kernel once more. So it is best asked for late: always if PoCL has no
+  /// cache of its own, and otherwise for a program that lasts until its context has no more work to hold up.
+  CLEAT_COLD bool gains_by_waiting(bool lives_with_context) {
+    if (!writes_at_exit || traits(devices_[0]).driver != Driver::pocl) return false;
+    if (!lives_with_context && !is_pocl_without_cache(devices_[0])) return false;
     // If another thread than the main one calls exit, a static context may outlive the driver's compiler.
     static const bool can_tell = std::atexit([] { too_late = true; }) == 0;
     return waits_ = can_tell;
   }
 
+  /// Stores now any program that is waiting to be stored under `key`.
+  static void hurry(const std::string& key) { Listed<CacheWriter>::for_each(&CacheWriter::write_if_keyed, key); }
+
  private:
+  void write_if_keyed(const std::string& key) {
+    if (key == key_) write();
+  }
   CLEAT_COLD void write() noexcept {
     if (written_.exchange(true) || too_late) return;
     try {
