@@ -1,4 +1,5 @@
 #include <complex>
+#include <locale>
 #include <thread>
 
 #include "common.hpp"
@@ -99,8 +100,11 @@ TEST_CASE("PyOpenCL's spellings and awkward names work") {
       test::context(), "global float *z, size_t n, unsigned long k, float *constant_x, float *a, bool *b, bool on",
       "if (!b[i]) PYOPENCL_ELWISE_CONTINUE;\n"
       "if (i == 3) continue;\n"
-      "z[i] = n + k + constant_x[0] + first * a[i] + on + group  // a comment at the end",
-      {"dot", "#define first 2\nkernel void other(global int* p) { *p = 1; }", "-Dgroup=100"});
+      "z[i] = n + k + constant_x[0] + first * a[i] + on + group + min(N, 9)  // a comment at the end",
+      {"dot",
+       "#undef min\n#define min(p, q) (p < q ? p : q)\nconstant int N = 0;\n#define first 2\nkernel void other(global "
+       "int* p) { *p = 1; }",
+       "-Dgroup=100"});
   const auto z = cleat::zeros<float>(test::queue(), {4});
   kernel(z, 10, 20U, on_device<float>({5}), on_device<float>({1, 2, 3, 4}), on_device<bool>({true, false, true, true}),
          true);
@@ -140,6 +144,18 @@ TEST_CASE("wrong arguments to a template are refused, and change nothing") {
   CHECK(test::throws<Refused>([&] { axpy(1, x, foreign); }, "two contexts"));
   CHECK(test::throws<Refused>([&] { axpy(1, foreign, foreign); }, "two contexts"));
   CHECK(test::same(y.get(), {4, 5, 6}));
+}
+
+TEST_CASE("the locale does not reach a template's source") {
+  struct Grouping : std::numpunct<char> {
+    char do_decimal_point() const override { return ','; }
+    std::string do_grouping() const override { return "\1"; }
+  };
+  const std::locale before = std::locale::global(std::locale(std::locale::classic(), new Grouping));
+  const cleat::ReductionKernel<float> sum(test::context(), "0", "a + b", "scale * x[i]", "float scale, float *x");
+  const float total = sum(1234.5, on_device<float>({1, 2})).item();
+  std::locale::global(before);
+  CHECK(total == 3703.5F);
 }
 
 TEST_CASE("a build error points into the snippet") {

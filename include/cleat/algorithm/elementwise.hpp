@@ -14,7 +14,7 @@ namespace detail {
 
 inline constexpr char elementwise_serial_source[] = R"CLC(
 __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS, long chunk) {
-  const long first = get_global_id(0) * chunk, end = min(cleat_n, first + chunk);
+  const long first = get_global_id(0) * chunk, end = first + chunk < cleat_n ? first + chunk : cleat_n;
   for (long i = first; i < end; ++i) cleat_operation(CLEAT_ARGS, i);
 }
 )CLC";

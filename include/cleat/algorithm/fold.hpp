@@ -33,6 +33,7 @@ class Fold {
     if (type_name_.empty())
       refuse({signature_.name(), " of a ", describe(type), " needs KernelOptions::result_type, its name in OpenCL C"});
     append(signature_.identity, {'\0', type_name_, '\0', describe(type)});
+    if (!output_.empty()) signature_.size_names = "n N";
     add_snippet(signature_, input_);
     add_snippet(signature_, combine_, "a b");
     add_snippet(signature_, neutral_);

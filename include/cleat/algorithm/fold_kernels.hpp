@@ -88,7 +88,7 @@ inline constexpr char fold_serial_source[] = R"CLC(
 // `totals` holds the scanned totals of the tiles.
 __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS, LEVEL_PARAMS, int emits, __global const cleat_part* totals) {
   const long tile = get_global_id(0);
-  const long end = min(count, (tile + 1) * TILE);
+  const long end = (tile + 1) * TILE < count ? (tile + 1) * TILE : count;
   cleat_part base = NOTHING, last = NOTHING, so_far = NOTHING;
   if (tile > 0) base = totals[tile - 1];
   if (CLEAT_USES_LAST_ITEM && emits) last = totals[get_global_size(0) - 1];

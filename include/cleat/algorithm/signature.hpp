@@ -30,6 +30,7 @@ struct Signature {
   std::vector<Parameter> parameters;  // the same arguments, as the runtime checks them
   std::vector<ArrayUse> uses;         // by all the snippets together
   std::string identity;               // all the text that the kernels are made of, as a cache key
+  const char* size_names = "n";       // what the snippets call the number of elements
 
   const std::string& name() const { return options.name; }
   bool declares(std::string_view word) const {

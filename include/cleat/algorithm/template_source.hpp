@@ -56,7 +56,8 @@ class TemplateSource {
   CLEAT_COLD void add_function(const Function& function) {
     add({"CLEAT_FUNCTION ", function.head, " {\n"});
     for (const char* size : {"n", "N"})
-      if (!signature_.declares(size)) add({"#ifndef ", size, "\n  const long ", size, " = cleat_n;\n#endif\n"});
+      if (is_one_of(size, signature_.size_names) && !signature_.declares(size))
+        add({"#ifndef ", size, "\n  const long ", size, " = cleat_n;\n#endif\n"});
     std::string snippet(function.snippet);
     for (size_t k = 0; k < signature_.declarations.size(); ++k) {
       const std::string& name = signature_.declarations[k].name;
