@@ -1,0 +1,73 @@
+// Noticing that part of a block of memory has been written. A lazy expression watches the parts that it will read.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+
+namespace cleat::detail {
+
+/// The bytes from `first` up to `end`; with a `period`, only the first `length` of each period. By default, all.
+struct Region {
+  size_t first = 0, end = SIZE_MAX;
+  size_t period = 0, length = 0;
+};
+
+/// False only if no byte is in both.
+inline bool may_meet(const Region& a, const Region& b) {
+  if (a.first >= b.end || b.first >= a.end || a.first == a.end || b.first == b.end) return false;
+  if (a.period == 0 || a.period != b.period) return true;
+  const size_t gap = (b.first % a.period + a.period - a.first % a.period) % a.period;
+  return gap < a.length || gap + b.length > a.period;
+}
+
+class Watch;
+
+/// The watches on one block.
+class Watches {
+ public:
+  void note_write(const Region& region);
+
+ private:
+  friend class Watch;
+  std::mutex mutex_;
+  Watch* first_ = nullptr;
+};
+
+/// It must not outlive the `Watches` that it joins.
+class Watch {
+ public:
+  Watch(Watches& list, const Region& region) : list_(list), region_(region) {
+    const std::lock_guard<std::mutex> lock(list_.mutex_);
+    next_ = list_.first_;
+    if (next_ != nullptr) next_->link_ = &next_;
+    list_.first_ = this;
+  }
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch() {
+    const std::lock_guard<std::mutex> lock(list_.mutex_);
+    if (next_ != nullptr) next_->link_ = link_;
+    *link_ = next_;
+  }
+
+  bool was_written() const { return written_; }
+  void note_write() { written_ = true; }
+
+ private:
+  friend class Watches;
+  Watches& list_;
+  Region region_;
+  Watch* next_ = nullptr;
+  Watch** link_ = &list_.first_;  // the pointer to this one
+  std::atomic<bool> written_{false};
+};
+
+inline void Watches::note_write(const Region& region) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  for (Watch* watch = first_; watch != nullptr; watch = watch->next_)
+    if (may_meet(region, watch->region_)) watch->note_write();
+}
+
+}  // namespace cleat::detail
