@@ -149,7 +149,7 @@ TEST_CASE("wrong arguments to a template are refused, and change nothing") {
 TEST_CASE("the locale does not reach a template's source") {
   struct Grouping : std::numpunct<char> {
     char do_decimal_point() const override { return ','; }
-    std::string do_grouping() const override { return "\1"; }
+    std::string do_grouping() const override { return "\3"; }
   };
   const std::locale before = std::locale::global(std::locale(std::locale::classic(), new Grouping));
   const cleat::ReductionKernel<float> sum(test::context(), "0", "a + b", "scale * x[i]", "float scale, float *x");
