@@ -24,8 +24,7 @@ TEST_CASE_TEMPLATE("a product of several panels and tiles is whole", T, float, c
     Call call{40, 424, 808, Transpose::no, b};
     CHECK(agrees_with_host<T>(call));
     call.layout = Layout::column_major;
-    call.beta = 2;
-    CHECK(agrees_with_host<T>(call));
+    CHECK(agrees_with_host<T>(awkward(call)));
   }
 }
 
@@ -47,7 +46,8 @@ TEST_CASE("each family adds up the parts of a split sum") {
   }
 }
 
-TEST_CASE_TEMPLATE("vectors work on either side", T, float, std::complex<float>) {
+TEST_CASE_TEMPLATE("vectors work on either side", T, float, cleat::half, std::complex<float>) {
+  SKIP_IF(sizeof(T) != 4 && (test::on_simulator() || test::on_llvmpipe()), "too slow on a software device");
   const size_t side = test::size_or_simulated(2101, 5), k = test::size_or_simulated(135, 9);
   for (const Transpose transpose : {Transpose::no, Transpose::conjugate}) {
     for (const Call& call :

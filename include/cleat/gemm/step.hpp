@@ -1,7 +1,6 @@
 // One launch of a GEMM kernel of any family: its source, its arguments and its place in the cache.
 #pragma once
 
-#include <cleat/array/statement.hpp>
 #include <cleat/base/builtin_headers.hpp>
 #include <cleat/gemm/common_source.hpp>
 #include <cleat/gemm/plan.hpp>
@@ -137,10 +136,8 @@ CLEAT_COLD inline Source gemm_source(const Queue& queue, const GemmProblem& p, c
                 "\nINLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_POINTER)) {\n",
                 epilogue.code, ";\n  return value;\n}\n", step.generate ? step.generate(plan.tile) : "",
                 step.sources[0], step.sources[1], step.sources[2]});
-  Source source = generated_source(queue, text);
-  append(source.options, {" ", step.options});
-  source.rewrite_binary = step.rewrite_binary;
-  return source;
+  // Macros make constant conditions, and PoCL reports even warnings on standard error.
+  return {text, "-w " + step.options, step.rewrite_binary};
 }
 
 /// With several splits, the problem's C is where their sums go, and its factors and epilogue are not applied.
