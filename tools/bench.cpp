@@ -65,7 +65,7 @@ template <class T>
 std::vector<T> random_values(size_t count) {
   std::minstd_rand random(static_cast<unsigned>(count));
   std::vector<T> values(count);
-  for (T& value : values) value = static_cast<T>(random()) / T{1 << 30} - 1;
+  for (T& value : values) value = static_cast<T>(random()) / static_cast<T>(1 << 30) - 1;
   return values;
 }
 
@@ -190,7 +190,7 @@ class Bench {
 
   template <class T>
   void measure_gemm(const char* name) const {
-    size_t n = 16;
+    size_t n = detail::traits(queue_.device()).software ? 16 : 256;
     std::vector<T> host;
     cleat::Array<T> a = cleat::zeros<T>(queue_, {0}), b = a, c = a;
     const auto largest =

@@ -97,6 +97,13 @@ TEST_CASE("require_fp64 passes over devices without it") {
   CHECK(test::throws<DeviceNotFound>([&] { laptop.chosen_by("auto"); }, "HD Graphics", "FP64"));
 }
 
+TEST_CASE("a device below OpenCL 1.2 is not offered") {
+  test::Laptop laptop;
+  laptop.add(1, "Radeon RX 580", "AMD", CL_DEVICE_TYPE_GPU, 999).version = "OpenCL 1.1 Mesa 22.3.6";
+  CHECK(laptop.chosen() == "3:1");
+  CHECK(test::throws<DeviceNotFound>([&] { laptop.chosen_by("radeon"); }, "RX 580", "OpenCL 1.2"));
+}
+
 TEST_CASE("soft placement takes the best device that qualifies") {
   test::Laptop laptop;
   laptop.config.soft_placement = laptop.config.require_fp64 = true;
@@ -123,7 +130,7 @@ TEST_CASE("falling to a CPU beside a GPU earns a warning, and asking for the CPU
   CHECK(warning(node).empty());
 
   laptop.machine.devices.resize(2);
-  laptop.config.require_fp64 = true;
+  laptop.config.require_fp64 = laptop.machine.require_fp64 = true;
   CHECK(test::contains(warning(""), "HD Graphics", "FP64"));
 
   laptop.machine.devices.resize(1);

@@ -196,8 +196,7 @@ TEST_CASE("double in a kernel is Unsupported on a device without FP64") {
   const char* const sources[] = {
       "__kernel void k(__global double* x) { x[0] = 1; }",
       "__kernel void k(__global float* x) { double y = x[0]; x[0] = y * y; }",
-      "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\ntypedef double real;\n__kernel void k(__global real* x) { x[0] = "
-      "1; }",
+      "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\ntypedef double r;\nkernel void k(global r* x) { *x = 1; }",
       "__kernel void k(__global double4* x) { x[0] = 1; }",
       "__kernel void k(__global float* x) { x[0] = convert_double(x[1]); }",
   };

@@ -80,7 +80,7 @@ TEST_CASE("cache shows the programs, and clears them and nothing else") {
   const test::TempFolder folder;
   const test::ScopedVariable on("CLEAT_NO_CACHE", std::nullopt), place("CLEAT_CACHE_DIR", folder.path());
   CHECK(test::contains(test::command({"cache"}).out, folder.path(), "programs  0"));
-  cleat::Program(test::context(), "__kernel void nothing() {}");
+  const cleat::Program program(test::context(), "__kernel void nothing() {}");
   CHECK(test::contains(test::command({"cache", "show"}).out, "programs  1"));
   test::write_file(folder / "notes.txt", "mine");
   test::write_file(folder / "programs/thesis.bin", "mine");

@@ -20,7 +20,8 @@
 #include <io.h>
 #include <process.h>
 #include <sys/utime.h>
-// As <windows.h> declares it. The C library's rename does not replace a file.
+// As <windows.h> declares them. The C library's rename does not replace a file.
+extern "C" __declspec(dllimport) int __stdcall GetConsoleMode(void*, unsigned long*);
 extern "C" __declspec(dllimport) int __stdcall MoveFileExW(const wchar_t*, const wchar_t*, unsigned long);
 #else
 #include <dirent.h>
@@ -54,8 +55,8 @@ CLEAT_BEGIN_DEPRECATED
 inline int process_id() { return _getpid(); }
 
 CLEAT_COLD inline bool has_terminal() {
-  // NUL is a character device too, but a prompt there meets the end of input and takes its default.
-  return _isatty(0) != 0 && _isatty(2) != 0;
+  unsigned long mode = 0;  // _isatty alone is true of NUL too
+  return _isatty(0) != 0 && _isatty(2) != 0 && GetConsoleMode(reinterpret_cast<void*>(_get_osfhandle(0)), &mode) != 0;
 }
 
 CLEAT_COLD inline FileStatus file_status(const std::string& path) {

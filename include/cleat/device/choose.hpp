@@ -82,9 +82,10 @@ CLEAT_COLD inline std::string idle_gpu_warning(const Machine& machine, const Cho
   const DeviceInfo& chosen = *choice.devices.front();
   if (choice.by != Choice::By::default_rank || class_of(chosen) <= DeviceClass::integrated_gpu) return {};
   for (const DeviceInfo* device : machine.devices)
-    if (class_of(*device) <= DeviceClass::integrated_gpu && is_visible(machine, *device))
-      return cat({"using '", chosen.name, "', because the GPU '", device->name,
-                  "' lacks the FP64 that require_fp64 asks for. `cleat devices` shows what each device has."});
+    if (class_of(*device) <= DeviceClass::integrated_gpu && is_visible(machine, *device) &&
+        obstacle(machine, *device) != nullptr)
+      return cat({"using '", chosen.name, "', because the GPU '", device->name, "' ", obstacle(machine, *device),
+                  ". `cleat devices` shows what each device has."});
   if (sign.empty() || machine.visible) return {};  // whoever hides devices has chosen
   return cat({"using '", chosen.name, "', although this machine has a GPU (", sign,
               " exists). Run `cleat doctor` to find out why, or set CTX=cpu to silence this."});

@@ -52,6 +52,8 @@ CLEAT_COLD inline bool is_visible(const Machine& machine, const DeviceInfo& devi
 /// Why the device cannot be chosen, or null if it can.
 CLEAT_COLD inline const char* obstacle(const Machine& machine, const DeviceInfo& device) {
   if (!is_visible(machine, device)) return "is hidden by CLEAT_VISIBLE_DEVICES";
+  if (starts_with(device.version, "OpenCL 1.0") || starts_with(device.version, "OpenCL 1.1"))
+    return "is older than the OpenCL 1.2 that cleat needs";
   return machine.require_fp64 && !device.fp64 ? "lacks the FP64 that require_fp64 asks for" : nullptr;
 }
 

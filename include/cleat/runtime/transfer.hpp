@@ -24,11 +24,18 @@ CLEAT_NOINLINE inline void upload(const Queue& queue, const Storage& to, size_t 
 
 /// A driver's buffer that holds a copy of the host's bytes.
 CLEAT_NOINLINE inline Storage allocate_copy(const Context& context, const void* host, size_t bytes) {
+  if (gains_from_staging(context.device(), bytes)) {
+    Storage storage = allocate_exactly(context, bytes, CL_MEM_READ_WRITE);
+    upload(Queue(context), storage, 0, host, bytes);
+    return storage;
+  }
+  const std::uint64_t began = host_nanoseconds();
+  Storage storage = allocate_exactly(context, bytes, CL_MEM_COPY_HOST_PTR, host);
   const ContextState& owner = state(context);
-  if (owner.trace == nullptr && !owner.logs_placement && !gains_from_staging(context.device(), bytes))
-    return allocate_exactly(context, bytes, CL_MEM_COPY_HOST_PTR, host);
-  Storage storage = allocate_exactly(context, bytes, CL_MEM_READ_WRITE);
-  upload(Queue(context), storage, 0, host, bytes);
+  if (bytes != 0 && owner.logs_placement) log_placement({"upload", bytes}, context.device());
+  if (bytes != 0 && owner.trace != nullptr)
+    owner.trace->add_span(TraceFile::host_track, "upload", "transfer", began, host_nanoseconds() - began,
+                          cat({R"("bytes":)", bytes}));
   return storage;
 }
 

@@ -1,4 +1,4 @@
-// Every layer on a context of two devices. PoCL makes them when asked to at start-up, so the work runs in a child.
+// Every layer on two devices at once, and on small devices. Drivers read such wishes at start-up, so a child works.
 #include <algorithm>
 #include <cleat/tile.hpp>
 #include <cstdio>
@@ -23,8 +23,8 @@ std::vector<float> square_of(const std::vector<float>& a) {
 
 // Small whole numbers make every result exact. Objects made once from the context serve both of its devices.
 TEST_CHILD(use_every_layer) {
-  const cleat::Context context = cleat::create_some_context();
-  const cleat::Queue queues[] = {cleat::Queue(context), cleat::Queue(context, context.devices().at(1))};
+  const cleat::Context context = test::new_context();
+  const cleat::Queue queues[] = {cleat::Queue(context), cleat::Queue(context, context.devices().back())};
   const cleat::ElementwiseKernel twice(context, "const float *x, float *y", "y[i] = 2 * x[i]");
   const cleat::tile::Function product(context,
                                       "function (B[X,Z], C[Z,Y]) -> (A) { A[x,y : X,Y] = +(B[x,z] * C[z,y]); }");
@@ -32,32 +32,54 @@ TEST_CHILD(use_every_layer) {
   const std::vector<float> host(whole.begin(), whole.end());
   std::vector<float> doubled = host, running(host.size());
   for (float& value : doubled) value *= 2;
+  std::vector<float> sorted = host;
+  std::sort(sorted.begin(), sorted.end());
   std::partial_sum(host.begin(), host.end(), running.begin());
 
   int failures = 0;
   const auto expect = [&](const char* what, const test::Verdict& verdict) {
     if (!verdict) failures += std::printf("%s: %s\n", what, verdict.complaint.c_str()) > 0 ? 1 : 0;
   };
-  for (size_t here = 0; here < 2; ++here) {
+  for (size_t here = 0; here < context.devices().size(); ++here) {
     const cleat::Array<float> far = cleat::to_device(queues[1 - here], host, {side, side}), near = far.to(queues[here]);
-    if (near.queue().device() != context.devices()[here]) return 2;
+    if (near.queue().device() != queues[here].device()) return 2;
     expect("an expression over both devices", test::same((near + far).get(), doubled));
     expect("sum", test::same(cleat::sum(near).get(), {running.back()}));
     expect("cumsum", test::same(cleat::cumsum(near.reshape({-1})).get(), running));
+    expect("sort", test::same(cleat::sort(near.reshape({-1})).get(), sorted));
     expect("matmul", test::same(cleat::matmul(near, far).get(), square_of(host)));
     expect("Tile", test::same(product(near, far)[0].get(), square_of(host)));
     twice(near.copy(), far);
     expect("a template that writes on the other device", test::same(far.get(), doubled));
   }
+  std::printf("%zu devices, groups of %zu\n", context.devices().size(),
+              cleat::detail::info(context.device()).max_group_size);
   return failures;
 }
 
-TEST_CASE("arrays, templates, scans, GEMM and Tile work on each device of one context") {
+TEST_CASE("arrays, templates, scan, sort, GEMM and Tile work on each device of one context") {
   SKIP_IF(cleat::detail::traits(test::device()).driver != cleat::detail::Driver::pocl, "needs PoCL's two devices");
   test::ProcessOptions options;
-  options.variables = {{"POCL_DEVICES", "pthread basic"}, {"CTX", "portable:0,1"}};
+  options.variables = {{"POCL_DEVICES", "pthread basic"}, {"CLEAT_TEST_DEVICE", "portable:0,1"}};
   const test::ProcessResult result = test::run_child("use_every_layer", {}, options);
   CAPTURE(result.out);
   CAPTURE(result.err);
   CHECK(result.status == 0);
+  CHECK(test::contains(result.out, "2 devices"));
+}
+
+// On Oclgrind this reaches the kernels that are shaped for GPUs.
+TEST_CASE("the results are the same with work-groups limited to 1, 32 and 64") {
+  const bool on_pocl = cleat::detail::traits(test::device()).driver == cleat::detail::Driver::pocl;
+  SKIP_IF(!on_pocl && !test::on_simulator(), "the driver's limit cannot be set");
+  for (const std::string limit : {"1", "32", "64"}) {
+    if (limit == "64" && test::on_simulator()) continue;  // the size of its groups in every other test
+    test::ProcessOptions options;
+    options.variables = {{"POCL_MAX_WORK_GROUP_SIZE", limit}, {"OCLGRIND_MAX_WGSIZE", limit}};
+    const test::ProcessResult result = test::run_child("use_every_layer", {}, options);
+    CAPTURE(result.out);
+    CAPTURE(result.err);
+    CHECK(result.status == 0);
+    CHECK(test::contains(result.out, "groups of " + limit));
+  }
 }
