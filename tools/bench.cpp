@@ -194,7 +194,7 @@ class Bench {
     std::vector<T> host;
     cleat::Array<T> a = cleat::zeros<T>(queue_, {0}), b = a, c = a;
     const auto largest =
-        std::min<size_t>(4096, static_cast<size_t>(std::sqrt(static_cast<double>(room() / sizeof(T)))));
+        std::min<size_t>(4096, static_cast<size_t>(std::sqrt(static_cast<double>(room()) / sizeof(T))));
     const double seconds = median_seconds(grow(n, largest, [&] {
       host = random_values<T>(n * n);
       a = cleat::to_device(queue_, host, {n, n});

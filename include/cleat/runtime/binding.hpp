@@ -53,6 +53,7 @@ CLEAT_COLD inline void launch_through_windows(const Queue& queue, BuiltKernel& k
       bound[i] = value(window.sub_buffer.get());
       bound[i].storage = given[i].storage;
       bound[i].access = access_of(parameters[i]);
+      bound[i].region = {given[i].offset, given[i].offset + given[i].bytes};
       continue;
     }
     check_copy_is_faithful(kernel.name, parameters, given, i);
@@ -101,7 +102,8 @@ CLEAT_NOINLINE inline Event call_kernel(const Queue& queue, BuiltKernel& kernel,
       case Form::memory:
         if (!given[i].contiguous)
           refuse_argument(kernel.name, parameter, {"a view with gaps or in another order. Pass its copy()."});
-        bound[i] = accesses(*given[i].storage, access_of(parameter));
+        bound[i] =
+            accesses(*given[i].storage, access_of(parameter), {given[i].offset, given[i].offset + given[i].bytes});
         needs_windows = needs_windows || given[i].offset != 0;
         break;
       case Form::local:

@@ -23,6 +23,7 @@ struct Argument {
   Access access = Access::read;
   bool is_local = false;
   unsigned char bytes[16] = {};
+  Region region;  // of the memory: the part that may be written
 };
 
 /// A copy of a small value.
@@ -47,10 +48,11 @@ inline Argument value_bytes(const void* data, size_t size) {
   return argument;
 }
 
-inline Argument accesses(const Storage& storage, Access access) {
+inline Argument accesses(const Storage& storage, Access access, const Region& region = {}) {
   Argument argument = value<cl_mem>(storage ? storage.get() : nullptr);
   argument.storage = storage ? &storage : nullptr;
   argument.access = access;
+  argument.region = region;
   return argument;
 }
 inline Argument reads(const Storage& storage) { return accesses(storage, Access::read); }
@@ -125,7 +127,7 @@ CLEAT_NOINLINE inline void launch(const Queue& queue, BuiltKernel& kernel, const
                                   sizes.local.rank != 0 ? sizes.local.sizes : nullptr, 0, nullptr, event);
   });
   for (const Argument* argument = arguments; argument != end; ++argument)
-    if (argument->storage && argument->access == Access::write) argument->storage->note_write();
+    if (argument->storage && argument->access == Access::write) argument->storage->note_write(argument->region);
   ++state(queue.context()).launches;
 }
 

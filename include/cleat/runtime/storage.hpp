@@ -3,6 +3,7 @@
 
 #include <cleat/runtime/context.hpp>
 #include <cleat/runtime/queue.hpp>
+#include <cleat/runtime/watch.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -32,7 +33,12 @@ class Storage {
 
   /// Changes whenever cleat writes here.
   std::uint64_t version() const { return state_->version; }
-  void note_write() const { ++state_->version; }
+  /// Call after cleat has written here.
+  void note_write(const Region& region = {}) const {
+    ++state_->version;
+    state_->watches.note_write(region);
+  }
+  Watches& watches() const { return state_->watches; }
 
   /// Orders the access that is about to be enqueued after conflicting ones on other queues.
   void prepare(const Queue& queue, Access access) const {
@@ -56,6 +62,7 @@ class Storage {
     size_t bytes;
     std::atomic<bool> reusable;
     std::atomic<std::uint64_t> version{0};
+    Watches watches;
     std::mutex mutex;  // guards the block's usage
   };
   std::shared_ptr<State> state_;

@@ -19,7 +19,7 @@ CLEAT_NOINLINE inline void upload(const Queue& queue, const Storage& to, size_t 
   if (bytes == 0) return;
   to.prepare(queue, Access::write);
   run_transfer(queue, {to.get(), offset, bytes, static_cast<const char*>(host), nullptr}, done);
-  to.note_write();
+  to.note_write({offset, offset + bytes});
 }
 
 /// A driver's buffer that holds a copy of the host's bytes.
@@ -58,7 +58,7 @@ CLEAT_NOINLINE inline void copy_bytes(const Queue& queue, const Storage& to, siz
   submit(queue, {"copy", bytes}, done, [&](cl_command_queue target, cl_event* event) {
     return clEnqueueCopyBuffer(target, from.get(), to.get(), from_offset, to_offset, bytes, 0, nullptr, event);
   });
-  to.note_write();
+  to.note_write({to_offset, to_offset + bytes});
 }
 
 inline constexpr char fill_source[] = R"(
@@ -81,7 +81,9 @@ CLEAT_COLD inline void fill_by_kernel(const Queue& queue, const Storage& to, siz
   });
   const size_t items = traits(queue.device()).group_size;
   launch(queue, kernel, groups_of(ceil_div(count, each * items), items),
-         {writes(to), value<cl_ulong>(first), value<cl_ulong>(count), value_bytes(element, size)}, done);
+         {accesses(to, Access::write, {first * size, (first + count) * size}), value<cl_ulong>(first),
+          value<cl_ulong>(count), value_bytes(element, size)},
+         done);
 }
 
 /// Sets `count` elements of `size` bytes, from element `first` on.
@@ -102,7 +104,7 @@ CLEAT_NOINLINE inline void fill_bytes(const Queue& queue, const Storage& to, siz
   submit(queue, {"fill", count * size}, done, [&](cl_command_queue target, cl_event* event) {
     return clEnqueueFillBuffer(target, to.get(), element, size, first * size, count * size, 0, nullptr, event);
   });
-  to.note_write();
+  to.note_write({first * size, (first + count) * size});
 }
 
 /// Calls `use` with a pointer to the vector's elements. `std::vector<bool>` has none, so it is unpacked first.
