@@ -1,4 +1,5 @@
 // Making arrays, moving their data, and taking views.
+#include <future>
 #include <thread>
 
 #include "helpers.hpp"
@@ -88,6 +89,14 @@ TEST_CASE("a kernel takes a contiguous array at any offset, and refuses other vi
   CHECK(holds(m, {0, 1, 2, -3, -4, -5}));
 }
 
+TEST_CASE("a kernel reads expressions") {
+  const cleat::Program program(
+      test::context(), "kernel void f(global const int* a, global const int* b, global int* c) { *c = *a - *b; }");
+  const Array<int> x = up<int>({5});
+  program.kernel("f")(test::queue(), cleat::Grid(1), x * 10, x * 2, x);
+  CHECK(x.item() == 40);
+}
+
 TEST_CASE("bad sizes are refused, and change nothing") {
   const Array<float> x = up<float>({1, 2, 3});
   CHECK(test::throws<InvalidArgument>([&] { x.set({1, 2}); }, "2 elements", "(3,)"));
@@ -160,6 +169,19 @@ TEST_CASE("threads that share a kernel and an operand each get their own result"
   for (std::thread& thread : threads) thread.join();
   for (size_t t = 0; t < results.size(); ++t)
     CHECK(test::same(results[t], tabulate(1001, [t](size_t i) { return static_cast<float>(i * t); })));
+}
+
+TEST_CASE("threads update their own rows of one array") {
+  SKIP_WITHOUT_THREADS();
+  const Array<float> m = cleat::zeros<float>(test::queue(), {4, 64}), one = cleat::ones<float>(test::queue(), 64);
+  std::vector<std::future<void>> threads(4);
+  for (size_t t = 0; t < threads.size(); ++t) {
+    threads[t] = std::async(std::launch::async, [&, t] {
+      for (int round = 0; round < 500; ++round) m(t) += one;
+    });
+  }
+  for (std::future<void>& thread : threads) thread.get();
+  CHECK(holds(m, std::vector<float>(256, 500)));
 }
 
 TEST_CASE("more than 2^31 elements are filled, added and summed" * doctest::test_suite("slow")) {

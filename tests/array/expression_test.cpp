@@ -2,6 +2,7 @@
 #include <locale>
 
 #include "helpers.hpp"
+#include "positions.hpp"
 
 namespace array_test {
 
@@ -73,6 +74,31 @@ TEST_CASE("an Expr keeps its operands alive, and is refused after one is written
   CHECK(test::throws<InvalidArgument>([&] { kept.assign(lazy + x); }, "eval"));
 
   CHECK(holds(kept, {0, 2, 4}));
+}
+
+TEST_CASE("a write to other rows or columns leaves an Expr usable") {
+  const Array<int> m = counting<int>({3, 4});
+  const Expr<int> row = m(0), column = m(Slice(1, {}), 1);
+  m(Slice(1, {}), 2).fill(0);
+  m(2, 3).set({0});
+  CHECK(holds(row, {0, 1, 2, 3}));
+  CHECK(holds(column, {5, 9}));
+  m(all, 1).fill(0);
+  CHECK(test::throws<InvalidArgument>([&] { row.get(); }, "eval"));
+  CHECK(test::throws<InvalidArgument>([&] { column.get(); }, "eval"));
+}
+
+TEST_CASE("no write to an operand goes unnoticed") {
+  const Array<int> m = counting<int>({4, 5, 6});
+  test::Random random(1);
+  const auto slice = [&random] {
+    return Slice(random.integer(-4, 3), {}, random.integer(1, 3) * (random.index(2) == 0 ? 1 : -1));
+  };
+  for (int trial = 0; trial < 5000; ++trial) {
+    const Array<int> a = m(slice(), slice(), slice()), b = m(slice(), slice(), slice()).transpose();
+    const cleat::detail::View &read = cleat::detail::view_of(a), &written = cleat::detail::view_of(b);
+    if (share_an_element(read, written)) REQUIRE(may_meet(region_of(read), region_of(written)));
+  }
 }
 
 TEST_CASE("views of an Expr stay lazy") {

@@ -5,31 +5,19 @@
 #include <cleat/array/reduction_plan.hpp>
 #include <cleat/array/traversal.hpp>
 #include <cstdint>
-#include <set>
 #include <vector>
 
+#include "positions.hpp"
 #include "support/compare.hpp"
 #include "support/random.hpp"
 
-namespace layout_test {
+namespace array_test {
 
 using cleat::InvalidArgument;
 using cleat::Shape;
 using cleat::Slice;
 using cleat::detail::Layout;
 using cleat::detail::row_major;
-using Positions = std::vector<std::int64_t>;
-
-Positions positions(const Layout& layout) {
-  Positions all{layout.offset};
-  for (size_t axis = 0; axis < layout.rank(); ++axis) {
-    Positions longer;
-    for (const std::int64_t start : all)
-      for (std::int64_t i = 0; i < layout.shape[axis]; ++i) longer.push_back(start + i * layout.strides[axis]);
-    all = longer;
-  }
-  return all;
-}
 
 Positions of_five(Slice slice) { return positions(indexed(row_major(5), {slice})); }
 
@@ -111,10 +99,7 @@ TEST_CASE("views that share an element are never said to be apart") {
   test::Random random(2);
   for (int trial = 0; trial < 5000; ++trial) {
     const Layout a = random_view(random), b = random_view(random);
-    const Positions of_a = positions(a), of_b = positions(b);
-    std::set<std::int64_t> both(of_a.begin(), of_a.end());
-    both.insert(of_b.begin(), of_b.end());
-    if (both.size() < of_a.size() + of_b.size()) REQUIRE(may_overlap(a, b));
+    if (share_an_element(a, b)) REQUIRE(may_overlap(a, b));
   }
 }
 
@@ -153,4 +138,4 @@ TEST_CASE("a reduction's plan covers its work within the device's limits") {
   }
 }
 
-}  // namespace layout_test
+}  // namespace array_test

@@ -5,6 +5,7 @@
 #include <cleat/runtime/argument.hpp>
 #include <cleat/runtime/buffer.hpp>
 
+#include <optional>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -225,6 +226,14 @@ struct AsArgument<Array<T>> {
     const bool whole = view.is_contiguous();
     return {KernelArgument::Form::memory,   view.dtype,   nullptr, &view.storage,
             whole ? view.byte_offset() : 0, view.bytes(), whole};
+  }
+};
+
+template <class T>
+struct AsArgument<Expr<T>> {
+  /// The computed array lives in the default argument, and so until the end of the caller's statement.
+  static KernelArgument get(const Expr<T>& expr, std::optional<Array<T>>&& computed = {}) {
+    return AsArgument<Array<T>>::get(computed.emplace(expr));
   }
 };
 

@@ -83,7 +83,7 @@ class Viewer {
     Layout layout;
     if (!call_(context_, broadcast(*node.view, shape_, "a view"), layout)) return nullptr;
     const std::shared_ptr<Node> viewed = load_node(node.view->with(layout));
-    viewed->version = node.version;
+    if (node.watch->was_written()) viewed->watch->note_write();
     viewed->absorbed = node.absorbed;
     return viewed;
   }

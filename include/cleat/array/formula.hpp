@@ -38,9 +38,9 @@ struct Node {
   const Queue* queue = nullptr;  // of the first array in the graph, if it has one
   Weight weight;                 // an upper bound
 
-  Scalar scalar;              // of `Op::scalar`
-  std::optional<View> view;   // of `Op::load`
-  std::uint64_t version = 0;  // of its storage, when the node was made
+  Scalar scalar;               // of `Op::scalar`
+  std::optional<View> view;    // of `Op::load`
+  std::optional<Watch> watch;  // on that view, since the node was made
   // If the view holds part of an expression that was too large for one kernel: the arrays which that part read.
   std::vector<NodePtr> absorbed;
 };
@@ -58,7 +58,7 @@ inline Weight own_weight(const Node& node) {
 CLEAT_NOINLINE inline std::shared_ptr<Node> load_node(const View& view) {
   auto node = std::make_shared<Node>(Operator{Op::load, ""}, view.dtype, view.shape);
   node->view = view;
-  node->version = view.storage.version();
+  node->watch.emplace(view.storage.watches(), region_of(view));
   node->queue = &node->view->queue;
   node->weight = own_weight(*node);
   return node;
@@ -71,9 +71,9 @@ CLEAT_NOINLINE inline NodePtr scalar_node(const Scalar& scalar) {
   return node;
 }
 
-/// Refuses a load whose memory cleat has written since the expression was formed.
+/// Refuses a load whose elements cleat has written since the expression was formed.
 inline void check_current(const Node& load) {
-  if (load.view->storage.version() != load.version)
+  if (load.watch->was_written())
     refuse({"an Expr is evaluated after its operand of shape ", to_string(load.shape), " was written to. An Expr, ",
             "which is what auto gives, is computed only when used: call cleat::eval on it, or store it in an Array, ",
             "before the write."});

@@ -56,7 +56,7 @@ struct Statement {
     arguments.reserve(2 + formula.steps().size() + more.size());
     size_t operand = 0;
     const auto add_operand = [&](const View& view) {
-      arguments.push_back(accesses(view.storage, operand == 0 ? Access::write : Access::read));
+      arguments.push_back(operand == 0 ? accesses(view.storage, Access::write, region_of(view)) : reads(view.storage));
       numbers.push_back(view.offset);
       for (size_t loop = 0; loop < traversal.loop_count(); ++loop)
         if (traversal.motion(operand, loop) == Motion::strided) numbers.push_back(traversal.stride(operand, loop));

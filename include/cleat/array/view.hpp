@@ -6,7 +6,7 @@
 #include <cleat/runtime/queue.hpp>
 #include <cleat/runtime/storage.hpp>
 
-#include <utility>
+#include <algorithm>
 
 namespace cleat::detail {
 
@@ -43,6 +43,18 @@ CLEAT_NOINLINE inline View view_over(const Queue& queue, const Storage& storage,
     refuse({"an Array of shape ", to_string(shape), " needs ", element_count(shape), " elements, and the buffer has ",
             storage.bytes() / dtype.size});
   return {row_major(shape), queue, storage, dtype};
+}
+
+/// The bytes that a view may touch: a range, and within it the same part of each step along its widest stride.
+CLEAT_NOINLINE inline Region region_of(const View& view) {
+  if (view.size() == 0) return {0, 0};
+  std::int64_t period = 0;
+  for (size_t axis = 0; axis < view.rank(); ++axis)
+    if (view.shape[axis] > 1) period = std::max(period, magnitude(view.strides[axis]));
+  const Reach reach = reach_of(view);
+  const auto bytes = [&view](std::int64_t elements) { return static_cast<size_t>(elements) * view.dtype.size; };
+  return {bytes(reach.lowest), bytes(reach.highest + 1), bytes(period),
+          period == 0 ? 0 : bytes(footprint_of(view, period).length)};
 }
 
 inline void require_same_context(const View& a, const View& b, std::string_view operation) {
