@@ -65,6 +65,7 @@ void check_sorts(size_t count) {
   CAPTURE(count);
   const auto keys = awkward_keys<T>(count, count);
   for (const Order order : {Order::ascending, Order::descending}) {
+    if (order == Order::ascending && test::on_simulator()) continue;  // the same kernels
     const auto expected = host_argsort(keys, order);
     CHECK(test::same(cleat::argsort(on_device(keys), order).get(), expected));
     CHECK(same_bytes(cleat::sort(on_device(keys), order).get(), permuted(keys, expected)));

@@ -38,7 +38,6 @@ inline constexpr char radix_common_source[] = R"CLC(
 #define SCATTER_PARAMS                                                                                       \
   PASS_PARAMS, __global KEY* restrict out_keys, long out_key_offset, __global const VALUE* restrict values, \
       long value_offset, __global VALUE* restrict out_values, long out_value_offset, int numbers, int finishes_indices
-#define LOAD_VALUE(i) (numbers ? (VALUE)(i) : values[value_offset + (i)])
 #define STORE_VALUE(to, value)                                      \
   do {                                                              \
     if (finishes_indices) ((__global long*)out_values)[to] = value; \
@@ -71,7 +70,7 @@ __kernel void radix_scatter(SCATTER_PARAMS) {
     const POSITION to = next[DIGIT(key)]++;
     if (!finishes_indices) out_keys[out_key_offset + to] = key;
 #ifdef VALUE
-    STORE_VALUE(to, LOAD_VALUE(i));
+    STORE_VALUE(to, numbers ? (VALUE)i : values[value_offset + i]);
 #endif
   }
 }
@@ -126,15 +125,19 @@ GROUP_KERNEL void radix_scatter(SCATTER_PARAMS) {
   const long end = min(n, (long)(get_group_id(0) + 1) * span);
   for (long first = get_group_id(0) * span; first < end; first += TILE) {
     const int size = (int)min((long)TILE, end - first);
+    // Items are found by constant offsets from these, or each would hold registers of its own.
+    const int unread = size - piece, unwritten = size - id;
+    __global const KEY* my_keys = keys + key_offset + first + piece;
+    __local const WIDEST* my_sorted = sorted + id;
     KEY key[ITEMS];
-    FOR_ITEMS(k) key[k] = piece + k * LANES < size ? keys[key_offset + first + piece + k * LANES] : 0;
+    FOR_ITEMS(k) key[k] = k * LANES < unread ? my_keys[k * LANES] : 0;
     for (int d = lane; d < DIGITS; d += LANES) ranked[team][d] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // The digit is in the high half of a rank. Places past the end take the last digit, so they stay past the end.
     uint rank[ITEMS];
     FOR_ITEMS(k) {
-      const uint digit = piece + k * LANES < size ? DIGIT(key[k]) : DIGITS - 1;
+      const uint digit = k * LANES < unread ? DIGIT(key[k]) : DIGITS - 1;
       atomic_xor(&holders[team][digit], 1u << lane);
       TEAM_BARRIER();
       const uint peers = holders[team][digit], earlier = ranked[team][digit];
@@ -183,22 +186,26 @@ GROUP_KERNEL void radix_scatter(SCATTER_PARAMS) {
     }
 #ifdef VALUE
     VALUE value[ITEMS];
-    FOR_ITEMS(k) value[k] = piece + k * LANES < size ? LOAD_VALUE(first + piece + k * LANES) : 0;
+    if (numbers) {
+      FOR_ITEMS(k) value[k] = (VALUE)first + piece + k * LANES;
+    } else {
+      __global const VALUE* my_values = values + value_offset + first + piece;
+      FOR_ITEMS(k) value[k] = k * LANES < unread ? my_values[k * LANES] : 0;
+    }
 #endif
     barrier(CLK_LOCAL_MEM_FENCE);
     POSITION to[ITEMS];
     FOR_ITEMS(k) {
-      const int at = id + k * GROUP;
-      const KEY moved = (KEY)sorted[at];
-      to[k] = origin[DIGIT(moved)] + at;
-      if (at < size && !finishes_indices) out_keys[out_key_offset + to[k]] = moved;
+      const KEY moved = (KEY)my_sorted[k * GROUP];
+      to[k] = origin[DIGIT(moved)] + id + k * GROUP;
+      if (k * GROUP < unwritten && !finishes_indices) out_keys[out_key_offset + to[k]] = moved;
     }
 #ifdef VALUE
     barrier(CLK_LOCAL_MEM_FENCE);
     FOR_ITEMS(k) sorted[rank[k]] = value[k];
     barrier(CLK_LOCAL_MEM_FENCE);
     FOR_ITEMS(k) {
-      if (id + k * GROUP < size) STORE_VALUE(to[k], (VALUE)sorted[id + k * GROUP]);
+      if (k * GROUP < unwritten) STORE_VALUE(to[k], (VALUE)my_sorted[k * GROUP]);
     }
 #endif
   }
