@@ -44,9 +44,10 @@ std::string what_happened(const ChildResult& child) {
 
 /// The JSON of `cleat devices`, or null. Some drivers print to standard output around it.
 Json listing_in(const ChildResult& child) {
-  const size_t start = child.out.find("{\n  \"version\""), end = child.out.rfind("\n}");
+  const std::string out = detail::decode_text(child.out);
+  const size_t start = out.find("{\n  \"version\""), end = out.rfind("\n}");
   if (!child.accident.empty() || start == std::string::npos || end == std::string::npos) return nullptr;
-  Json listing = Json::parse(child.out.substr(start, end + 2 - start), nullptr, false);
+  Json listing = Json::parse(out.substr(start, end + 2 - start), nullptr, false);
   return listing.is_object() ? listing : Json();
 }
 
@@ -124,12 +125,15 @@ class Doctor {
     if (!listing_.is_null()) return true;
     const int faults_before = faults_;
     for (const Registration& entry : registry_.entries) {  // one driver at a time, to find the culprit
-      if (!detail::ends_with(entry.place, ".icd")) continue;
-      const ChildVariable alone("OCL_ICD_VENDORS", entry.place);
+      if (!registry_.can_be_overridden || entry.library.empty()) continue;
+      // The first is for Debian's loader, and the second for Khronos's.
+      const ChildVariable alone("OCL_ICD_VENDORS",
+                                detail::ends_with(entry.place, ".icd") ? entry.place : entry.library);
+      const ChildVariable only("OCL_ICD_FILENAMES", entry.library);
       const ChildResult single = run_listing();
       if (listing_in(single).is_null())
         report({"listing the devices of ", entry.place, " ", what_happened(single)},
-               {"update that driver, or move the file away: it stops every OpenCL program"});
+               {"update that driver, or remove the entry: it stops every OpenCL program"});
     }
     if (faults_ == faults_before)
       report({"listing the devices ", what_happened(child)},

@@ -40,6 +40,7 @@ struct Registration {
 struct Registry {
   std::string place;  // where the loader looks
   std::vector<Registration> entries;
+  bool can_be_overridden = false;  // by variables, so that a child can be shown one driver alone
 };
 
 Registry registered_drivers();

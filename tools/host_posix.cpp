@@ -157,7 +157,7 @@ Registry registered_drivers() {
   std::string folder = detail::path_from("OPENCL_VENDOR_PATH");
   if (folder.empty()) folder = "/etc/OpenCL/vendors";
   const std::string chosen = detail::path_from("OCL_ICD_VENDORS");
-  Registry registry{chosen.empty() ? folder : chosen, {}};
+  Registry registry{chosen.empty() ? folder : chosen, {}, true};
   if (chosen.empty() || detail::file_status(chosen).is_folder) {
     for (const std::string& path : sorted_paths(registry.place))
       if (detail::ends_with(path, ".icd")) registry.entries.push_back(read_icd(path));

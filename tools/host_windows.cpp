@@ -21,7 +21,7 @@ using cleat::detail::narrow;
 using cleat::detail::widen;
 
 /// A word as the C runtime's parser of command lines wants it.
-std::wstring quoted(const std::wstring& word) {
+std::wstring in_quotes(const std::wstring& word) {
   std::wstring text = L"\"";
   size_t backslashes = 0;
   for (const wchar_t c : word) {
@@ -80,8 +80,8 @@ void set_variable(const char* name, const std::optional<std::string>& value) {
 ChildResult run_self(const std::vector<std::string>& arguments, double timeout_seconds) {
   std::wstring path(32768, L'\0');
   path.resize(GetModuleFileNameW(nullptr, path.data(), static_cast<DWORD>(path.size())));
-  std::wstring line = quoted(path);
-  for (const std::string& word : arguments) line += L" " + quoted(widen(word));
+  std::wstring line = in_quotes(path);
+  for (const std::string& word : arguments) line += L" " + in_quotes(widen(word));
 
   const Capture out, err;
   STARTUPINFOW start{};

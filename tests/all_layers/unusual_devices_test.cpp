@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include "runtime/pocl.hpp"
 #include "support/support.hpp"
 
 namespace {
@@ -58,7 +59,7 @@ TEST_CHILD(use_every_layer) {
 }
 
 TEST_CASE("arrays, templates, scan, sort, GEMM and Tile work on each device of one context") {
-  SKIP_IF(cleat::detail::traits(test::device()).driver != cleat::detail::Driver::pocl, "needs PoCL's two devices");
+  SKIP_IF(!test::can_configure_pocl(), "needs PoCL's two devices");
   test::ProcessOptions options;
   options.variables = {{"POCL_DEVICES", "pthread basic"}, {"CLEAT_TEST_DEVICE", "portable:0,1"}};
   const test::ProcessResult result = test::run_child("use_every_layer", {}, options);
@@ -70,8 +71,7 @@ TEST_CASE("arrays, templates, scan, sort, GEMM and Tile work on each device of o
 
 // On Oclgrind this reaches the kernels that are shaped for GPUs.
 TEST_CASE("the results are the same with work-groups limited to 1, 32 and 64") {
-  const bool on_pocl = cleat::detail::traits(test::device()).driver == cleat::detail::Driver::pocl;
-  SKIP_IF(!on_pocl && !test::on_simulator(), "the driver's limit cannot be set");
+  SKIP_IF(!test::can_configure_pocl() && !test::on_simulator(), "the driver's limit cannot be set");
   for (const std::string limit : {"1", "32", "64"}) {
     if (limit == "64" && test::on_simulator()) continue;  // the size of its groups in every other test
     test::ProcessOptions options;

@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "pocl.hpp"
 #include "sources.hpp"
 
 using cleat::detail::DiskCache;
@@ -54,6 +55,7 @@ TEST_CASE("the key names the device and its driver") {
 }
 
 TEST_CASE("editing an included file, at any depth, rebuilds") {
+  SKIP_IF(test::is_pocl_under_wine(), "the driver cannot read Windows paths");
   const CacheFolder cache;
   const test::TempFolder headers;
   test::write_file(headers / "outer.h", "#include \"sub/inner.h\"\n");
@@ -193,6 +195,7 @@ TEST_CHILD(outlive_twin) {
 }
 
 TEST_CASE("two programs from one entry are independent, also with PoCL's own cache off") {
+  SKIP_IF(test::is_pocl_under_wine(), "variables do not reach the driver");
   const CacheFolder cache;
   const test::ScopedVariable off("POCL_KERNEL_CACHE", "0");
   CHECK(test::run_child("outlive_twin").status == 12);

@@ -3,30 +3,30 @@
 #include <string>
 #include <vector>
 
+#include "pocl.hpp"
 #include "sources.hpp"
 
 namespace {
 
-/// The child's output, with CTX naming the given devices of PoCL. Empty if there is no PoCL.
-test::ProcessResult on_pocl(const std::string& child, const std::string& devices, test::ProcessOptions options = {}) {
+/// The child's output, with CTX naming the given devices of PoCL.
+test::ProcessResult run_on_pocl(const std::string& child, const std::string& devices,
+                                test::ProcessOptions options = {}) {
   options.variables.insert(options.variables.end(),
                            {{"POCL_DEVICES", "pthread basic"}, {"CTX", "portable:" + devices}});
   options.timeout_seconds = 120;
   return test::run_child(child, {}, options);
 }
 
-bool lacks_pocl() { return cleat::detail::traits(test::device()).driver != cleat::detail::Driver::pocl; }
-
 }  // namespace
 
 TEST_CHILD(on_chosen_device) { return test::still_works(cleat::Queue(cleat::create_some_context())) ? 0 : 1; }
 
 TEST_CASE("work runs on the device that the selector names") {
-  SKIP_IF(lacks_pocl(), "needs PoCL's two devices");
+  SKIP_IF(!test::can_configure_pocl(), "needs PoCL's two devices");
   test::ProcessOptions options;
   options.variables = {{"CLEAT_LOG_PLACEMENT", "1"}};
   const auto placement = [&](const char* device) {
-    const test::ProcessResult result = on_pocl("on_chosen_device", device, options);
+    const test::ProcessResult result = run_on_pocl("on_chosen_device", device, options);
     CHECK(result.status == 0);
     return result.err.substr(std::min(result.err.size(), result.err.find("kernel 'affine' on ")));
   };
@@ -58,13 +58,13 @@ TEST_CHILD(on_both_devices) {
 }
 
 TEST_CASE("two devices share a context's buffers and programs, from source and from the cache") {
-  SKIP_IF(lacks_pocl(), "needs PoCL's two devices");
+  SKIP_IF(!test::can_configure_pocl(), "needs PoCL's two devices");
   for (const char* order : {"0,1", "1,0"}) {
     const test::TempFolder cache;
     test::ProcessOptions options;
     options.variables = {{"CLEAT_NO_CACHE", "0"}, {"CLEAT_CACHE_DIR", cache.path()}};
     for (const char* counts : {"3 built, 0 loaded", "0 built, 3 loaded"}) {
-      const test::ProcessResult result = on_pocl("on_both_devices", order, options);
+      const test::ProcessResult result = run_on_pocl("on_both_devices", order, options);
       CAPTURE(result.err);
       CHECK(result.status == 0);
       CHECK(test::contains(result.out, counts));

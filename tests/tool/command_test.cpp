@@ -56,6 +56,13 @@ TEST_CASE("devices still lists when the selector or the settings are wrong") {
   CHECK(test::contains(bad.err, "CLEAT_MEMORY_FRACTION='lots'"));
 }
 
+#ifdef _WIN32  // doctor_test.cpp stages the faults, on Linux
+TEST_CASE("doctor reads the vendors' registry key, and runs a kernel") {
+  CHECK(test::contains(test::command({"doctor"}).out, "Khronos\\OpenCL\\Vendors",
+                       test::device().name() + " builds and runs a kernel"));
+}
+#endif
+
 TEST_CASE("bench measures a device") {
   SKIP_ON_SIMULATOR();
   const test::ProcessResult result = test::command({"bench", "--device", test::device().id(), "--seconds", "0.001"});

@@ -6,7 +6,6 @@
 #include <cleat/runtime/watch.hpp>
 
 #include <atomic>
-#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -31,13 +30,8 @@ class Storage {
     return get();
   }
 
-  /// Changes whenever cleat writes here.
-  std::uint64_t version() const { return state_->version; }
   /// Call after cleat has written here.
-  void note_write(const Region& region = {}) const {
-    ++state_->version;
-    state_->watches.note_write(region);
-  }
+  void note_write(const Region& region = {}) const { state_->watches.note_write(region); }
   Watches& watches() const { return state_->watches; }
 
   /// Orders the access that is about to be enqueued after conflicting ones on other queues.
@@ -61,7 +55,6 @@ class Storage {
     Block block;
     size_t bytes;
     std::atomic<bool> reusable;
-    std::atomic<std::uint64_t> version{0};
     Watches watches;
     std::mutex mutex;  // guards the block's usage
   };
