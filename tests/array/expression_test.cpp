@@ -23,6 +23,16 @@ TEST_CASE("a statement is one kernel, and new values and sizes build and allocat
   CHECK(test::context().stats().builds == builds);
 }
 
+TEST_CASE("a target too large for the caches is written whole, aligned or not") {
+  SKIP_ON_SIMULATOR();
+  const size_t n = 9000011;
+  const Array<float> x = counting<float>(n), z = cleat::full<float>(test::queue(), n + 1, -1);
+  z(Slice({}, -1)).assign(x * 2);
+  CHECK(holds(z, tabulate(n + 1, [](size_t i) { return i < n ? static_cast<float>(2 * i) : -1; })));
+  z(Slice(1, {})).assign(x * 4);
+  CHECK(holds(z, tabulate(n + 1, [](size_t i) { return i > 0 ? static_cast<float>(4 * (i - 1)) : 0; })));
+}
+
 TEST_CASE("operands broadcast as in NumPy") {
   const Array<int> column = counting<int>({3, 1}), row = counting<int>(2);
   CHECK((10 * column + row).shape() == Shape{3, 2});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/array/elementwise.hpp>
+#include <cleat/runtime/argument.hpp>
 #include <cleat/runtime/transfer.hpp>
 
 #include <algorithm>
@@ -57,6 +58,15 @@ CLEAT_NOINLINE inline void write_view(const View& view, const void* host, Event*
 /// Sets every element to the bytes at `element`.
 CLEAT_NOINLINE inline void fill_elements(const View& view, const void* element, Event* done = nullptr) {
   const size_t size = view.dtype.size;
+  // A CPU driver's own fill uses one core.
+  if (view.bytes() >= streaming_bytes && traits(view.queue.device()).style == Style::cpu && size <= 8 &&
+      size == floor_power_of_two(size)) {
+    const View words = as_words(view);
+    const NodePtr word = scalar_node({words.dtype, read_number(words.dtype, element).bits});
+    Formula formula;
+    formula.add(word);
+    return run_elementwise(words, formula, done);
+  }
   if (view.is_contiguous())
     return fill_bytes(view.queue, view.storage, view.byte_offset() / size, view.size(), element, size, done);
   const View one = allocate_view(view.queue, view.dtype, {});

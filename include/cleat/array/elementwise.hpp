@@ -29,8 +29,19 @@ inline constexpr char banded_gpu_loops[] = R"(
   }
 )";
 
+/// From this size on, a target would only push the operands out of a CPU's caches.
+inline constexpr size_t streaming_bytes = size_t{32} << 20;
+
 // A CPU's work-items make `share` turns in a row, and work out their position only at the start of the innermost loop.
 inline constexpr char cpu_loops[] = R"(
+#if defined(__x86_64__) && defined(__clang__)
+// An ordinary store first reads its cache line from memory.
+#define STREAMED(v, p) (streams && (size_t)(p) % sizeof(v) == 0 && (__builtin_nontemporal_store(v, p), true))
+#define FENCE() if (streams) __builtin_ia32_sfence()
+#else
+#define STREAMED(v, p) false
+#define FENCE()
+#endif
   long turn = get_global_id(0) * share;
   const long end = min(turn + share, turns);
   while (turn < end) {
@@ -40,14 +51,15 @@ inline constexpr char cpu_loops[] = R"(
 @body
     }
   }
+  FENCE();
 )";
 
 CLEAT_COLD inline Source elementwise_source(const Statement& statement) {
-  const StatementWriter writer(statement, "turns share");
+  const StatementWriter writer(statement, "turns share streams");
   const size_t loops = statement.traversal.loop_count();
   const bool on_gpu = statement.style == Style::gpu, banded = on_gpu && statement.traversal.vector_loop() != 0;
   const std::string store = writer.store(statement.target.dtype, writer.address("p0", 0, loops),
-                                         cat({"v", statement.formula.steps().size() - 1}));
+                                         cat({"v", statement.formula.steps().size() - 1}), !on_gpu);
   const std::string work = with_fields(
       banded   ? banded_gpu_loops
       : on_gpu ? gpu_loops
@@ -83,13 +95,17 @@ CLEAT_NOINLINE inline void run_elementwise(const View& target, const Formula& fo
   if (statement.style == Style::cpu) {
     const size_t turns = first_turns * other_turns;
     const size_t items = std::min(turns, cpu_items(queue, target.size() * (element_cost(formula) + target.dtype.size)));
-    return statement.enqueue(kernel, groups_of(items, 1), {turns, ceil_div(turns, items)}, {}, done);
+    // A line that the statement reads is in the cache already, and one that a store fills only in part must be read.
+    bool streams = target.bytes() >= streaming_bytes && traversal.width() * target.dtype.size >= (crossed ? 64U : 16U);
+    for (const Step& step : formula.steps())
+      streams = streams && !(step.node->view && may_overlap(target, *step.node->view));
+    return statement.enqueue(kernel, groups_of(items, 1), {turns, ceil_div(turns, items), size_t{streams}}, {}, done);
   }
   constexpr size_t most_items = size_t{1} << 30;  // some drivers count them in 32 bits
   const size_t turns = round_up(first_turns, crossed ? band_width : 1) * other_turns;
   const size_t group =
       floor_power_of_two(std::min(traits(queue.device()).group_size, limits(kernel, queue).max_group_size));
-  statement.enqueue(kernel, groups_of(ceil_div(std::min(turns, most_items), group), group), {turns, other_turns}, {},
+  statement.enqueue(kernel, groups_of(ceil_div(std::min(turns, most_items), group), group), {turns, other_turns, 0}, {},
                     done);
 }
 

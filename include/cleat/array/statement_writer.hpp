@@ -1,6 +1,7 @@
 // The OpenCL C that elementwise and reduction kernels have in common: parameters, indices, loads and arithmetic.
 #pragma once
 
+#include <cleat/array/fields.hpp>
 #include <cleat/array/spelling.hpp>
 #include <cleat/array/statement.hpp>
 
@@ -79,36 +80,49 @@ class StatementWriter {
     return text;
   }
 
-  /// Stores a vector at an address that moves as the target does.
-  CLEAT_COLD std::string store(DType type, std::string_view at, std::string_view vector) const {
+  /// Stores a vector at an address that moves as the target does. `may_stream` calls for a macro `STREAMED(v, p)`,
+  /// which either stores a whole vector and is true, or is false.
+  CLEAT_COLD std::string store(DType type, std::string_view at, std::string_view vector,
+                               bool may_stream = false) const {
     if (width() == 1) return cat({"    *(", at, ") = ", speller_.pack(type, vector), ";\n"});
-    const std::string stored = speller_.stored_type(type), element = speller_.narrow().stored_type(type);
-    std::string scatter = cat({"static inline void scatter_", stored, "(global ", element,
-                               "* p, long stride, long pitch, long room, ", stored, " v) {\n"});
+    std::string scatter =
+        "static inline void scatter_@vector(global @element* p, long stride, long pitch, long room, @vector v) {\n";
     for (unsigned lane = 0; lane < width(); ++lane)
       append(scatter, {"  if (", lane, " * pitch <= room) p[", lane, " * pitch * stride] = v.s",
                        "0123456789abcdef"[lane], ";\n"});
-    speller_.define(scatter + "}\n");
-    const auto scattered = [&](Piece room) {
-      return cat({"      scatter_", stored, "(", at, ", ", lane_stride(0), ", pitch, ", room, ", packed);\n"});
-    };
-    const std::string whole =
-        is_unit(0) ? cat({"      *(global ", pointee(type), "*)(", at, ") = packed;\n"}) : scattered(width() - 1);
-    return cat({"    {\n    const ", stored, " packed = ", speller_.pack(type, vector), ";\n",
-                by_fullness(whole, scattered("room")), "    }\n"});
+    speller_.define(typed(scatter + "}\n", type));
+
+    const char* const whole =
+        !is_unit(0)  ? "      scatter_@vector(@at, @stride, pitch, @last, packed);\n"
+        : may_stream ? "      if (!STREAMED(packed, (global @vector*)(@at))) *(global @pointee*)(@at) = packed;\n"
+                     : "      *(global @pointee*)(@at) = packed;\n";
+    const std::string text = by_fullness(whole, "      scatter_@vector(@at, @stride, pitch, room, packed);\n");
+    return cat({"    {\n    const ", speller_.stored_type(type), " packed = ", speller_.pack(type, vector), ";\n",
+                placed(text, type, 0, at), "    }\n"});
   }
 
  private:
   unsigned width() const { return traversal_.width(); }
   bool is_unit(size_t operand) const { return traversal_.motion(operand, traversal_.vector_loop()) == Motion::unit; }
-  std::string lane_stride(size_t operand) const {
-    return is_unit(operand) ? "1" : cat({"s", operand, "_", traversal_.vector_loop()});
+
+  /// Fills in the types in which an element lies in memory, alone and in vectors.
+  CLEAT_COLD std::string typed(std::string_view text, DType type) const {
+    return with_fields(text,
+                       {{"vector", speller_.stored_type(type)}, {"element", speller_.narrow().stored_type(type)}});
+  }
+
+  /// Fills in all that a load or a store of an operand needs.
+  CLEAT_COLD std::string placed(std::string_view text, DType type, size_t operand, std::string_view at) const {
+    const std::string stride = is_unit(operand) ? "1" : cat({"s", operand, "_", traversal_.vector_loop()});
+    return with_fields(
+        typed(text, type),
+        {{"at", at}, {"stride", stride}, {"last", width() - 1}, {"pointee", pointee(type)}, {"k", operand}});
   }
 
   /// The type through which consecutive elements move as one vector.
   CLEAT_COLD std::string pointee(DType type) const {
     std::string stored = speller_.stored_type(type);
-    if (traversal_.lanes() == Lanes::aligned) return stored;
+    if (traversal_.lanes() != Lanes::adjacent) return stored;
     speller_.define(cat({"typedef ", stored, " __attribute__((aligned(", type.size, "))) loose_", stored, ";\n"}));
     return "loose_" + stored;
   }
@@ -137,22 +151,19 @@ class StatementWriter {
     if (width() == 1 || traversal_.motion(operand, traversal_.vector_loop()) == Motion::still)
       return speller_.splat(type, speller_.narrow().unpack(type, cat({"*(", at, ")"})));
 
-    const std::string stored = speller_.stored_type(type), name = cat({"m", operand});
     std::string gather =
-        cat({"static inline ", stored, " gather_", stored, "(global const ", speller_.narrow().stored_type(type),
-             "* p, long stride, long pitch, long room) {\n  return (", stored, ")(p[0]"});
+        "static inline @vector gather_@vector(global const @element* p, long stride, long pitch, long room) {\n  "
+        "return (@vector)(p[0]";
     for (unsigned lane = 1; lane < width(); ++lane)
       append(gather, {",\n    p[", lane, " * pitch <= room ? ", lane, " * pitch * stride : 0]"});
-    speller_.define(gather + ");\n}\n");
-    const auto gathered = [&](Piece room) {
-      return cat(
-          {"      ", name, " = gather_", stored, "(", at, ", ", lane_stride(operand), ", pitch, ", room, ");\n"});
-    };
-    append(declarations_, {"    ", stored, " ", name, ";\n"});
-    full_ += is_unit(operand) ? cat({"      ", name, " = *(global const ", pointee(type), "*)(", at, ");\n"})
-                              : gathered(width() - 1);
-    partial_ += gathered("room");
-    return speller_.unpack(type, name);
+    speller_.define(typed(gather + ");\n}\n", type));
+
+    declarations_ += placed("    @vector m@k;\n", type, operand, at);
+    full_ += placed(is_unit(operand) ? "      m@k = *(global const @pointee*)(@at);\n"
+                                     : "      m@k = gather_@vector(@at, @stride, pitch, @last);\n",
+                    type, operand, at);
+    partial_ += placed("      m@k = gather_@vector(@at, @stride, pitch, room);\n", type, operand, at);
+    return speller_.unpack(type, cat({"m", operand}));
   }
 
   CLEAT_COLD void write_step(size_t index) {
