@@ -105,6 +105,14 @@ TEST_CASE("gemm may write over its own inputs") {
   CHECK(test::same(a.get(), square));
 }
 
+TEST_CASE("gemm makes stale only the expressions that read what it wrote") {
+  const auto a = whole_numbers({4, 5}, 1), rows = cleat::zeros<float>(test::queue(), {8, 4});
+  const auto top = rows(Slice({}, 4)) + 1, bottom = rows(Slice(4, {})) + 1;
+  cleat::gemm(1, a, a.transpose(), 0, rows(Slice({}, 4)));
+  CHECK(test::throws<cleat::InvalidArgument>([&] { top.get(); }, "eval"));
+  CHECK(test::same(bottom.get(), std::vector<float>(16, 1)));
+}
+
 TEST_CASE("expressions and mixed types are operands") {
   const auto a = whole_numbers({4, 5}, 1), b = whole_numbers({5, 3}, 2);
   const Array<float> c = cleat::matmul(a + 1, whole_numbers<int>({5, 3}, 2));

@@ -44,6 +44,7 @@ struct GemmProblem {
   size_t m = 0, n = 0, k = 0;
   size_t batch[batch_axes] = {1, 1, 1, 1};
   GemmMatrix a, b, c;  // m by k, k by n, m by n
+  Region written;      // of C's storage
   std::complex<double> alpha = 1, beta = 0;
   const GemmEpilogue* epilogue = nullptr;
   GemmOptions options;

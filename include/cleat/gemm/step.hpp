@@ -163,7 +163,7 @@ CLEAT_NOINLINE inline void run_step(const Queue& queue, const GemmProblem& p, co
                                      factor_argument(p.type, p.beta),
                                      reads(p.a.storage),
                                      reads(p.b.storage),
-                                     writes(p.c.storage),
+                                     accesses(p.c.storage, Access::write, p.written),
                                      writes(scratch)};
   for (const GemmInput& input : epilogue.inputs) {
     arguments.push_back(reads(input.storage));

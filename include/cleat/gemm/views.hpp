@@ -72,6 +72,7 @@ CLEAT_NOINLINE inline bool describe_product(GemmProblem& p, const View& a, const
   const Batched parts[] = {as_batched(a, a.rank() > 1, true), as_batched(b, true, b.rank() > 1),
                            as_batched(c, a.rank() > 1, b.rank() > 1)};
   p.type = c.dtype;
+  p.written = region_of(c);
   p.m = parts[0].rows, p.n = parts[1].cols, p.k = parts[0].cols;
   p.a = parts[0].matrix, p.b = parts[1].matrix, p.c = parts[2].matrix;
   p.a.conjugate = terms.conjugate_a, p.b.conjugate = terms.conjugate_b;
