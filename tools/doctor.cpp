@@ -31,7 +31,7 @@ class ChildVariable {
 
 /// A child's message on one line, without the library's prefix.
 std::string words_of(std::string message) {
-  detail::replace_all(message, "cleat: ", "");
+  for (const char* prefix : {"cleat: warning: ", "cleat: "}) detail::replace_all(message, prefix, "");
   message = detail::trim(message);
   detail::replace_all(message, "\n", "\n         ");
   return message;
@@ -119,8 +119,11 @@ class Doctor {
   }
 
   bool list_all_devices() {
-    const ChildVariable unhidden("CLEAT_VISIBLE_DEVICES", std::nullopt), quiet("CLEAT_LOG", "off");
+    const ChildVariable unhidden("CLEAT_VISIBLE_DEVICES", std::nullopt), warnings("CLEAT_LOG", "warn");
     const ChildResult child = run_listing();
+    for (const std::string& line : detail::split(child.err, '\n'))
+      if (detail::contains(line, detail::cannot_list_devices))
+        report({words_of(line)}, {"update or remove that driver"});
     listing_ = listing_in(child);
     if (!listing_.is_null()) return true;
     const int faults_before = faults_;

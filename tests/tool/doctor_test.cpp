@@ -152,6 +152,15 @@ TEST_CASE("doctor: a driver that crashes while listing is named") {
   CHECK(test::contains(report, "listing the devices of " + culprit + " crashed", "1 fault found"));
 }
 
+TEST_CASE("doctor: a platform that fails to list is reported, and the others still work") {
+  Stage stage;
+  SKIP_IF(!stage.add_installed("pocl.icd") || !stage.add_installed("rusticl.icd"), "needs PoCL and Mesa's rusticl");
+  stage.variables.insert(stage.variables.end(),
+                         {{"OPENCL_LAYERS", STAGED_DRIVER_PATH}, {"STAGED_FAULT", "broken_platform"}});
+  CHECK(test::contains(stage.faults(), "FAULT  the platform 'rusticl' cannot list its devices",
+                       "builds and runs a kernel"));
+}
+
 TEST_CASE("doctor: a driver that crashes, hangs or computes nothing is reported, and the doctor goes on") {
   const char* const cases[][3] = {{"crash_running", "300", " crashed (Segmentation fault)"},
                                   {"hang", "3", "did not finish in 3 s"},

@@ -33,6 +33,11 @@ cl_int run_no_kernel(cl_command_queue queue, cl_kernel, cl_uint, const size_t*, 
   return below.clEnqueueMarkerWithWaitList(queue, 0, nullptr, event);
 }
 
+cl_int list_devices(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* devices, cl_uint* count) {
+  const cl_int status = below.clGetDeviceIDs(platform, type, room, devices, count);
+  return status == CL_DEVICE_NOT_FOUND && staged("broken_platform") ? CL_INVALID_PLATFORM : status;
+}
+
 }  // namespace
 
 extern "C" {
@@ -52,7 +57,8 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, 
   *num_entries_ret = num_entries < known ? num_entries : known;
   std::memcpy(&below, target_dispatch, *num_entries_ret * sizeof(void*));
   above = below;
-  above.clEnqueueNDRangeKernel = run_no_kernel;
+  above.clGetDeviceIDs = list_devices;
+  if (!staged("broken_platform")) above.clEnqueueNDRangeKernel = run_no_kernel;
   *layer_dispatch_ret = &above;
   return CL_SUCCESS;
 }

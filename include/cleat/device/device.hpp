@@ -3,6 +3,7 @@
 
 #include <cleat/base/dtype.hpp>
 #include <cleat/base/handle.hpp>
+#include <cleat/base/log.hpp>
 #include <cleat/base/shared.hpp>
 #include <cleat/device/info.hpp>
 #include <cleat/device/traits.hpp>
@@ -108,10 +109,18 @@ CLEAT_COLD inline std::vector<cl_platform_id> platform_ids() {
   return ids;
 }
 
+inline constexpr char cannot_list_devices[] = "cannot list its devices";
+
 CLEAT_COLD inline std::vector<cl_device_id> device_ids(cl_platform_id platform) {
   cl_uint count = 0;
   const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
   if (status == CL_DEVICE_NOT_FOUND) return {};
+  if (status != CL_SUCCESS && status != CL_OUT_OF_RESOURCES && !means_out_of_memory(status)) {
+    // One broken driver must not keep programs from the others.
+    warn_once({"the platform '", Platform(platform).name(), "' ", cannot_list_devices, ": ", status_name(status), " (",
+               status, ")"});
+    return {};
+  }
   check(status, "clGetDeviceIDs");
   std::vector<cl_device_id> ids(count);
   if (count != 0) check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr), "clGetDeviceIDs");
