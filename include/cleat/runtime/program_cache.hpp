@@ -94,7 +94,7 @@ class CacheWriter {
         program_(Handle<cl_program>::share(program)) {}
   CacheWriter(const CacheWriter&) = delete;
   CacheWriter& operator=(const CacheWriter&) = delete;
-  ~CacheWriter() { write(); }
+  ~CacheWriter() { write(may_be_running_); }
 
   /// PoCL makes machine code at a kernel's first launch. Its binary holds only what has been made by the time it is
   /// first asked for, and asking compiles every kernel once more. So it is best asked for late: always if PoCL has no
@@ -104,7 +104,8 @@ class CacheWriter {
     if (!lives_with_context && !is_pocl_without_cache(devices_[0])) return false;
     // If another thread than the main one calls exit, a static context may outlive the driver's compiler.
     static const bool can_tell = std::atexit([] { too_late = true; }) == 0;
-    return waits_ = can_tell;
+    may_be_running_ = can_tell && !lives_with_context;
+    return can_tell;
   }
 
   /// Stores now any program that is waiting to be stored under `key`.
@@ -112,12 +113,12 @@ class CacheWriter {
 
  private:
   void write_if_keyed(const std::string& key) {
-    if (key == key_) write();
+    if (key == key_) write(true);
   }
-  CLEAT_COLD void write() noexcept {
+  CLEAT_COLD void write(bool may_be_running) noexcept {
     if (written_.exchange(true) || too_late) return;
     try {
-      if (waits_) Stream::finish_all();
+      if (may_be_running) Stream::finish_all();  // its machine code may not be made yet
       std::vector<std::string> fields = binaries_of(program_.get(), devices_);
       for (const std::string& binary : fields)
         if (binary.empty()) return;
@@ -127,7 +128,7 @@ class CacheWriter {
       log_line(LogLevel::info, {"a program is not cached: ", error.what()});
     }
   }
-  static void write_all() { Listed<CacheWriter>::for_each(&CacheWriter::write); }
+  static void write_all() { Listed<CacheWriter>::for_each(&CacheWriter::write, true); }
 
   static inline const bool writes_at_exit = run_before_exit<write_all>();
   static inline std::atomic<bool> too_late{false};
@@ -136,7 +137,7 @@ class CacheWriter {
   std::string key_, signatures_;
   std::vector<Device> devices_;
   Handle<cl_program> program_;
-  bool waits_ = false;
+  bool may_be_running_ = false;  // when this is destroyed
   std::atomic<bool> written_{false};
   Listed<CacheWriter> listed_{this};
 };
