@@ -26,11 +26,14 @@ lint_shell() {
 # Every program is one unity file, so the library's headers are parsed once for each program, not for each source.
 # Clang's own warnings count as findings. The peers are installed so that the code that calls them is checked too.
 lint_tidy() {
-  need_packages clang-tidy libopenblas-dev libclblast-dev libboost-dev
+  # This version leaves the system's headers alone, which makes it three times as fast as Debian 12's default.
+  local tidy=clang-tidy-22
+  (need_packages $tidy) && command -v $tidy >/dev/null || tidy=clang-tidy
+  need_packages $tidy libopenblas-dev libclblast-dev libboost-dev
   prepare examples tools tests benchmarks
   python3 -c 'import json, sys; print(*{entry["file"] for entry in json.load(sys.stdin)}, sep="\n")' \
     <"$build/compile_commands.json" | grep -v '\.cu$' | sort -r |
-    xargs -d '\n' -n 1 -P "$jobs" clang-tidy --quiet -p "$build" --config-file=.clang-tidy --extra-arg=-fno-caret-diagnostics
+    xargs -d '\n' -n 1 -P "$jobs" "$tidy" --quiet -p "$build" --config-file=.clang-tidy
 }
 
 command_lint() {
