@@ -65,6 +65,7 @@ TEST_CASE("eight threads on one context each get their own results") {
   const cleat::Queue shared(context);
   const Workload workload(context);
   std::vector<std::future<size_t>> threads;
+  threads.reserve(8);
   for (size_t i = 0; i < 8; ++i) {
     threads.push_back(std::async(std::launch::async, [&, i] {
       return workload.wrong_results(i % 2 == 0 ? shared : cleat::Queue(context), 1000 * i, 40);
@@ -76,6 +77,7 @@ TEST_CASE("eight threads on one context each get their own results") {
 
 TEST_CASE("100,000 mixed operations leave host and device memory flat") {
   SKIP_ON_SIMULATOR();
+  SKIP_IF(test::on_llvmpipe() && !test::get_variable("CLEAT_TEST_SLOW"), "too slow on a software device");
   const cleat::Context context = test::new_context();
   const cleat::Queue queue(context);
   const Workload workload(context);

@@ -19,6 +19,18 @@ TEST_CASE("an event's time needs a queue that profiles") {
   CHECK(kernel(timed, Grid(67), data, data, 1, 1).seconds() > 0);
 }
 
+TEST_CASE("finish waits for work that has been flushed") {
+  const cleat::Queue queue(test::context());
+  const cleat::Buffer<int> numbers(test::context(), std::vector<int>(test::size_or_simulated(1 << 22, 64), 1));
+  const cleat::Kernel kernel = cleat::Program(test::context(), test::affine_source).kernel("affine");
+  for (int round = 0; round < 4; ++round) {
+    const cleat::Event event = kernel(queue, cleat::Grid(numbers.size()), numbers, numbers, 2, 1);
+    queue.flush();
+    queue.finish();
+    CHECK(event.native().getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() == CL_COMPLETE);
+  }
+}
+
 TEST_CASE("work on one buffer is ordered across queues") {
   const cleat::Kernel kernel = cleat::Program(test::context(), test::affine_source).kernel("affine");
   const cleat::Queue queues[] = {cleat::Queue(test::context()), cleat::Queue(test::context()),

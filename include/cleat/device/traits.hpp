@@ -46,6 +46,9 @@ CLEAT_COLD inline bool cannot_wait(const DeviceInfo& info) {
   return driver_of(info) == Driver::pocl && (starts_with(info.name, "basic") || starts_with(info.name, "cpu-minimal"));
 }
 
+/// In rusticl (seen in Mesa 22.3), clFinish and blocking commands do not wait for work that has been flushed already.
+CLEAT_COLD inline bool forgets_flushed_work(const DeviceInfo& info) { return info.platform_name == "rusticl"; }
+
 CLEAT_COLD inline Traits traits_of(const DeviceInfo& info) {
   // llvmpipe calls itself a CPU, but silently ends a work-item's loops near 65,535 turns.
   // clang-format off

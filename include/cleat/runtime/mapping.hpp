@@ -25,7 +25,7 @@ class Mapping {
   ~Mapping() {
     if (data_ == nullptr) return;
     clEnqueueUnmapMemObject(detail::raw(queue_), storage_.get(), data_, 0, nullptr, nullptr);
-    clFinish(detail::raw(queue_));  // another queue may use the buffer next
+    detail::state(queue_).stream->finish();  // another queue may use the buffer next
     storage_.note_write();
   }
 
@@ -47,7 +47,7 @@ class Mapping {
       cl_int status = CL_SUCCESS;
       data_ = static_cast<T*>(clEnqueueMapBuffer(target, storage_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                                  size_ * sizeof(T), 0, nullptr, event, &status));
-      return status;
+      return status != CL_SUCCESS ? status : detail::state(queue_).stream->settle();
     });
   }
 

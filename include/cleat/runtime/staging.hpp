@@ -65,6 +65,7 @@ class Staging {
     check(run_lanes(raw(queue), transfer, edge, transfer.bytes - edge), transfer.operation().name);
     check(transfer.run_directly(raw(queue), transfer.bytes - edge, edge, &last), transfer.operation().name);
     Handle<cl_event> tail(last);
+    check(state(queue).stream->settle(), transfer.operation().name);
     observe(queue, transfer.operation(), began, first, last);
     if (done == nullptr) return true;
     extend(*done, std::move(head), state(queue).stream);
@@ -146,6 +147,7 @@ CLEAT_NOINLINE inline void run_transfer(const Queue& queue, const Transfer& tran
   submit(queue, transfer.operation(), done, [&](cl_command_queue target, cl_event* event) {
     return transfer.run_directly(target, 0, transfer.bytes, event);
   });
+  check(state(queue).stream->settle(), transfer.operation().name);
 }
 
 }  // namespace cleat::detail

@@ -20,6 +20,7 @@ class Stream {
       : queue_(std::move(queue)),
         timeline_(trace != nullptr ? new Timeline(*trace, device.id()) : nullptr),
         simulated_(traits(device).driver == Driver::oclgrind),
+        forgetful_(forgets_flushed_work(info(device))),
         waits_on_host_(has_siblings && cannot_wait(info(device))) {}
 
   cl_command_queue get() const { return queue_.get(); }
@@ -30,10 +31,13 @@ class Stream {
   cl_int finish() {
     if (simulated_ && process_is_exiting)
       return CL_SUCCESS;  // each call to Oclgrind uses a thread-local, now destroyed
-    const cl_int status = clFinish(get());
+    const cl_int status = forgetful_ ? wait_for_marker() : clFinish(get());
     if (timeline_) timeline_->drain();
     return status;
   }
+
+  /// Call after a blocking command, which may have returned early if another thread flushed this queue.
+  cl_int settle() const { return forgetful_ ? wait_for_marker() : CL_SUCCESS; }
 
   /// Finishes the work, for good: nothing more is enqueued, so no one need wait for this stream again.
   void retire() {
@@ -66,9 +70,17 @@ class Stream {
   static void finish_all() { Listed<Stream>::for_each(&Stream::finish); }
 
  private:
+  CLEAT_COLD cl_int wait_for_marker() const {
+    cl_event raw = nullptr;
+    const cl_int status = clEnqueueMarkerWithWaitList(get(), 0, nullptr, &raw);
+    if (status != CL_SUCCESS) return status;
+    const Handle<cl_event> marker(raw);
+    return clWaitForEvents(1, &raw);
+  }
+
   Handle<cl_command_queue> queue_;
   std::unique_ptr<Timeline> timeline_;
-  bool simulated_, waits_on_host_;
+  bool simulated_, forgetful_, waits_on_host_;
   std::atomic<bool> retired_{false};
   Listed<Stream> listed_{this};
 };
