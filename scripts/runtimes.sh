@@ -3,10 +3,10 @@
 
 # use_driver NAME LIBRARY
 use_driver() {
-  export OCL_ICD_VENDORS=$root/build/vendors/$1
+  export OCL_ICD_VENDORS=$root/build/vendors/$1/ # The loader that comes with CUDA needs the last slash.
   mkdir -p "$OCL_ICD_VENDORS"
-  echo "$2" >"$OCL_ICD_VENDORS/$1.icd"
-  unset CLEAT_DEVICE CTX PYOPENCL_CTX
+  echo "$2" >"$OCL_ICD_VENDORS$1.icd"
+  unset CLEAT_DEVICE CTX PYOPENCL_CTX OCL_ICD_FILENAMES
 }
 
 # use_test_layer SETTING: puts tests/layer between the programs and the driver.

@@ -152,10 +152,11 @@ class Doctor {
     });
   }
 
-  /// The vendor's driver library, if it is installed and the loader has not been told of it.
+  /// The vendor's driver library, if it is installed and the loader has not been told of it. OCL_ICD_FILENAMES does not
+  /// count, since some loaders ignore it.
   std::string unregistered_library(const Vendor& vendor) const {
     for (const Registration& entry : registry_.entries)
-      if (detail::contains(entry.library, vendor.library_stem)) return {};
+      if (entry.place != "OCL_ICD_FILENAMES" && detail::contains(entry.library, vendor.library_stem)) return {};
     for (const std::string& library : detail::split(vendor.libraries, ' '))
       if (run({"probe-library", "--", library}).succeeded()) return library;
     return {};
@@ -166,7 +167,7 @@ class Doctor {
     const std::string folder = detail::file_status(registry_.place).is_folder ? registry_.place : "/etc/OpenCL/vendors";
     report({vendor.name, "'s driver ", library, " is installed, but no .icd file in ", registry_.place, " names it"},
            {"as root: mkdir -p '", folder, "' && echo ", library, " > '", folder, file, "'\n",
-            "         or, for one shell: export OCL_ICD_VENDORS=$(mktemp -d); echo ", library, " > $OCL_ICD_VENDORS",
+            "         or, for one shell: export OCL_ICD_VENDORS=$(mktemp -d)/; echo ", library, " > $OCL_ICD_VENDORS",
             file});
   }
 
@@ -206,7 +207,10 @@ class Doctor {
         report({cause, ", and rusticl is installed but not enabled"},
                {"export RUSTICL_ENABLE=", vendor.mesa_driver, ", or ", vendor.advice});
       } else {
-        report({cause}, {vendor.advice});
+        const std::string folder = detail::path_from("OCL_ICD_VENDORS");
+        const bool lacks_slash = detail::file_status(folder).is_folder && !detail::ends_with(folder, "/");
+        report({cause},
+               {vendor.advice, lacks_slash ? ". Older loaders also need a / at the end of OCL_ICD_VENDORS" : ""});
       }
     }
     for (const LockedNode& node : locked)

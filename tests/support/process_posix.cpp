@@ -26,10 +26,15 @@ std::vector<char*> pointers_to(Arguments& words) {
   return result;
 }
 
+// The loader that comes with CUDA cuts this list short in the environment as it reads it.
+const std::optional<std::string> drivers_at_start = get_variable("OCL_ICD_FILENAMES");
+
 Arguments child_environment(const ProcessOptions& options) {
   Arguments result;
   for (char** entry = environ; *entry != nullptr; ++entry) result.emplace_back(*entry);
-  for (const auto& [name, value] : options.variables) {
+  auto variables = options.variables;
+  variables.emplace(variables.begin(), "OCL_ICD_FILENAMES", drivers_at_start);
+  for (const auto& [name, value] : variables) {
     const std::string prefix = name + "=";
     const auto is_named = [&](const std::string& entry) { return entry.rfind(prefix, 0) == 0; };
     result.erase(std::remove_if(result.begin(), result.end(), is_named), result.end());

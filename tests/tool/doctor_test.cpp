@@ -83,6 +83,8 @@ TEST_CASE("doctor: a vendor's library has no .icd file, until the fix is applied
                                stage.root / "lib:" + test::get_variable("LD_LIBRARY_PATH").value_or("/lib"));
   const std::string cause = "AMD's driver libamdocl64.so is installed, but no .icd";
   CHECK(test::contains(stage.faults(), cause, "echo libamdocl64.so > '" + stage.root / "vendors/amd.icd'"));
+  stage.variables.emplace_back("OCL_ICD_FILENAMES", "libamdocl64.so");  // which not every loader reads
+  CHECK(test::contains(stage.faults(), cause));
   stage.add_icd("amd.icd", "libamdocl64.so\n");
   CHECK_FALSE(test::contains(stage.faults(), cause));
 }
@@ -92,7 +94,8 @@ TEST_CASE("doctor: a GPU that no platform lists") {
   stage.add_card("0x1a03");  // a server's management controller
   CHECK(test::contains(stage.faults(), "found no GPU"));
   stage.add_card("0x13b5");
-  CHECK(test::contains(stage.faults(), "a GPU by Arm (PCI device 0000:03:00.0) that no platform lists", "libmali"));
+  CHECK(test::contains(stage.faults(), "a GPU by Arm (PCI device 0000:03:00.0) that no platform lists", "libmali",
+                       "a / at the end of OCL_ICD_VENDORS"));
 }
 
 // Root may open anything until it gives that right up.
