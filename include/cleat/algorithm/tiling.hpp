@@ -32,8 +32,10 @@ inline Tiling elementwise_tiling(const Traits& traits) {
 
 /// For a reduction or a scan of values of `bytes` each.
 CLEAT_COLD inline Tiling fold_tiling(const DeviceInfo& info, const Traits& traits, size_t bytes) {
-  size_t group = traits.group_size, items = prefers_few_items(traits) ? 5 : 15;
-  const size_t room = std::min<size_t>(static_cast<size_t>(info.local_memory), 32768) / bytes;
+  // A scan in one pass waits once for each tile, so it gains from large ones.
+  const bool has_warps = has_warp_instructions(info, traits);
+  size_t group = traits.group_size, items = prefers_few_items(traits) ? 5 : has_warps ? 31 : 15;
+  const size_t room = std::min<size_t>(static_cast<size_t>(info.local_memory), has_warps ? 33792 : 32768) / bytes;
   const auto fits = [&] { return group * (items + 1) + group / 16 + 8 <= room; };
   while (!fits() && items > 3) items -= 2;
   while (!fits() && group > 1) group /= 2;
@@ -41,7 +43,7 @@ CLEAT_COLD inline Tiling fold_tiling(const DeviceInfo& info, const Traits& trait
     items = bytes <= 64 ? 64 : bytes <= 1024 ? 16 : 4;  // two trees of 2 * items values live on the stack
     return {true, false, 1, items, 4 * items * items};
   }
-  return {false, has_warp_instructions(info, traits) && group >= 128, group, items, group * items};
+  return {false, has_warps && group >= 128, group, items, group * items};
 }
 
 /// For a radix sort whose widest key or value has `bytes`. A group sorts `tile` keys, `group * items` at a time.
