@@ -112,8 +112,8 @@ class Bench {
   double median_seconds(const Work& work) const {
     time_once(work);
     std::vector<double> samples;
-    for (double spent = 0; samples.size() < 3 || spent < seconds_; spent += samples.back())
-      samples.push_back(time_once(work));
+    double spent = 0;
+    while (samples.size() < 3 || spent < seconds_) spent += samples.emplace_back(time_once(work));
     std::sort(samples.begin(), samples.end());
     return samples[samples.size() / 2];
   }

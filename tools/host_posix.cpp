@@ -51,8 +51,7 @@ class Capture {
 
   int descriptor() const { return fileno(file_); }
   std::string text() const {
-    std::rewind(file_);
-    return detail::read_stream(file_, SIZE_MAX).bytes;
+    return std::fseek(file_, 0, SEEK_SET) == 0 ? detail::read_stream(file_, SIZE_MAX).bytes : std::string();
   }
 
  private:

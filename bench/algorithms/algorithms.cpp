@@ -39,8 +39,10 @@ size_t size_for(int gpu_power) {
 /// These compare with the first `result.size()` elements of `input`.
 bool is_cumsum(const Floats& result, const Floats& input, double tolerance) {
   double sum = 0;
-  for (size_t i = 0; i < result.size(); ++i)
-    if (!(std::abs(result[i] - (sum += input[i])) <= tolerance * std::sqrt(static_cast<double>(i + 1)))) return false;
+  for (size_t i = 0; i < result.size(); ++i) {
+    sum += input[i];
+    if (!(std::abs(result[i] - sum) <= tolerance * std::sqrt(static_cast<double>(i + 1)))) return false;
+  }
   return !result.empty();
 }
 

@@ -6,6 +6,7 @@
 
 namespace {
 
+// NOLINTNEXTLINE(bugprone-command-processor): the commands are the build's own
 bool succeeds(const std::string& command) { return std::system(command.c_str()) == 0; }
 
 void add_program(bench::Comparison& c, const std::string& name, const std::string& source, const std::string& level) {

@@ -81,7 +81,8 @@ struct Product {
 
   /// A contender's check, which also reports its error.
   template <class Entry>
-  bench::Comparison::Check check(bench::Comparison& comparison, const std::string& name, bool tf32, Entry entry) const {
+  bench::Comparison::Check check(bench::Comparison& comparison, const std::string& name, bool tf32,
+                                 const Entry& entry) const {
     const double tolerance = tf32 || sizeof(T) == 2                      ? 1e-3
                              : std::is_same_v<T, cleat::df64>            ? 1e-11
                              : cleat::detail::dtype_of<T>().needs_fp64() ? 1e-13

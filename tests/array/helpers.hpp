@@ -30,6 +30,7 @@ Array<T> up(const std::vector<T>& host) {
 template <class Element>
 auto tabulate(size_t count, const Element& element) {
   std::vector<decltype(element(count))> table;
+  table.reserve(count);
   for (size_t i = 0; i < count; ++i) table.push_back(element(i));
   return table;
 }

@@ -20,8 +20,8 @@ void check_netlib(const std::string& tester, char type) {
   options.input = tester_input(type);
   options.timeout_seconds = 1200;
   options.variables = {{"CLEAT_DEVICE", test::config().device.value_or("auto")}};
-  const auto result =
-      test::run({"env", "-C", folder.path(), "LD_PRELOAD=" NETLIB_SHIM, NETLIB_DIR "/" + tester}, options);
+  const std::string preload = "LD_PRELOAD=" NETLIB_SHIM, program = NETLIB_DIR "/" + tester;
+  const auto result = test::run({"env", "-C", folder.path(), preload, program}, options);
   INFO(result.err);
   REQUIRE(result.status == 0);
   CHECK(test::contains(result.out, "GEMM by cleat"));

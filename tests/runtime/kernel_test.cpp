@@ -73,7 +73,7 @@ TEST_CASE("numbers convert to the declared types") {
 TEST_CASE("a number that would change is refused, with the parameter's name") {
   const Buffer<std::int64_t> whole(test::context(), 7);
   const Buffer<float> reals(test::context(), 1);
-  const auto call = [&](auto a, auto d, auto e, auto h) {
+  const auto call = [&](auto a, auto d, auto e, const auto& h) {
     return [&, a, d, e, h] { kernel_named("scalars")(test::queue(), Grid(1), whole, reals, a, 0, 0, d, e, 0, 0, h); };
   };
   CHECK(test::throws<InvalidArgument>(call(128, 0, 0, 0), "'char a'", "128", "does not fit"));
@@ -165,6 +165,23 @@ TEST_CASE("a required group size is the default, and a pointer may be null or to
   CHECK(out.get(test::queue()) == std::vector<int>(4, 21));
   CHECK(test::throws<InvalidArgument>([&] { kernel_named("alone")(test::queue(), Grid(4).local(2), out, nullptr); },
                                       "(2)"));
+}
+
+TEST_CASE("a log that ignores #line is given the places that were meant") {
+  const char source[] = "a\n#line 1 \"operation\"\nb\nc\n  # line 40\nd\n";
+  const auto mended = [&](const char* log) { return cleat::detail::with_line_directives_applied(log, source); };
+  CHECK(mended("<kernel>:1:2: error: a\n<kernel>:4:8: error: c\n") ==
+        "<kernel>:1:2: error: a\noperation:2:8: error: c\n");
+  CHECK(mended("<kernel>:6:1: note: d") == "operation:40:1: note: d");
+  for (const char* other : {"", "<kernel>:", "<kernel>:99:1: error", "cl_kernel.h:4:2: note"})
+    CHECK(mended(other) == other);
+}
+
+TEST_CASE("an error after a built-in header has the line of the user's source") {
+  SKIP_IF(test::on_simulator(), "the simulator reports the driver's error");
+  CHECK(test::throws<cleat::BuildError>(
+      [] { cleat::Program(test::context(), "#include <pyopencl-complex.h>\n\nkernel void k() { missing = 1; }"); },
+      ":3:"));
 }
 
 TEST_CASE("a program that does not compile gives its log, and the context stays usable") {

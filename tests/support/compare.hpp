@@ -125,7 +125,7 @@ Verdict contains(const std::string& text, const Parts&... parts) {
 
 /// `call()` throws an `Exception` whose message holds each of `parts`.
 template <class Exception, class Call, class... Parts>
-Verdict throws(Call call, const Parts&... parts) {
+Verdict throws(const Call& call, const Parts&... parts) {
   try {
     call();
   } catch (const std::exception& error) {

@@ -81,6 +81,7 @@ TEST_CASE("einsum refuses what NumPy refuses") {
 TEST_CASE("einsum multiplies a chain of matrices from its cheap end") {
   for (const size_t count : {size_t{3}, size_t{14}}) {  // searched, and greedy
     std::vector<tile::LabelSet> chain;
+    chain.reserve(count);
     for (size_t i = 0; i < count; ++i) chain.push_back(tile::LabelSet{3} << i);
     Ints sizes(count + 1, 500);
     sizes.back() = 2;

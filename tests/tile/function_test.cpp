@@ -111,6 +111,7 @@ TEST_CASE("threads that share a function each get their own result") {
   const Function f(test::context(), scaled_sums_source);
   std::vector<std::vector<float>> results(8);
   std::vector<std::thread> threads;
+  threads.reserve(results.size());
   for (size_t i = 0; i < results.size(); ++i) {
     threads.emplace_back([&, i] {
       const cleat::Queue queue(test::context());

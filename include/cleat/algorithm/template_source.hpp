@@ -16,7 +16,7 @@ class TemplateSource {
  public:
   CLEAT_COLD TemplateSource(const Signature& signature, std::string_view letters, DType result = {})
       : signature_(signature), variant_(letters), text_(preamble_of(signature, result)) {
-    text_ += "#define CLEAT_FUNCTION static inline __attribute__((always_inline))\n";
+    text_ += inlining_source;
     std::string parameters, arguments;
     const auto add = [&](std::string_view type, const std::string& name) {
       append(parameters, {type, " ", name, ", "});
@@ -35,7 +35,7 @@ class TemplateSource {
         if (axis > 0) add("long", cat({"cleat_extent", k, "_", axis}));
       }
     }
-    // Only the kernel says `restrict`: Oclgrind cannot run what becomes of it in an inlined function.
+    // Only the kernel says `restrict`, which holds for the functions that are inlined into it.
     std::string plain = parameters;
     replace_all(plain, " restrict ", " ");
     append(text_, {"#define CLEAT_KERNEL_PARAMS ", parameters, "long cleat_n\n#define CLEAT_PARAMS ", plain,

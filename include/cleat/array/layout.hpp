@@ -195,11 +195,11 @@ struct Footprint {
 };
 
 inline Footprint footprint_of(const Layout& layout, std::int64_t period) {
-  Layout rest;
-  rest.offset = layout.offset;
-  for (size_t axis = 0; axis < layout.rank(); ++axis)
-    if (layout.strides[axis] % period != 0) rest.add_axis(layout.shape[axis], layout.strides[axis]);
-  const Reach reach = reach_of(rest);
+  Reach reach{layout.offset, layout.offset};
+  for (size_t axis = 0; axis < layout.rank(); ++axis) {
+    const std::int64_t stride = layout.strides[axis];
+    if (stride % period != 0) (stride < 0 ? reach.lowest : reach.highest) += (layout.shape[axis] - 1) * stride;
+  }
   return {reach.lowest % period, reach.highest - reach.lowest + 1};
 }
 

@@ -47,7 +47,7 @@ CLEAT_NOINLINE inline View view_over(const Queue& queue, const Storage& storage,
 
 /// The bytes that a view may touch: a range, and within it the same part of each step along its widest stride.
 CLEAT_NOINLINE inline Region region_of(const View& view) {
-  if (view.size() == 0) return {0, 0};
+  if (view.is_contiguous()) return {view.byte_offset(), view.byte_offset() + view.bytes()};
   std::int64_t period = 0;
   for (size_t axis = 0; axis < view.rank(); ++axis)
     if (view.shape[axis] > 1) period = std::max(period, magnitude(view.strides[axis]));

@@ -14,6 +14,15 @@ namespace cleat::detail {
 inline constexpr char complex_header[] = "pyopencl-complex.h";
 inline constexpr char df64_header[] = "cleat-df64.h";
 
+/// Defines how the helper functions of generated kernels are declared.
+inline constexpr char inlining_source[] = R"(
+#ifdef CLEAT_NO_INLINING
+#define CLEAT_FUNCTION static
+#else
+#define CLEAT_FUNCTION static inline __attribute__((always_inline))
+#endif
+)";
+
 /// What follows `#name` if the line is that directive, or else nothing.
 inline std::string_view directive_argument(std::string_view line, std::string_view name) {
   line = trim(line);

@@ -103,7 +103,7 @@ CLEAT_COLD std::string query_text(Get get, What... what) {
   check(get(what..., 0, nullptr, &bytes), "a query of the driver");
   std::string text(bytes, '\0');
   if (bytes != 0) check(get(what..., bytes, text.data(), nullptr), "a query of the driver");
-  return std::string(trim(text.c_str()));
+  return std::string(trim(std::string_view(text).substr(0, text.find('\0'))));
 }
 
 }  // namespace cleat::detail

@@ -102,8 +102,9 @@ CLEAT_COLD inline Settings parse_settings(std::string_view bytes, const std::str
 /// Where the settings file is, or would be. Empty if the user has no home.
 CLEAT_COLD inline std::string settings_path() {
   std::string path = path_from("CLEAT_CONFIG");
-  if (path.empty() && !(path = config_folder()).empty()) path += "/config";
-  return path;
+  if (!path.empty()) return path;
+  const std::string folder = config_folder();
+  return folder.empty() ? "" : folder + "/config";
 }
 
 /// The bytes of the settings file. A missing file is an empty one.

@@ -114,14 +114,11 @@ CLEAT_COLD inline std::string run_name(DType type, size_t count) {
   return cat({type.needs_fp64() ? "double" : "float", reals == 1 ? "" : cat({reals})});
 }
 
-CLEAT_COLD inline Source gemm_source(const Queue& queue, const GemmProblem& p, const GemmPlan& plan,
-                                     const GemmStep& step, bool c_wide, const GemmEpilogue& epilogue) {
+CLEAT_COLD inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan, const GemmStep& step, bool c_wide,
+                                     const GemmEpilogue& epilogue) {
   const DType value = value_type_of(p.type);
   std::string text = p.type.kind == Kind::extended ? cl_include(p.type) : "";
-  // Oclgrind cannot run what inlining leaves behind.
-  append(text,
-         {"#define INLINE static ",
-          traits(queue.device()).driver == Driver::oclgrind ? "" : "inline __attribute__((always_inline))", "\n"});
+  append(text, {inlining_source, "#define INLINE CLEAT_FUNCTION\n"});
   if (step.sum.needs_fp64()) text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
   append(text, {"typedef ", cl_name(p.type), " T;\ntypedef ", cl_name(value), " Value;\ntypedef ", cl_name(step.sum),
                 " Sum;\ntypedef ", run_name(value, step.run), " ValueRun;\ntypedef ", run_name(step.sum, step.run),
@@ -154,7 +151,7 @@ CLEAT_NOINLINE inline void run_step(const Queue& queue, const GemmProblem& p, co
   if (&epilogue != &none)
     append(key, {"\n", p.is_transposed, epilogue.inputs.size(), " ", epilogue.code.size(), " ", epilogue.code,
                  epilogue.preamble});
-  BuiltKernel& kernel = cached_kernel(queue, key, [&] { return gemm_source(queue, p, plan, step, c_wide, epilogue); });
+  BuiltKernel& kernel = cached_kernel(queue, key, [&] { return gemm_source(p, plan, step, c_wide, epilogue); });
 
   const ProblemArgument problem = argument_for(p, plan, step);
   const Storage scratch = step.scratch_bytes != 0 ? allocate(queue.context(), step.scratch_bytes) : Storage();

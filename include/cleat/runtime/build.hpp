@@ -65,11 +65,11 @@ CLEAT_COLD inline bool load_cached(BuiltProgram& program, const Context& context
 CLEAT_COLD inline void compile_text(BuiltProgram& program, const Context& context, const std::vector<Device>& devices,
                                     const std::string& text, const std::string& options) {
   program.handle = program_from_text(context, text);
-  compile(program.handle.get(), devices, options);
+  compile(program.handle.get(), devices, options, text);
   create_kernels(program, context, devices);
   for (BuiltKernel& kernel : program.kernels) query_parameters(kernel.handle.get(), kernel.parameters);
   if (log_level() != LogLevel::debug) return;
-  const std::string log = build_log(program.handle.get(), devices[0]);
+  const std::string log = build_log(program.handle.get(), devices[0], text);
   if (!log.empty()) log_line(LogLevel::debug, {"the compiler says:\n", log});
 }
 

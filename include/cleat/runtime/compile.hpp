@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/device/fp64.hpp>
+#include <cleat/runtime/build_log.hpp>
 #include <cleat/runtime/context.hpp>
 
 #include <string>
@@ -9,34 +10,21 @@
 
 namespace cleat::detail {
 
-CLEAT_COLD inline std::string build_log(cl_program program, const Device& device) {
-  return query_text(clGetProgramBuildInfo, program, raw(device), cl_program_build_info{CL_PROGRAM_BUILD_LOG});
-}
-
-/// Whether a compiler's log has an error about double. Warnings about constants such as 0.5 do not count.
-CLEAT_COLD inline bool blames_fp64(std::string_view log) {
-  for (const std::string& line : split(lower(log), '\n')) {
-    if (!contains(line, "error")) continue;
-    if (contains(line, "fp64") || contains(line, "cdouble")) return true;
-    for (const char* stem : {"double", "convert_double", "as_double"})
-      for (const char* lanes : {"", "2", "3", "4", "8", "16"})
-        if (contains(line, cat({"'", stem, lanes, "'"}))) return true;
-  }
-  return false;
-}
-
-CLEAT_COLD inline void compile(cl_program program, const std::vector<Device>& devices, const std::string& options) {
+/// `source` is empty for a program that is made of binaries.
+CLEAT_COLD inline void compile(cl_program program, const std::vector<Device>& devices, const std::string& options,
+                               std::string_view source = {}) {
   const std::vector<cl_device_id> ids = raw_ids(devices);
-  // Oclgrind cannot interpret some of the instructions that its optimiser makes.
+  // Oclgrind cannot interpret some of the instructions that optimising and inlining make.
   const bool simulated = traits(devices[0]).driver == Driver::oclgrind;
-  const std::string all_options = cat({"-cl-kernel-arg-info ", simulated ? "-cl-opt-disable " : "", options});
+  const std::string all_options =
+      cat({"-cl-kernel-arg-info ", simulated ? "-cl-opt-disable -DCLEAT_NO_INLINING " : "", options});
   const cl_int status =
       clBuildProgram(program, static_cast<cl_uint>(ids.size()), ids.data(), all_options.c_str(), nullptr, nullptr);
   if (status != CL_BUILD_PROGRAM_FAILURE && status != CL_INVALID_BUILD_OPTIONS) return check(status, "clBuildProgram");
 
   std::string logs;
   for (const Device& device : devices) {
-    const std::string log = build_log(program, device);
+    const std::string log = build_log(program, device, source);
     if (!device.has_fp64() && blames_fp64(log)) throw_no_fp64(device, "a kernel that uses double");
     if (!contains(logs, log)) append(logs, {logs.empty() ? "" : "\n", log});
   }

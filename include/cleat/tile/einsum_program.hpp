@@ -20,6 +20,7 @@ class EinsumWriter {
 
   std::string run() {
     std::vector<std::string> inputs;
+    inputs.reserve(tensors_.size());
     for (const Tensor& tensor : tensors_) inputs.push_back(tensor.name);
     if (tensors_.size() == 1) {
       contract({tensors_[0]}, einsum_.output);
@@ -85,6 +86,7 @@ class EinsumWriter {
 
   void multiply_pairs() {
     std::vector<LabelSet> sets;
+    sets.reserve(tensors_.size());
     for (const Tensor& tensor : tensors_) sets.push_back(tensor.set);
     const Order order = choose_order(sets, output_, einsum_.sizes);
     for (const auto& [first, second] : order) {

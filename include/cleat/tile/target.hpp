@@ -58,6 +58,7 @@ inline Placement placement_of(const Graph& graph, const std::vector<Placement>& 
 inline std::vector<Affine> addresses_of(const Graph& graph, const std::vector<Placement>& inputs,
                                         const NodeIds& tensors, const Nest& nest) {
   std::vector<Affine> addresses;
+  addresses.reserve(tensors.size());
   for (size_t i = 0; i < tensors.size(); ++i) {
     addresses.push_back(nest.address(i, placement_of(graph, inputs, tensors[i]).strides));
   }

@@ -150,6 +150,7 @@ class TileAccess {
   /// A vector of a form's value in each lane.
   std::string index_lanes(const Affine& form, const Ints& copy) {
     std::vector<std::string> steps;
+    steps.reserve(static_cast<size_t>(schedule_.width));
     for (Int lane = 0; lane < schedule_.width; ++lane) steps.push_back(cat({lane * lane_step(form)}));
     return code_.let("IV", cat({"(IV)(", index(form, copy), ") + (IV)(", join(steps, ", "), ")"}));
   }
