@@ -53,12 +53,14 @@ INLINE void mma(double s[4], double x0, double x1, double x2, double x3, double 
 /// A lane holds a square of two rows by two depths, which is two vector loads whichever way the operand lies. That is
 /// not the order that the instruction expects, but a sum does not mind the order of its depths, and finish_block()
 /// undoes that of the rows. The instruction wants pairs of rows in its first operand and pairs of depths in its second.
-/// So it is given C' = B' A', which suits row-major inputs, unless both are transposed.
+/// So it is given C' = B' A', which suits row-major inputs, unless A is transposed.
 inline constexpr char gemm_wide_blocks_source[] = R"(
 typedef T Bits;
 typedef JOIN(Real, 2) Pair;
 #define STEP 8
-#define A_FIRST (sizeof(Real) == 8 && !A_ALONG_K && B_ALONG_K)
+#define A_FIRST (sizeof(Real) == 8 && !A_ALONG_K)
+// Whether a lane's two rows of the second operand are 8 apart, so that loading them singly has no bank conflicts.
+#define ROWS_APART (A_FIRST && !B_ALONG_K)
 
 #if TF32
 typedef uint Operand;
@@ -86,6 +88,14 @@ INLINE int swizzle(uint row, int cols, bool along_k) {
 
 INLINE Block load_block(__local const Bits* from, uint width, bool along_k, bool is_a, uint base, uint side, uint depth) {
   const uint own_side = LANE / 4 * 2, own_depth = LANE % 4 * 2, cols = along_k ? BK : width;
+  if (ROWS_APART && !is_a) {
+    Block block;
+    UNROLL for (uint i = 0; i < 2; ++i) {
+      const uint own = own_depth * width + ((base + i * 8 + LANE / 4) ^ swizzle(own_depth, cols, false));
+      UNROLL for (uint d = 0; d < 2; ++d) block.at[i][d] = operand(from[own + (depth + d) * width + side]);
+    }
+    return block;
+  }
   if (along_k) {
     from += (base + own_side) * BK + ((depth % LINE + own_depth) ^ swizzle(own_side, cols, true));
     from += side * BK + depth / LINE * LINE;
@@ -118,7 +128,9 @@ INLINE void multiply_blocks(Sum sums[8], Block a, Block b) {
 INLINE void finish_block(const Output* out, uint row, uint col, const Sum sums[8]) {
   const uint x = LANE / 4 * 2, y = LANE % 4 * 4;
   UNROLL for (uint r = 0; r < 4; ++r) {
-    if (A_FIRST) {
+    if (ROWS_APART) {
+      finish_run(out, row + x + r / 2, col + y / 2 + r % 2 * 8, sums + r % 2 * 4 + r / 2 * 2);
+    } else if (A_FIRST) {
       const Sum pair[2] = {SUM_AT(r / 2, r % 2 * 2), SUM_AT(r / 2, r % 2 * 2 + 1)};
       finish_run(out, row + x + r / 2, col + y + r % 2 * 2, pair);
     } else {
