@@ -10,6 +10,17 @@ TEST_CASE_TEMPLATE("each family multiplies odd sizes at odd offsets, and leaves 
     CHECK(agrees_with_host<T>(awkward({m, n, k, Transpose::conjugate, Transpose::conjugate, kernel})));
 }
 
+TEST_CASE("doubles on tensor cores are right in every transposition") {
+  SKIP_IF(!cleat::detail::tensor_cores(cleat::detail::info(test::device()).nvidia_capability).fp64,
+          "the device has no fast FP64 tensor cores");
+  for (const Transpose a : {Transpose::no, Transpose::yes}) {
+    for (const Transpose b : {Transpose::no, Transpose::yes}) {
+      CHECK(agrees_with_host<double>({1544, 1416, 40, a, b, GemmKernel::tensor}));
+      CHECK(agrees_with_host<double>(awkward({131, 259, 67, a, b, GemmKernel::tensor})));
+    }
+  }
+}
+
 TEST_CASE("each family takes aligned operands in every transposition, and never reads C for a beta of 0") {
   const size_t m = test::size_or_simulated(72, 8), n = test::size_or_simulated(104, 12),
                k = test::size_or_simulated(88, 20);
@@ -55,6 +66,21 @@ TEST_CASE_TEMPLATE("vectors work on either side", T, float, cleat::half, std::co
           Call{side, test::size_or_simulated(17, 3), 1, transpose}}) {
       CHECK(agrees_with_host<T>(call));
       CHECK(agrees_with_host<T>(awkward(call)));
+    }
+  }
+}
+
+TEST_CASE_TEMPLATE("a GPU multiplies a large aligned matrix by a vector", T, float, double, cleat::half) {
+  using namespace cleat::detail;
+  SKIP_UNLESS_SUPPORTED(T);
+  SKIP_IF(traits(test::device()).style != Style::gpu, "only GPUs read it in vectors");
+  const size_t elements = 16 * items_to_fill(info(test::device()), traits(test::device()));
+  // With few rows, k is split.
+  for (const size_t m : {24U, 328U}) {
+    for (const Transpose transpose : {Transpose::no, Transpose::yes}) {
+      Call call{m, 1, round_up(elements / m + 1, 8), transpose};
+      call.alpha = -0.5, call.beta = 1;
+      CHECK(agrees_with_host<T>(call));
     }
   }
 }

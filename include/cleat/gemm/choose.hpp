@@ -93,8 +93,12 @@ inline GemmPlan cpu_plan(const GemmProblem& p, const GemmTile& tile, const Devic
 
 inline GemmPlan direct_plan(const GemmProblem& p, const DeviceInfo& device, const Traits& traits) {
   if (traits.style == Style::cpu) return cpu_plan(p, {}, device, traits);
-  const size_t lanes = direct_lanes(p.outputs(), p.k, reads_along_k(p), device, traits);
-  return split_plan(p, {}, std::min(items_to_fill(device, traits) / (p.outputs() * lanes), p.k / (lanes * 32)), traits);
+  const DirectVectors vectors = direct_vectors(p, device, traits);
+  const size_t outputs = p.outputs() / vectors.tall, depth = p.k / vectors.deep;
+  const size_t lanes = direct_lanes(outputs, depth, reads_along_k(p), device, traits);
+  GemmTile tile;
+  tile.k = static_cast<unsigned>(vectors.deep);
+  return split_plan(p, tile, std::min(items_to_fill(device, traits) / (outputs * lanes), depth / (lanes * 32)), traits);
 }
 
 /// Nothing if the family that the options ask for cannot run the product, which is not empty.
