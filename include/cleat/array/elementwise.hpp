@@ -9,7 +9,7 @@
 namespace cleat::detail {
 
 /// On a GPU, crossed loops run in bands this wide, so that neighbours in a group share pages of both arrays.
-inline constexpr size_t band_width = 32;
+inline constexpr size_t band_width = 64;
 
 // A GPU's work-items make one turn each, unless there are too many.
 inline constexpr char gpu_loops[] = R"(
@@ -81,7 +81,7 @@ CLEAT_NOINLINE inline void run_elementwise(const View& target, const Formula& fo
   traversal.add_loops(~0U, 0);
   if (traversal.loop_count() == 0) traversal.add_single_turn();
   const unsigned width = statement.natural_width(target.dtype.size);
-  const bool crossed = width > 1 && traversal.cross();
+  const bool crossed = width > 1 && traversal.cross(statement.style);
   // A GPU moves no less than 32 bytes at a time.
   traversal.vectorise(crossed ? 1 : 0, crossed && statement.style == Style::gpu ? 2 * width : width, statement.style,
                       crossed);

@@ -75,15 +75,16 @@ class Traversal {
     axes_.push_back(-1);
   }
 
-  /// If an operand is transposed against the target, makes its innermost loop the first, and the target's the second.
-  /// Vectors along the second then use whole cache lines of the target, and the first walks along those of the operand.
-  CLEAT_NOINLINE bool cross() {
+  /// If an operand is transposed against the target, makes their two innermost loops the first two. Vectors along the
+  /// second then use whole cache lines of one array, and the first walks along those of the other. A CPU's vectors
+  /// follow the target. A GPU's follow the operand, since it suffers far more from scattered stores than loads.
+  CLEAT_NOINLINE bool cross(Style style) {
     constexpr std::int64_t line = 16;
     for (size_t operand = 1; operand < operand_count(); ++operand) {
       if (extents_[0] < line || magnitude(stride(operand, 0)) < line) continue;
       for (size_t loop = 1; loop < loop_count(); ++loop) {
         if (extents_[loop] < line || magnitude(stride(operand, loop)) != 1) continue;
-        for (; loop > 0; --loop) {
+        for (; loop > (style == Style::gpu ? 1U : 0U); --loop) {
           std::swap(extents_[loop], extents_[loop - 1]);
           std::swap(axes_[loop], axes_[loop - 1]);
         }
