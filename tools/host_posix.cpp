@@ -85,7 +85,7 @@ bool wait_for_child(pid_t child, double seconds, int& status) {
 
 std::vector<std::string> sorted_paths(const std::string& folder) {
   std::vector<std::string> paths = detail::list_folder(folder);
-  for (std::string& path : paths) path = cat({folder, "/", path});
+  for (std::string& path : paths) path = cat({folder, detail::ends_with(folder, "/") ? "" : "/", path});
   std::sort(paths.begin(), paths.end());
   return paths;
 }

@@ -48,13 +48,16 @@ CLEAT_COLD inline Tiling fold_tiling(const DeviceInfo& info, const Traits& trait
 
 /// For a radix sort whose widest key or value has `bytes`. A group sorts `tile` keys, `group * items` at a time.
 CLEAT_COLD inline Tiling radix_tiling(const DeviceInfo& info, const Traits& traits, size_t bytes) {
-  size_t group = traits.group_size, items = prefers_few_items(traits) ? 4 : bytes <= 4 ? 16 : 8;
+  const bool has_warps = has_warp_instructions(info, traits);
+  size_t group = traits.group_size,
+         items = prefers_few_items(traits) ? 4 : (has_warps ? 96 : 64) / std::max<size_t>(bytes, 4);
   const auto fits = [&] { return group * items * bytes + ceil_div(group, 32) * 1536 + 5120 <= info.local_memory; };
   while (!fits() && group > 32) group /= 2;
   while (!fits() && items > 1) items /= 2;
   if (traits.style == Style::cpu || !fits()) return {true, false, 1, 1, 65536};
-  // Each group has a column of 256 counters, which are to be a small share of the memory.
-  return {false, has_warp_instructions(info, traits) && group >= 32, group, items, 8192};
+  // Each group has a column of 256 counters, which are to be a small share of the memory. Otherwise short spans are
+  // best, since the runs that neighbouring groups write then meet in the cache.
+  return {false, has_warps && group >= 32, group, items, round_up(6144, group * items)};
 }
 
 }  // namespace cleat::detail
