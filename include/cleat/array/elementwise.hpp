@@ -47,25 +47,44 @@ inline constexpr char cpu_loops[] = R"(
   while (turn < end) {
 @indices
     const long row_end = min(@row_turns, i0 + end - turn);
-    for (turn += row_end - i0; i0 < row_end; ++i0) {
+    turn += row_end - i0;
+@whole
+    for (; i0 < row_end; ++i0) {
 @body
     }
   }
   FENCE();
 )";
 
+// Where the work is light, the tests for a short vector and for streaming would take a third of the time.
+inline constexpr char whole_vector_loop[] = R"(
+#pragma unroll 4
+    for (const long stop = streams ? 0 : min(row_end, n0 / @width); i0 < stop; ++i0) {
+    const long at = i0 * @width, room = @width - 1;
+@body
+    }
+)";
+
 CLEAT_COLD inline Source elementwise_source(const Statement& statement) {
   const StatementWriter writer(statement, "turns share streams");
   const size_t loops = statement.traversal.loop_count();
   const bool on_gpu = statement.style == Style::gpu, banded = on_gpu && statement.traversal.vector_loop() != 0;
-  const std::string store = writer.store(statement.target.dtype, writer.address("p0", 0, loops),
-                                         cat({"v", statement.formula.steps().size() - 1}), !on_gpu);
+  const auto store = [&](bool may_stream) {
+    return writer.store(statement.target.dtype, writer.address("p0", 0, loops),
+                        cat({"v", statement.formula.steps().size() - 1}), may_stream);
+  };
+  std::string whole;
+  if (!on_gpu && statement.traversal.vector_loop() == 0 && statement.traversal.width() > 1 &&
+      is_light(statement.formula))
+    whole = with_fields(whole_vector_loop,
+                        {{"body", writer.compute_full() + store(false)}, {"width", statement.traversal.width()}});
   const std::string work = with_fields(
       banded   ? banded_gpu_loops
       : on_gpu ? gpu_loops
                : cpu_loops,
       {{"indices", banded ? writer.indices("row - band * share", 1, loops) : writer.indices("turn", 0, loops)},
-       {"body", cat({writer.position(), writer.compute(), store})},
+       {"body", cat({writer.position(), writer.compute(), store(!on_gpu)})},
+       {"whole", whole},
        {"row_turns", writer.turns(0)},
        {"width", band_width}});
   return generated_source(statement.target.queue, cat({writer.prelude(), "\nkernel void elementwise(",

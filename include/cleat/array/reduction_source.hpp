@@ -68,7 +68,7 @@ kernel void reduce(@parameters) {
 }
 )";
 
-// Whole blocks need no branches, so a GPU can have several loads in flight.
+// Whole blocks need no branches, so a device can have several loads in flight.
 inline constexpr char unrolled_block[] = R"(
       if (start + (BLOCK - 1) * team < end && @is_full) {
 #pragma unroll 4
@@ -116,8 +116,7 @@ class ReductionWriter {
 
   CLEAT_COLD std::string unrolled() const {
     const Traversal& traversal = statement_.traversal;
-    const bool is_light = element_cost(statement_.formula) < 48 && statement_.formula.steps().size() < 16;
-    if (statement_.style != Style::gpu || !is_light || traversal.lanes() == Lanes::spread ||
+    if (!is_light(statement_.formula) || traversal.lanes() == Lanes::spread ||
         traversal.loop_count() != form_.kept_loops + 1)
       return {};
     const std::string is_full =

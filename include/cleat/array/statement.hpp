@@ -110,4 +110,7 @@ inline size_t element_cost(const Formula& formula) {
   return cost;
 }
 
+/// Whether a formula is cheap enough to compute and to compile that it is worth unrolling.
+inline bool is_light(const Formula& formula) { return element_cost(formula) < 48 && formula.steps().size() < 16; }
+
 }  // namespace cleat::detail
