@@ -24,10 +24,10 @@ namespace {
 using cleat::Array;
 using Floats = std::vector<float>;
 
-/// 2^24 on a CPU, and on a GPU the given power of two, or less if memory is short.
-size_t size_for(int gpu_power) {
+/// A power of two for each kind of device, or less if memory is short.
+size_t size_for(int gpu_power, int cpu_power = 24) {
   const cleat::Device device = bench::queue().device();
-  size_t n = size_t{1} << (device.is_gpu() ? gpu_power : 24);
+  size_t n = size_t{1} << (device.is_gpu() ? gpu_power : cpu_power);
   while (n * 64 > device.global_memory()) n /= 2;
   return n;
 }
@@ -88,10 +88,11 @@ void add_cleat(bench::Comparison& c, const Array<float>& x, const Operation& ope
 }
 
 /// Times `operation` on a tenth of an array and on the whole, so that the ratio is the cost of ten times the size.
+/// Both are too large for a CPU's caches.
 template <class Operation, class Check>
 void add_scaling_case(const char* name, int gpu_power, Operation operation, Check check) {
   bench::add(name, [=](bench::Comparison& c) {
-    const Floats host = test::random_vector<float>(size_for(gpu_power), 7);
+    const Floats host = test::random_vector<float>(size_for(gpu_power, 27), 7);
     for (const size_t n : {host.size() / 10, host.size()}) {
       const Array<float> x = to_device(bench::queue(), host)(cleat::Slice(0, n));
       c.add(
