@@ -14,12 +14,15 @@
 
 #include <mpi.h>
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <exception>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 namespace cleat::detail {
@@ -31,6 +34,19 @@ inline void check_mpi(int status, std::string_view call) {
   int length = 0;
   MPI_Error_string(status, text, &length);
   throw Error(cat({call, " failed: ", text}), CL_INVALID_OPERATION);
+}
+
+/// Waits for ranks that may be late. MPI would spin, and take the core from a CPU device that is still working. Each
+/// nap is a small share of the time waited so far, so it adds little.
+inline void await_ranks(MPI_Request* requests, int count) {
+  using namespace std::chrono;
+  const auto start = steady_clock::now();
+  for (int done = 0;;) {
+    check_mpi(MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE), "MPI_Testall");
+    if (done != 0) return;
+    const auto waited = duration_cast<microseconds>(steady_clock::now() - start);
+    if (waited > microseconds(200)) std::this_thread::sleep_for(std::min(waited / 16, microseconds(500)));
+  }
 }
 
 struct Ranks {
@@ -112,7 +128,9 @@ inline void agree(const Ranks& ranks, const Report& mine) {
   const std::uint64_t hash = std::strtoull(hash_of(mine.text()).c_str(), nullptr, 16);
   // The largest hash and the largest complement are each other's complement only if all the hashes are equal.
   std::uint64_t largest[] = {hash, ~hash, mine.failed() ? 1U : 0U};
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, largest, 3, MPI_UINT64_T, MPI_MAX, ranks.comm), "MPI_Allreduce");
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, largest, 3, MPI_UINT64_T, MPI_MAX, ranks.comm, &request), "MPI_Iallreduce");
+  await_ranks(&request, 1);
   if (largest[0] == ~largest[1] && largest[2] == 0) return;
 
   std::vector<Report> reports(static_cast<size_t>(ranks.count));

@@ -44,6 +44,11 @@ class Relay {
     target_ = view;
     in_ = out_;
   }
+  /// Also before they agree, so that no rank then spins in MPI while another waits for its device.
+  void fetch_first_chunk() {
+    fetch(0);
+    std::exchange(pending_[0], {}).wait();
+  }
   void cancel_send() { out_.reset(); }
   void cancel_receive() { in_.reset(); }
 
@@ -56,15 +61,7 @@ class Relay {
   template <class Exchange>
   void run(Report& report, const Exchange& exchange, bool keep = true) {
     const size_t out_bytes = out_ ? out_->bytes() : 0, in_bytes = in_ ? in_->bytes() / parts_ : 0;
-    const size_t step = RelayMemory::chunk / parts_, chunks = ceil_div(std::max(out_bytes, in_bytes), step);
-    const auto length = [step](size_t bytes, size_t k) {
-      return k * step < bytes ? std::min(step, bytes - k * step) : 0;
-    };
-    const auto fetch = [&](size_t k) {
-      if (length(out_bytes, k) > 0)
-        start(*out_, k * step, length(out_bytes, k), nullptr, memory_->outgoing(k), pending_[k % 2]);
-    };
-    report.attempt([&] { fetch(0); });
+    const size_t chunks = ceil_div(std::max(out_bytes, in_bytes), step());
     for (size_t k = 0; k < chunks; ++k) {
       const size_t arriving = length(in_bytes, k);
       report.attempt([&] {
@@ -76,7 +73,7 @@ class Relay {
                      static_cast<int>(arriving)});
       report.attempt([&] {
         for (size_t part = 0; keep && arriving > 0 && part < parts_; ++part)
-          start(*in_, part * in_bytes + k * step, arriving, memory_->incoming(k) + part * arriving, nullptr,
+          start(*in_, part * in_bytes + k * step(), arriving, memory_->incoming(k) + part * arriving, nullptr,
                 pending_[2 + k % 2]);
       });
     }
@@ -98,6 +95,14 @@ class Relay {
   }
 
  private:
+  size_t step() const { return RelayMemory::chunk / parts_; }
+  size_t length(size_t bytes, size_t k) const { return k * step() < bytes ? std::min(step(), bytes - k * step()) : 0; }
+
+  void fetch(size_t k) {
+    const size_t bytes = out_ ? length(out_->bytes(), k) : 0;
+    if (bytes > 0) start(*out_, k * step(), bytes, nullptr, memory_->outgoing(k), pending_[k % 2]);
+  }
+
   void reserve(const Queue& queue) {
     if (memory_ != nullptr) return;
     memory_ = &device_slots(queue).get<RelayMemory>("mpi relay", [] { return std::make_shared<RelayMemory>(); });
@@ -131,7 +136,10 @@ template <class Prepare, class Exchange>
 void run_collective(const Ranks& ranks, std::string_view intent, const Prepare& prepare, const Exchange& exchange) {
   Report report(intent);
   Relay relay;
-  report.attempt([&] { prepare(relay); });
+  report.attempt([&] {
+    prepare(relay);
+    relay.fetch_first_chunk();
+  });
   agree(ranks, report);
   relay.run(report, exchange);
   agree(ranks, report);

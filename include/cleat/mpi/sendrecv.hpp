@@ -16,9 +16,10 @@ struct Neighbours {
   /// Sends `mine` one way round, and returns what arrives: a copy of `expected` if there is no sender.
   Report pass(const Report& mine, int to, int from, const Report& expected) const {
     Report theirs = expected;
-    check_mpi(MPI_Sendrecv(&mine, sizeof mine, MPI_BYTE, to, tag, &theirs, sizeof theirs, MPI_BYTE, from, tag,
-                           ranks.comm, MPI_STATUS_IGNORE),
-              "MPI_Sendrecv");
+    MPI_Request requests[2];
+    check_mpi(MPI_Irecv(&theirs, sizeof theirs, MPI_BYTE, from, tag, ranks.comm, &requests[0]), "MPI_Irecv");
+    check_mpi(MPI_Isend(&mine, sizeof mine, MPI_BYTE, to, tag, ranks.comm, &requests[1]), "MPI_Isend");
+    await_ranks(requests, 2);
     return theirs;
   }
 };
@@ -52,6 +53,7 @@ void sendrecv_views(Report offer, const Evaluate& evaluate, const View& into, Ne
       relay.send(may_overlap(from, into) ? copy_of(from) : from);
     }
     if (links.source != MPI_PROC_NULL) relay.receive(into);
+    relay.fetch_first_chunk();
   });
   Report wish(describe_elements(into.dtype, into.shape));
   if (status.failed()) offer = wish = status;
