@@ -61,17 +61,59 @@ __kernel void radix_count(PASS_PARAMS) {
   for (int d = 0; d < DIGITS; ++d) TABLE(d) = tally[0][d] + tally[1][d] + tally[2][d] + tally[3][d];
 }
 #else
+// A CPU's prefetcher cannot follow 256 streams. With values there are twice as many, whose pages no longer stay at
+// hand, so those leave in batches.
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define FETCH(pointer) __builtin_prefetch((const void*)(size_t)(pointer), 1, 2)
+#ifdef VALUE
+#define BATCH 16
+#endif
+#else
+#define FETCH(pointer)
+#endif
+#define AHEAD (BATCH + 16)
+#ifndef BATCH
+#define BATCH 1
+#endif
+
+#ifdef VALUE
+#define FLUSH_VALUES(d, count)                                                                         \
+  FETCH(out_values + out_value_offset + (to + AHEAD) * (finishes_indices ? 8 / sizeof(VALUE) : 1));    \
+  for (int k = 0; k < count; ++k) STORE_VALUE(to + k, held_values[d][k])
+#else
+#define FLUSH_VALUES(d, count)
+#endif
+#define FLUSH(d, count)                                                                    \
+  const long to = next[d];                                                                 \
+  if (!finishes_indices) {                                                                 \
+    FETCH(out_keys + out_key_offset + to + AHEAD);                                         \
+    for (int k = 0; k < count; ++k) out_keys[out_key_offset + to + k] = held_keys[d][k];   \
+  }                                                                                        \
+  FLUSH_VALUES(d, count)
+
 __kernel void radix_scatter(SCATTER_PARAMS) {
   POSITION next[DIGITS];
-  for (int d = 0; d < DIGITS; ++d) next[d] = TABLE(d);
+  int held[DIGITS];
+  KEY held_keys[DIGITS][BATCH];
+#ifdef VALUE
+  VALUE held_values[DIGITS][BATCH];
+#endif
+  for (int d = 0; d < DIGITS; ++d) next[d] = TABLE(d), held[d] = 0;
   const long first = get_group_id(0) * span, end = min(n, first + span);
   for (long i = first; i < end; ++i) {
     const KEY key = keys[key_offset + i];
-    const POSITION to = next[DIGIT(key)]++;
-    if (!finishes_indices) out_keys[out_key_offset + to] = key;
+    const uint d = DIGIT(key), place = held[d] % BATCH;
+    if (BATCH > 1) held[d] = (place + 1) % BATCH;
+    held_keys[d][place] = key;
 #ifdef VALUE
-    STORE_VALUE(to, numbers ? (VALUE)i : values[value_offset + i]);
+    held_values[d][place] = numbers ? (VALUE)i : values[value_offset + i];
 #endif
+    if (place < BATCH - 1) continue;
+    FLUSH(d, BATCH);
+    next[d] += BATCH;
+  }
+  for (int d = 0; d < DIGITS; ++d) {
+    FLUSH(d, held[d]);
   }
 }
 #endif
