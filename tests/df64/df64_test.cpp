@@ -86,12 +86,21 @@ TEST_CASE("log is within 2^-40 from 2^-70 to 2^127, and near 1") {
   CHECK(worst_error(log(up(hx)).get(), [&](size_t i) { return std::log(exact(hx[i])); }) < -40);
 }
 
+/// The sine of `x` plus so many quarter turns. MinGW's own is far off near its zeros, so this reduces the angle first.
+Wide sine(Wide x, long quarters) {
+  constexpr Wide quarter_turn[] = {0x1.921fb54442p+0, 0x1.a308d31318p-41, 0x1.8a2e037073448p-81};
+  const Wide whole = std::round(x / quarter_turn[0]);
+  for (const Wide part : quarter_turn) x -= whole * part;
+  quarters += static_cast<long>(whole);
+  return ((quarters & 2) != 0 ? -1 : 1) * ((quarters & 1) != 0 ? std::cos(x) : std::sin(x));
+}
+
 TEST_CASE("sin and cos are within 2^-40 up to a million, and near their zeros") {
   std::vector<df64> hx = spread(1, -30, 20);
   for (size_t i = 0; i < hx.size(); i += 4) hx[i] = static_cast<double>(3 * i + i % 3) * std::acos(0.0);
   const Array<df64> x = up(hx);
-  CHECK(worst_error(sin(x).get(), [&](size_t i) { return std::sin(exact(hx[i])); }) < -40);
-  CHECK(worst_error(cos(x).get(), [&](size_t i) { return std::cos(exact(hx[i])); }) < -40);
+  CHECK(worst_error(sin(x).get(), [&](size_t i) { return sine(exact(hx[i]), 0); }) < -40);
+  CHECK(worst_error(cos(x).get(), [&](size_t i) { return sine(exact(hx[i]), 1); }) < -40);
 }
 
 TEST_CASE("Inf and NaN propagate") {
