@@ -57,7 +57,7 @@ CLEAT_COLD inline Traits traits_of(const DeviceInfo& info) {
       {Driver::nvidia,    Style::gpu, 256,  unlimited_turns, true,    false,   true},
       {Driver::amd,       Style::gpu, 256,  unlimited_turns, false,   false,   false},
       {Driver::intel_gpu, Style::gpu, 256,  unlimited_turns, false,   false,   false},
-      {Driver::intel_cpu, Style::cpu, 64,   unlimited_turns, false,   false,   false},
+      {Driver::intel_cpu, Style::cpu, 64,   unlimited_turns, false,   false,   true},
       {Driver::apple,     Style::gpu, 256,  unlimited_turns, false,   false,   false},
       {Driver::mali,      Style::gpu, 64,   unlimited_turns, false,   false,   false},
       {Driver::pocl,      Style::cpu, 64,   unlimited_turns, false,   false,   true},
