@@ -22,6 +22,8 @@
 #include <sys/utime.h>
 // As <windows.h> declares them. The C library's rename does not replace a file.
 extern "C" __declspec(dllimport) int __stdcall GetConsoleMode(void*, unsigned long*);
+struct HINSTANCE__;
+extern "C" __declspec(dllimport) int __stdcall GetModuleHandleExW(unsigned long, const wchar_t*, HINSTANCE__**);
 extern "C" __declspec(dllimport) int __stdcall MoveFileExW(const wchar_t*, const wchar_t*, unsigned long);
 #else
 #include <dirent.h>
@@ -53,6 +55,15 @@ inline bool is_main_thread() {
 CLEAT_BEGIN_DEPRECATED
 
 inline int process_id() { return _getpid(); }
+
+/// Whether this copy of cleat is in the program itself, and not in a DLL.
+inline bool is_in_program() {
+  constexpr unsigned long uncounted = 2, by_address = 4;
+  static const wchar_t here = 0;
+  HINSTANCE__ *program = nullptr, *own = nullptr;
+  return GetModuleHandleExW(uncounted, nullptr, &program) != 0 &&
+         GetModuleHandleExW(uncounted | by_address, &here, &own) != 0 && own == program;
+}
 
 CLEAT_COLD inline bool has_terminal() {
   unsigned long mode = 0;  // _isatty alone is true of NUL too
