@@ -1,9 +1,6 @@
 // A list of all the living objects of one type, for work that must be done before the process exits.
 #pragma once
 
-#include <cleat/base/system.hpp>
-
-#include <cstdlib>
 #include <mutex>
 #include <utility>
 
@@ -52,12 +49,11 @@ class Listed {
 ///
 /// PoCL crashes if it still compiles or runs a kernel when its statics are destroyed. Some of those are made late, and
 /// so die before any static or atexit handler of ours. Only the main thread's thread-locals are sure to go first.
-/// Call this to initialise a variable at namespace scope. On Windows the driver's threads are gone by then, and
-/// also when a DLL's atexit handlers run, so only a program's own handler will do.
+/// Call this to initialise a variable at namespace scope. On Windows the driver's threads are gone by then.
 template <void (*action)()>
 bool run_before_exit() {
 #ifdef _WIN32
-  return is_in_program() && std::atexit(action) == 0;
+  return false;
 #else
   struct Guard {
     ~Guard() { action(); }

@@ -3,10 +3,12 @@
 
 #include <cleat/base/handle.hpp>
 #include <cleat/base/listed.hpp>
+#include <cleat/base/system.hpp>
 #include <cleat/device/device.hpp>
 #include <cleat/runtime/timeline.hpp>
 
 #include <atomic>
+#include <cstdlib>
 #include <memory>
 #include <utility>
 
@@ -90,6 +92,11 @@ CLEAT_COLD inline void finish_before_exit() {
   if (is_main_thread()) process_is_exiting = true;
   Stream::finish_all();
 }
+#ifdef _WIN32
+// By the time that a DLL's handlers run, the driver's threads are gone.
+inline const bool finishes_at_exit = is_in_program() && std::atexit(finish_before_exit) == 0;
+#else
 inline const bool finishes_at_exit = run_before_exit<finish_before_exit>();
+#endif
 
 }  // namespace cleat::detail
