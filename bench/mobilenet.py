@@ -1,6 +1,6 @@
 """Times examples/mobilenet beside PyTorch and ONNX Runtime, on the same weights and image, and compares their logits.
 
-    python3 bench/mobilenet.py build/bin/examples/mobilenet [--cuda] [--batches 1 64] [--start]
+    python3 bench/mobilenet.py build/default/bin/examples/mobilenet [--cuda] [--batches 1 64] [--start]
 
 It needs torch, timm and safetensors; ONNX Runtime is timed too if onnx and onnxruntime are installed. CTX chooses
 cleat's device. The weights are seeded, unless --weights names timm's published file. For every contender the images
