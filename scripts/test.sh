@@ -37,6 +37,9 @@ use_wine() {
   use_toolchain wine "-DCMAKE_TOOLCHAIN_FILE=$root/cmake/MinGW.cmake"
   export WINEPREFIX=$build/prefix WINEDEBUG=-all LC_ALL=C.UTF-8
   mkdir -p "$WINEPREFIX"
+  # Left alone, the server stops between tests, and a program that starts just then fails.
+  wineserver --persistent || true
+  trap 'wineserver --kill' EXIT
   wineboot --init
 }
 
