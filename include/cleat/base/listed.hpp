@@ -1,6 +1,8 @@
 // A list of all the living objects of one type, for work that must be done before the process exits.
 #pragma once
 
+#include <cleat/base/compiler.hpp>
+
 #include <mutex>
 #include <utility>
 
