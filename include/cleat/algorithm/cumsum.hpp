@@ -2,8 +2,7 @@
 #pragma once
 
 #include <cleat/algorithm/element.hpp>
-#include <cleat/algorithm/elementwise.hpp>
-#include <cleat/algorithm/fold.hpp>
+#include <cleat/algorithm/own_templates.hpp>
 
 #include <cstdint>
 #include <type_traits>
@@ -27,9 +26,9 @@ CLEAT_NOINLINE inline void running_sums(const View& x, const View& out, size_t l
   const std::string index = cl_name(counter_type(x.size()));
   const std::string arguments = cat({input_pointer(x, out), "x, stored *out, ", index, " period"});
   const std::string segments = length < x.size() ? cat({"(", index, ")i % period == 0"}) : "";
-  Fold("cumsum", addition.total, {arguments, "widen(x[i])", "plus(a, b)", "zero()", "out[i] = narrow(item)", segments},
-       addition.options)
-      .scan({x, out, length});
+  own_fold("cumsum", addition.total,
+           {arguments, "widen(x[i])", "plus(a, b)", "zero()", "out[i] = narrow(item)", segments}, addition.options)
+      ->scan({x, out, length});
 }
 
 // Each `i` walks down STRIP neighbouring columns of one plane. The first array only gives the number of strips.
@@ -58,10 +57,10 @@ CLEAT_NOINLINE inline void column_sums(const View& x, const View& out, size_t le
   KernelOptions options = addition_in("cumsum_columns", out.dtype).options;
   append(options.preamble, {"#define STRIP ", strip});
   const View strips = x.with({{x.size() / length / width * ceil_div(width, strip)}, {0}, x.offset});
-  Elementwise(
+  own_elementwise(
       cat({input_pointer(x, out), "counted, ", input_pointer(x, out), "x, stored *out, long length, long width"}),
       column_sums_operation, options)
-      .run({strips, x, out, length, width});
+      ->run({strips, x, out, length, width});
 }
 
 CLEAT_NOINLINE inline View cumsum_of(const View& x, DType type) {

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <cleat/algorithm/element.hpp>
-#include <cleat/algorithm/elementwise.hpp>
-#include <cleat/algorithm/fold.hpp>
+#include <cleat/algorithm/own_templates.hpp>
 
 #include <cstdint>
 #include <type_traits>
@@ -26,11 +25,11 @@ CLEAT_NOINLINE inline View checked_indices(const View& given, std::int64_t lowes
   View indices = is_ulong ? given : converted(given, dtype_of<std::int64_t>());
   indices.dtype = dtype_of<std::int64_t>();
   if (indices.size() == 0) return indices;
-  const Fold first_stray("check_indices", dtype_of<std::int64_t>(),
-                         {"const long *index, long lowest, long extent",
-                          "index[i] >= lowest && index[i] < extent ? LONG_MAX : i", "min(a, b)", "LONG_MAX"},
-                         {});
-  const std::int64_t position = read_long(first_stray.reduce({indices, is_ulong ? 0 : lowest, extent}));
+  const Fold* first_stray =
+      own_fold("check_indices", dtype_of<std::int64_t>(),
+               {"const long *index, long lowest, long extent", "index[i] >= lowest && index[i] < extent ? LONG_MAX : i",
+                "min(a, b)", "LONG_MAX"});
+  const std::int64_t position = read_long(first_stray->reduce({indices, is_ulong ? 0 : lowest, extent}));
   if (position == INT64_MAX) return indices;
   const View flat = flattened(indices);
   const std::int64_t index = read_long(flat.with(row_major({}, flat.offset + position)));
@@ -52,12 +51,12 @@ inline Shape with_axis_replaced(const Shape& shape, size_t axis, const Shape& in
 CLEAT_NOINLINE inline View gather(const View& x, const Shape& regarded, size_t axis, const View& indices) {
   View out = allocate_view(x.queue, x.dtype, with_axis_replaced(regarded, axis, indices.shape));
   if (out.size() == 0) return out;
-  Elementwise("element *out, const element *x, const long *index, long count, long extent, long inner",
-              "const long row = inner == 1 ? i : i / inner, block = row < count ? 0 : row / count;\n"
-              "const long at = index[row - block * count];\n"
-              "out[i] = x[(block * extent + (at < 0 ? at + extent : at) - row) * inner + i];",
-              moving("take", x.dtype))
-      .run({out, x, indices, indices.size(), regarded[axis], size_after(regarded, axis)});
+  own_elementwise("element *out, const element *x, const long *index, long count, long extent, long inner",
+                  "const long row = inner == 1 ? i : i / inner, block = row < count ? 0 : row / count;\n"
+                  "const long at = index[row - block * count];\n"
+                  "out[i] = x[(block * extent + (at < 0 ? at + extent : at) - row) * inner + i];",
+                  moving("take", x.dtype))
+      ->run({out, x, indices, indices.size(), regarded[axis], size_after(regarded, axis)});
   return out;
 }
 

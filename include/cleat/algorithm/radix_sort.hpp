@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cleat/algorithm/element.hpp>
-#include <cleat/algorithm/fold.hpp>
+#include <cleat/algorithm/own_templates.hpp>
 #include <cleat/algorithm/radix_kernels.hpp>
 #include <cleat/algorithm/tiling.hpp>
 
@@ -98,8 +98,8 @@ class RadixSort {
     const size_t groups = ceil_div(n_, tiling.tile);
     const View table = allocate_view(queue, position_, {256 * groups});
     const std::string table_argument = cat({cl_name(position_), " *table"});
-    const Fold offsets("radix_offsets", position_, {table_argument, "table[i]", "a + b", "0", "table[i] = prev_item"},
-                       {});
+    const Fold* offsets =
+        own_fold("radix_offsets", position_, {table_argument, "table[i]", "a + b", "0", "table[i] = prev_item"});
     BuiltKernel &count = kernel(tiling, true, {}), &scatter = kernel(tiling, false, type);
 
     Records from{place_of(keys_), values};
@@ -123,7 +123,7 @@ class RadixSort {
                                     value<cl_int>(finishes_indices)};
       // Each kernel takes as many of these as it has parameters.
       launch(queue, count, groups_of(groups, tiling.group), arguments, count.parameters.size(), nullptr);
-      offsets.scan({table});
+      offsets->scan({table});
       launch(queue, scatter, groups_of(groups, tiling.group), arguments, scatter.parameters.size(), nullptr);
       from = to;
     }

@@ -3,6 +3,7 @@
 
 #include <cleat/algorithm/cumsum.hpp>
 #include <cleat/algorithm/indices.hpp>
+#include <cleat/algorithm/own_templates.hpp>
 #include <cleat/algorithm/radix_sort.hpp>
 
 #include <algorithm>
@@ -17,9 +18,9 @@ namespace detail {
 CLEAT_NOINLINE inline SortedPairs grouped_indices(const Queue& queue, const View& indices, std::int64_t extent) {
   const auto limit = static_cast<std::uint64_t>(extent);
   const View keys = allocate_view(queue, counter_type(limit), {indices.size()});
-  Elementwise(cat({cl_name(keys.dtype), " *key, const long *index, long extent"}),
-              "key[i] = index[i] < 0 ? index[i] + extent : index[i]", {"wrap_indices"})
-      .run({keys, indices, extent});
+  own_elementwise(cat({cl_name(keys.dtype), " *key, const long *index, long extent"}),
+                  "key[i] = index[i] < 0 ? index[i] + extent : index[i]", {"wrap_indices"})
+      ->run({keys, indices, extent});
   return RadixSort(keys, Order::ascending, limit).pairs_with_positions();
 }
 
@@ -41,10 +42,10 @@ CLEAT_NOINLINE inline Event put_values(const View& target, const View& given_ind
   const std::int64_t extent = to_index(target.size());
   const SortedPairs grouped =
       grouped_indices(target.queue, checked_indices(given_indices, -extent, extent, "put"), extent);
-  return Elementwise(grouped_arguments(grouped) + "const element *values, element *target",
-                     "if (i + 1 == n || key[i + 1] != key[i]) target[key[i]] = values[position[i]]",
-                     moving("put", target.dtype))
-      .run({grouped.keys, grouped.values, values, target});
+  return own_elementwise(grouped_arguments(grouped) + "const element *values, element *target",
+                         "if (i + 1 == n || key[i + 1] != key[i]) target[key[i]] = values[position[i]]",
+                         moving("put", target.dtype))
+      ->run({grouped.keys, grouped.values, values, target});
 }
 
 /// Each column of the values is scanned in the order of the sorted indices, and a run's last item is its sum.
@@ -60,14 +61,14 @@ CLEAT_NOINLINE inline Event add_at_checked(const View& target, const View& indic
                                      "; }"});
   const std::string arguments =
       grouped_arguments(grouped) + "const stored *values, stored *target, long count, long width";
-  return Fold("add_at", addition.total,
-              {arguments, "widen(values[position[i] * width + column_of(i, count)])", "plus(a, b)", "zero()",
-               "const long column = column_of(i, count), at = key[i] * width + column;\n"
-               "if (i + 1 == (column + 1) * count || key[i + 1] != key[i])\n"
-               "  target[at] = narrow(plus(widen(target[at]), item));",
-               "i == column_of(i, count) * count || key[i - 1] != key[i]"},
-              addition.options)
-      .scan({for_each_column(grouped.keys), for_each_column(grouped.values), values, target, count, width});
+  return own_fold("add_at", addition.total,
+                  {arguments, "widen(values[position[i] * width + column_of(i, count)])", "plus(a, b)", "zero()",
+                   "const long column = column_of(i, count), at = key[i] * width + column;\n"
+                   "if (i + 1 == (column + 1) * count || key[i + 1] != key[i])\n"
+                   "  target[at] = narrow(plus(widen(target[at]), item));",
+                   "i == column_of(i, count) * count || key[i - 1] != key[i]"},
+                  addition.options)
+      ->scan({for_each_column(grouped.keys), for_each_column(grouped.values), values, target, count, width});
 }
 
 CLEAT_NOINLINE inline Event add_values(const View& target, const View& indices, const View& given_values) {
@@ -80,9 +81,9 @@ CLEAT_NOINLINE inline Event add_values(const View& target, const View& indices, 
 CLEAT_NOINLINE inline View bin_sums(const View& given_bins, const View& weights, DType type, std::int64_t minlength) {
   if (minlength < 0) refuse({"bincount: minlength cannot be negative, and is ", minlength});
   const View bins = checked_indices(given_bins, 0, INT64_MAX, "bincount");
-  const Fold length("bincount_length", dtype_of<std::int64_t>(), {"const long *bin", "bin[i] + 1", "max(a, b)", "0"},
-                    {});
-  View sums = allocate_view(bins.queue, type, {std::max(read_long(length.reduce({bins})), minlength)});
+  const Fold* length =
+      own_fold("bincount_length", dtype_of<std::int64_t>(), {"const long *bin", "bin[i] + 1", "max(a, b)", "0"});
+  View sums = allocate_view(bins.queue, type, {std::max(read_long(length->reduce({bins})), minlength)});
   const View values = values_for(sums, bins, weights, bins.shape, "bincount");
   const unsigned char zero = 0;
   fill_bytes(sums.queue, sums.storage, 0, sums.size() * type.size, &zero, 1);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/algorithm/indices.hpp>
+#include <cleat/algorithm/own_templates.hpp>
 #include <cleat/algorithm/sort.hpp>
 
 #include <cstdint>
@@ -16,24 +17,25 @@ CLEAT_NOINLINE inline View selected(const View& x, const View& given_mask) {
   const View bools = converted(given_mask, dtype_of<bool>());
   View mask = bools.with(broadcast(bools, x.shape, "copy_if"));
   mask.queue = x.queue;
-  const Fold count("copy_if_count", dtype_of<std::int64_t>(), {"const bool *keep", "keep[i] != 0", "a + b", "0"}, {});
-  View out = allocate_view(x.queue, x.dtype, {x.size() == 0 ? 0 : read_long(count.reduce({mask}))});
+  const Fold* count =
+      own_fold("copy_if_count", dtype_of<std::int64_t>(), {"const bool *keep", "keep[i] != 0", "a + b", "0"});
+  View out = allocate_view(x.queue, x.dtype, {x.size() == 0 ? 0 : read_long(count->reduce({mask}))});
   if (out.size() == 0) return out;
-  Fold("copy_if", counter_type(x.size()),
-       {"const bool *keep, const element *x, element *out", "keep[i] != 0", "a + b", "0",
-        "if (item != prev_item) out[prev_item] = x[i]"},
-       moving("copy_if", x.dtype))
-      .scan({mask, x, out});
+  own_fold("copy_if", counter_type(x.size()),
+           {"const bool *keep, const element *x, element *out", "keep[i] != 0", "a + b", "0",
+            "if (item != prev_item) out[prev_item] = x[i]"},
+           moving("copy_if", x.dtype))
+      ->scan({mask, x, out});
   return out;
 }
 
 CLEAT_NOINLINE inline View distinct_values(const View& x) {
   const View sorted = RadixSort(flattened(x), Order::ascending).keys();
   const View is_first = allocate_view(x.queue, dtype_of<bool>(), sorted.shape);
-  Elementwise("bool *is_first, const KEY *sorted",
-              "is_first[i] = i == 0 || ordered_key(sorted[i], 0) != ordered_key(sorted[i - 1], 0)",
-              {"unique", ordered_key_source, key_options(x.dtype)})
-      .run({is_first, sorted});
+  own_elementwise("bool *is_first, const KEY *sorted",
+                  "is_first[i] = i == 0 || ordered_key(sorted[i], 0) != ordered_key(sorted[i - 1], 0)",
+                  {"unique", ordered_key_source, key_options(x.dtype)})
+      ->run({is_first, sorted});
   return selected(sorted, is_first);
 }
 

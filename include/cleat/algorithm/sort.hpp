@@ -1,8 +1,8 @@
 // Stable sorts. Equal keys keep their order, and NaN comes last, in both directions.
 #pragma once
 
-#include <cleat/algorithm/elementwise.hpp>
 #include <cleat/algorithm/indices.hpp>
+#include <cleat/algorithm/own_templates.hpp>
 #include <cleat/algorithm/radix_sort.hpp>
 
 #include <cstdint>
@@ -24,9 +24,9 @@ CLEAT_NOINLINE inline View order_of_rows(const View& keys, size_t length, Order 
   const View positions = RadixSort(keys, order).indices();
   const size_t rows = keys.size() / length;
   const View row = allocate_view(keys.queue, counter_type(rows), {keys.size()});
-  Elementwise(cat({cl_name(row.dtype), " *row, const long *position, long width"}), "row[i] = position[i] / width",
-              {"sort_rows"})
-      .run({row, positions, length});
+  own_elementwise(cat({cl_name(row.dtype), " *row, const long *position, long width"}), "row[i] = position[i] / width",
+                  {"sort_rows"})
+      ->run({row, positions, length});
   return RadixSort(row, Order::ascending, rows).pairs(positions).values;
 }
 
@@ -43,12 +43,12 @@ CLEAT_NOINLINE inline View sorted_along(const View& x, std::int64_t given_axis, 
   const View positions = order_of_rows(keys, length, order);
   View out = allocate_view(x.queue, indices ? positions.dtype : x.dtype, x.shape);
   if (indices) {
-    Elementwise("long *out, const long *position, long width", "out[i] = position[i] % width", {"argsort_rows"})
-        .run({with_axis_last(out, axis), positions, length});
+    own_elementwise("long *out, const long *position, long width", "out[i] = position[i] % width", {"argsort_rows"})
+        ->run({with_axis_last(out, axis), positions, length});
   } else {
-    Elementwise("element *out, const long *position, const element *key", "out[i] = key[position[i]]",
-                moving("sort_rows", x.dtype))
-        .run({with_axis_last(out, axis), positions, keys});
+    own_elementwise("element *out, const long *position, const element *key", "out[i] = key[position[i]]",
+                    moving("sort_rows", x.dtype))
+        ->run({with_axis_last(out, axis), positions, keys});
   }
   return out;
 }
