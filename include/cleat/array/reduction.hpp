@@ -89,7 +89,8 @@ class ReductionPass {
     parts.shape[axis] = to_index(plan.parts);
     parts.strides[axis] = to_index(part_stride());
     const NodePtr stored = load_node(parts), none;
-    const NodePtr values = extremes ? load_node({parts, queue, extremes, type_}) : stored;
+    NodePtr values = stored;
+    if (extremes) values = load_node({parts, queue, extremes, type_});
     ReductionPass(reducer, values, extremes ? stored : none, result_).run(axes, count);
   }
 
