@@ -119,7 +119,7 @@ TEST_CASE("doctor: no permission on the render node") {
                        "usermod -aG"));
 }
 
-TEST_CASE("doctor: rusticl is not enabled") {
+TEST_CASE("doctor: rusticl is not enabled" * doctest::test_suite("mesa")) {
   const Stage stage;
   SKIP_IF(!stage.add_installed("rusticl.icd"), "needs Mesa's rusticl");
   CHECK(test::contains(stage.faults(), "rusticl is installed but not enabled", "export RUSTICL_ENABLE="));
@@ -155,7 +155,8 @@ TEST_CASE("doctor: a driver that crashes while listing is named") {
   CHECK(test::contains(report, "listing the devices of " + culprit + " crashed", "1 fault found"));
 }
 
-TEST_CASE("doctor: a platform that fails to list is reported, and the others still work") {
+TEST_CASE("doctor: a platform that fails to list is reported, and the others still work" *
+          doctest::test_suite("mesa")) {
   Stage stage;
   SKIP_IF(!stage.add_installed("pocl.icd") || !stage.add_installed("rusticl.icd"), "needs PoCL and Mesa's rusticl");
   stage.variables.insert(stage.variables.end(),
