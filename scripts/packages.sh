@@ -12,7 +12,7 @@ die() {
 need_packages() {
   command -v apt-get >/dev/null || return 0
   local package missing=() as_root=()
-  for package; do
+  for package in $(printf '%s\n' "$@" | sort -u); do
     [[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) == *[ih]i* ]] || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
