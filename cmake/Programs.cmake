@@ -40,7 +40,8 @@ function(cleat_register_test name label)
   endif()
   add_test(NAME ${name} COMMAND ${ARGN})
   set(cache "${PROJECT_BINARY_DIR}/driver-cache")
-  set(environment "CLEAT_CONFIG=${cache}/empty" "CLEAT_CACHE_DIR=${cache}/cleat" CLEAT_INTERACTIVE=0
+  # To fill cleat's own cache, PoCL would compile every program twice. tests/runtime checks that cache.
+  set(environment "CLEAT_CONFIG=${cache}/empty" CLEAT_NO_CACHE=1 CLEAT_INTERACTIVE=0
                   "POCL_CACHE_DIR=${cache}/pocl" "MESA_SHADER_CACHE_DIR=${cache}" "CUDA_CACHE_PATH=${cache}/nvidia")
   file(WRITE "${cache}/empty" "")
   set(oclgrind_finding "\tKernel: " "Oclgrind - " "OCLGRIND FATAL ERROR")

@@ -95,7 +95,7 @@ TEST_CASE("cumsum of floats is accurate from an offset, and repeats bit for bit"
   const auto x = on_device(host)(Slice(3, {}));
   const auto sums = cleat::cumsum(x).get();
   CHECK(test::close(sums, host_cumsum<double>(std::vector<float>(host.begin() + 3, host.end())), 3e-6, 0));
-  for (int turn = 0; turn < 3; ++turn) CHECK(test::same(cleat::cumsum(x).get(), sums));
+  for (int turn = 0; turn < test::repeats(3); ++turn) CHECK(test::same(cleat::cumsum(x).get(), sums));
   CHECK(std::signbit(cleat::cumsum(on_device<float>({-0.F})).item()));
   CHECK(cleat::cumsum(on_device<float>({})).shape() == cleat::Shape{0});
 }

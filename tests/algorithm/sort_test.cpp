@@ -131,8 +131,9 @@ TEST_CASE("a matrix is sorted along an axis") {
     const auto order = host_argsort(column, Order::descending);
     for (size_t r = 0; r < rows; ++r) by_column[r * columns + c] = order[r];
   }
-  CHECK(cleat::sort(m).shape() == m.shape());
-  CHECK(same_bytes(cleat::sort(m).get(), by_row));
+  const auto sorted = cleat::sort(m);
+  CHECK(sorted.shape() == m.shape());
+  CHECK(same_bytes(sorted.get(), by_row));
   CHECK(test::same(cleat::argsort(m, 0, Order::descending).get(), by_column));
   CHECK(test::throws<cleat::InvalidArgument>([&] { cleat::sort(m, 2); }, "sort", "axis 2"));
 }

@@ -48,11 +48,13 @@ TEST_CASE("kernel templates survive faults") {
 }
 
 TEST_CASE("random numbers, sorting and indexing survive faults") {
-  injection::check_survives_faults([](const injection::Scene& scene) {
-    const cleat::Array<float> x = cleat::Philox(1).uniform<float>(scene.queue, {40001});
-    std::vector<float> sorted = x.get();
-    std::sort(sorted.begin(), sorted.end());
-    return sorted.front() < sorted.back() && cleat::take(x, cleat::argsort(x), 0).get() == sorted;
+  const auto draw = [](const cleat::Queue& queue) { return cleat::Philox(1).uniform<float>(queue, {40001}); };
+  std::vector<float> sorted = draw(cleat::Queue(test::new_context())).get();
+  std::sort(sorted.begin(), sorted.end());
+  REQUIRE(sorted.front() < sorted.back());
+  injection::check_survives_faults([&](const injection::Scene& scene) {
+    const cleat::Array<float> x = draw(scene.queue);
+    return cleat::take(x, cleat::argsort(x), 0).get() == sorted;
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "support/support.hpp"
@@ -32,7 +33,10 @@ int rank_after(int steps) { return (my_rank() + rank_count() + steps) % rank_cou
 constexpr size_t lengths[] = {0, 7, 4 * (cleat::detail::RelayMemory::chunk / sizeof(int)) + 13};
 
 std::vector<int> data_of(int rank, size_t length) {
-  return test::random_vector<int>(length, static_cast<std::uint64_t>(rank) + 1, -1000, 1000);
+  static std::map<int, std::vector<int>> longest;  // a shorter vector of one seed is its start
+  std::vector<int>& data = longest[rank];
+  if (data.size() < length) data = test::random_vector<int>(length, static_cast<std::uint64_t>(rank) + 1, -1000, 1000);
+  return {data.data(), data.data() + length};
 }
 
 cleat::Array<int> my_array(size_t length) { return cleat::to_device(test::queue(), data_of(my_rank(), length)); }

@@ -74,7 +74,7 @@ TEST_CASE("a number that would change is refused, with the parameter's name") {
   const Buffer<std::int64_t> whole(test::context(), 7);
   const Buffer<float> reals(test::context(), 1);
   const auto call = [&](auto a, auto d, auto e, const auto& h) {
-    return [&, a, d, e, h] { kernel_named("scalars")(test::queue(), Grid(1), whole, reals, a, 0, 0, d, e, 0, 0, h); };
+    return [&, a, d, e] { kernel_named("scalars")(test::queue(), Grid(1), whole, reals, a, 0, 0, d, e, 0, 0, h); };
   };
   CHECK(test::throws<InvalidArgument>(call(128, 0, 0, 0), "'char a'", "128", "does not fit"));
   CHECK(test::throws<InvalidArgument>(call(-129, 0, 0, 0), "'char a'", "-129"));

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <exception>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -90,6 +91,13 @@ Verdict compare(const std::vector<A>& actual, const std::vector<E>& expected, Ma
 /// Every element is equal. NaN equals NaN.
 template <class T>
 Verdict same(const std::vector<T>& actual, const std::vector<T>& expected) {
+  if constexpr (std::is_trivially_copyable_v<T> && !std::is_same_v<T, bool>) {
+    // Tests are not optimised, so this saves seconds on large results.
+    const auto bytes = [](const std::vector<T>& x) {
+      return std::string_view(reinterpret_cast<const char*>(x.data()), x.size() * sizeof(T));
+    };
+    if (bytes(actual) == bytes(expected)) return {};
+  }
   return detail::compare(actual, expected, [](const T& a, const T& e) {
     if constexpr (detail::is_number<T> && !std::is_integral_v<T>) {
       return detail::within(detail::widen(a), detail::widen(e), 0, 0);

@@ -8,7 +8,7 @@
 
 #include "support/support.hpp"
 
-namespace {
+namespace df64_test {
 
 using cleat::Array;
 using cleat::cast;
@@ -183,4 +183,4 @@ TEST_CASE("a device gets the fastest form that passes the check, or is refused")
       [] { choose_df64_form(true, false, "Sloppy", [](Df64Form) { return false; }); }, "df64", "Sloppy"));
 }
 
-}  // namespace
+}  // namespace df64_test
