@@ -23,6 +23,16 @@ lint_shell() {
   shellcheck --external-sources --check-sourced run .ci/run
 }
 
+# library_flag FILE: the library's headers are checked with the tests of each layer, which instantiate its templates.
+# For other files they count as the system's, which more than halves the time.
+library_flag() {
+  if [[ $1 =~ /test_([a-z]+)\.dir/ && -d include/cleat/${BASH_REMATCH[1]} ]]; then
+    echo --no-system-header-prefix=cleat/
+  else
+    echo --system-header-prefix=cleat/
+  fi
+}
+
 # Every program is one unity file, so the library's headers are parsed once for each program, not for each source.
 # Clang's own warnings count as findings. The peers are installed so that the code that calls them is checked too.
 lint_tidy() {
@@ -31,9 +41,11 @@ lint_tidy() {
   (need_packages $tidy) && command -v $tidy >/dev/null || tidy=clang-tidy
   need_packages $tidy libopenblas-dev libclblast-dev libboost-dev
   prepare examples tools tests benchmarks
+  local file
   python3 -c 'import json, sys; print(*{entry["file"] for entry in json.load(sys.stdin)}, sep="\n")' \
     <"$build/compile_commands.json" | grep -v '\.cu$' | sort -r |
-    xargs -d '\n' -n 1 -P "$jobs" "$tidy" --quiet -p "$build" --config-file=.clang-tidy
+    while read -r file; do printf '%s\n' "--extra-arg=$(library_flag "$file")" "$file"; done |
+    xargs -d '\n' -n 2 -P "$jobs" "$tidy" --quiet -p "$build" --config-file=.clang-tidy
 }
 
 command_lint() {
