@@ -2,6 +2,7 @@
 #include <cmath>
 #include <complex>
 #include <numeric>
+#include <string_view>
 
 #include "common.hpp"
 
@@ -60,10 +61,11 @@ TEST_CASE("last_item and N let a scan partition an array in place") {
 }
 
 TEST_CASE("a segmented scan starts afresh, with or without across_seg_boundary") {
-  for (const char* scan : {"a + b", "across_seg_boundary ? b : a + b"}) {
+  for (const std::string_view scan : {"a + b", "across_seg_boundary ? b : a + b"}) {
     const cleat::ScanKernel<int> sums(test::context(), "const int *x, int rare, int *upto, int *before", "x[i]", scan,
                                       "0", "upto[i] = item; before[i] = prev_item", cleat::Segments("a % rare == 0"));
     for (const int rare : {3, 40000}) {
+      if (test::on_simulator() && (rare == 3) == (scan == "a + b")) continue;  // each scan and each spacing once
       const size_t n = test::size_or_simulated(300007, 2100);
       const auto x = test::random_vector<int>(n, 5, -50000, 50000);
       std::vector<int> upto(n), before(n);

@@ -10,7 +10,7 @@
 
 namespace {
 
-constexpr size_t width = 13;
+constexpr size_t edge = 13;
 
 /// One of each kind of operation, on whole numbers, so that every result is exact.
 class Workload {
@@ -23,7 +23,7 @@ class Workload {
   static constexpr size_t operations = 12;
 
   bool is_right(const cleat::Queue& queue, std::uint64_t seed) const {
-    const std::vector<int> whole = test::random_vector<int>(width * width, seed, -9, 9);
+    const std::vector<int> whole = test::random_vector<int>(edge * edge, seed, -9, 9);
     const std::vector<float> host(whole.begin(), whole.end());
     const auto shift = static_cast<float>(seed % 7);
 
@@ -31,14 +31,13 @@ class Workload {
     const cleat::Array<float> y = 2 * x + 1;
     negate_(queue, cleat::Grid(y.size()), y);
     shift_(shift, y);
-    const cleat::Array<float> product = cleat::matmul(x.reshape({width, width}), y.reshape({width, width}));
+    const cleat::Array<float> product = cleat::matmul(x.reshape({edge, edge}), y.reshape({edge, edge}));
     const cleat::Array<float> sums = cleat::cumsum(y), sorted = cleat::sort(y), total = cleat::sum(y);
 
     std::vector<float> expected(host.size()), expected_sums(host.size()), expected_product(host.size());
     for (size_t i = 0; i < host.size(); ++i) expected[i] = shift - (2 * host[i] + 1);
     for (size_t i = 0; i < host.size(); ++i) {
-      for (size_t k = 0; k < width; ++k)
-        expected_product[i] += host[i - i % width + k] * expected[k * width + i % width];
+      for (size_t k = 0; k < edge; ++k) expected_product[i] += host[i - i % edge + k] * expected[k * edge + i % edge];
     }
     std::partial_sum(expected.begin(), expected.end(), expected_sums.begin());
     std::sort(expected.begin(), expected.end());

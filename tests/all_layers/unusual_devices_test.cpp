@@ -10,9 +10,7 @@
 
 namespace {
 
-constexpr size_t side = 37;
-
-std::vector<float> square_of(const std::vector<float>& a) {
+std::vector<float> square_of(const std::vector<float>& a, size_t side) {
   std::vector<float> product(a.size());
   for (size_t i = 0; i < side; ++i)
     for (size_t j = 0; j < side; ++j)
@@ -29,6 +27,9 @@ TEST_CHILD(use_every_layer) {
   const cleat::ElementwiseKernel twice(context, "const float *x, float *y", "y[i] = 2 * x[i]");
   const cleat::tile::Function product(context,
                                       "function (B[X,Z], C[Z,Y]) -> (A) { A[x,y : X,Y] = +(B[x,z] * C[z,y]); }");
+  // Either size takes several work-groups. The simulator spends as long on each group of 1 as on a full one.
+  const size_t group = cleat::detail::info(context.device()).max_group_size;
+  const size_t side = group == 1 ? test::size_or_simulated(37, 9) : 37;
   const std::vector<int> whole = test::random_vector<int>(side * side, 1, -9, 9);
   const std::vector<float> host(whole.begin(), whole.end());
   std::vector<float> doubled = host, running(host.size());
@@ -48,13 +49,12 @@ TEST_CHILD(use_every_layer) {
     expect("sum", test::same(cleat::sum(near).get(), {running.back()}));
     expect("cumsum", test::same(cleat::cumsum(near.reshape({-1})).get(), running));
     expect("sort", test::same(cleat::sort(near.reshape({-1})).get(), sorted));
-    expect("matmul", test::same(cleat::matmul(near, far).get(), square_of(host)));
-    expect("Tile", test::same(product(near, far)[0].get(), square_of(host)));
+    expect("matmul", test::same(cleat::matmul(near, far).get(), square_of(host, side)));
+    expect("Tile", test::same(product(near, far)[0].get(), square_of(host, side)));
     twice(near.copy(), far);
     expect("a template that writes on the other device", test::same(far.get(), doubled));
   }
-  std::printf("%zu devices, groups of %zu\n", context.devices().size(),
-              cleat::detail::info(context.device()).max_group_size);
+  std::printf("%zu devices, groups of %zu\n", context.devices().size(), group);
   return failures;
 }
 
