@@ -36,9 +36,10 @@ need_driver() {
   if command -v clinfo >/dev/null && [[ $(clinfo -l 2>/dev/null) != *Device* ]]; then need_packages pocl-opencl-icd; fi
 }
 
-# need_conda_package FOLDER PACKAGE: installs a conda-forge package that Debian lacks into a folder of its own.
+# need_conda_package FOLDER PACKAGE PATH: installs a conda-forge package that Debian lacks into a folder of its own,
+# unless the folder has that path already.
 need_conda_package() {
-  [[ ! -d $1/etc/OpenCL/vendors ]] || return 0
+  [[ ! -e $1/$3 ]] || return 0
   local conda
   conda=$(command -v micromamba || command -v mamba || command -v conda) ||
     die "$2 comes from conda-forge, which needs micromamba, mamba or conda in PATH"

@@ -34,7 +34,7 @@ use_oclgrind() {
 # use_conda_driver NAME PACKAGE
 use_conda_driver() {
   local prefix=$root/build/runtimes/$1
-  need_conda_package "$prefix" "$2"
+  need_conda_package "$prefix" "$2" etc/OpenCL/vendors
   use_driver "$1" "$(cat "$prefix"/etc/OpenCL/vendors/"$1"*.icd)"
   # These drivers need a newer C++ library than the system's. The rest of their lib/ must not hide the system's loader.
   mkdir -p "$prefix/cxx"

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Running the tests on each runtime, compiler and sanitizer.
 
-targets=(pocl pocl-two pocl-small opencl-1.2 pocl7 rusticl intel oclgrind clang c++20 asan tsan wine headers)
+targets=(pocl pocl-two pocl-small opencl-1.2 pocl7 rusticl intel oclgrind clang libc++ gcc-new c++20 asan tsan wine headers)
 
 build_tests() {
   prepare examples tools tests
@@ -30,6 +30,14 @@ run_tests() {
 use_toolchain() {
   build=$root/build/$1
   cmake_options+=("${@:2}")
+}
+
+# conda-forge's GCC, on the system's headers and libraries in place of its own.
+use_newest_gcc() {
+  local prefix=$root/build/runtimes/gcc compiler=bin/x86_64-conda-linux-gnu-g++ arch=x86_64-linux-gnu
+  need_conda_package "$prefix" gxx_impl_linux-64 $compiler
+  use_toolchain gcc-new "-DCMAKE_CXX_COMPILER=$prefix/$compiler" -DCMAKE_LIBRARY_ARCHITECTURE=$arch \
+    "-DCMAKE_CXX_FLAGS=--sysroot=/ -idirafter /usr/include/$arch -B/usr/lib/$arch"
 }
 
 use_wine() {
@@ -71,6 +79,11 @@ test_on() {
     intel) use_conda_driver intel intel-opencl-rt ;;
     oclgrind) use_oclgrind ;;
     clang) need_packages clang && use_toolchain clang -DCMAKE_CXX_COMPILER=clang++ ;;
+    libc++)
+      need_packages clang libc++-dev libc++abi-dev
+      use_toolchain libc++ -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS=-stdlib=libc++
+      ;;
+    gcc-new) use_newest_gcc ;;
     c++20) use_toolchain c++20 -DCMAKE_CXX_STANDARD=20 ;;
     asan)
       use_toolchain asan '-DCMAKE_CXX_FLAGS=-g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS'

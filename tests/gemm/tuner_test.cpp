@@ -105,7 +105,7 @@ TEST_CASE("the tuner stores what it measured, keeps other types, and leaves resu
 TEST_CASE("the neighbours of a tile that the tuner tries are right" * doctest::test_suite("slow")) {
   SKIP_ON_SIMULATOR();
   using namespace cleat::detail;
-  const DeviceInfo& device = info(test::device());
+  const DeviceInfo device = info(test::device());
   for (const GemmMath math : {GemmMath::f32, GemmMath::f16}) {
     const GemmTile start = default_tiles(math, device, traits(test::device())).at(0);
     for (const GemmTile& tile : neighbours_of(start, static_cast<unsigned>(vector_width(info(math).type, device)))) {

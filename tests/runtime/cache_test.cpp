@@ -1,4 +1,3 @@
-#include <chrono>
 #include <filesystem>
 #include <string>
 #include <thread>
@@ -30,11 +29,6 @@ std::string origin_of(const std::string& source = test::affine_source, const std
   return stats.cache_hits == 1 ? "cache" : "source";
 }
 
-void make_older(const std::string& path, int hours) {
-  const auto file = std::filesystem::u8path(path);
-  std::filesystem::last_write_time(file, std::filesystem::last_write_time(file) - std::chrono::hours(hours));
-}
-
 }  // namespace
 
 TEST_CASE("a program is built once, and again when its source or options change") {
@@ -49,7 +43,7 @@ TEST_CASE("a program is built once, and again when its source or options change"
 }
 
 TEST_CASE("the key names the device and its driver") {
-  const cleat::detail::DeviceInfo& info = cleat::detail::info(test::device());
+  const cleat::detail::DeviceInfo info = cleat::detail::info(test::device());
   CHECK(test::contains(cleat::detail::cache_key({test::device()}, "", "", ""), info.name, info.driver_version,
                        info.version, test::device().platform().version()));
 }
@@ -153,11 +147,11 @@ TEST_CASE("the cache keeps to its limit by dropping what has gone unused the lon
   const Fields fields{std::string(1000, 'x')};
   for (const char* key : {"a", "b", "c"}) {
     cache.store(key, fields);
-    for (const std::string& path : cache.files()) make_older(path, 1);
+    for (const std::string& path : cache.files()) test::make_older(path, 1);
   }
   const std::string foreign = test::write_file(root / "cache/notes.bin", std::string(9000, 'x'));
   const std::string abandoned = test::write_file(root / "cache/0123456789abcdef.bin.unfinished-1-0", "x");
-  make_older(abandoned, 2);
+  test::make_older(abandoned, 2);
   CHECK(cache.load("a") == fields);
   cache.store("d", fields);
   cache.store("too large", {std::string(3500, 'x')});

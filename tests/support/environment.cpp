@@ -1,6 +1,7 @@
 #include "support/environment.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -84,6 +85,10 @@ std::string write_file(const std::string& path, const std::string& bytes) {
   std::ofstream file(to_path(path), std::ios::binary);
   if (!(file << bytes << std::flush)) throw std::runtime_error("cannot write " + path);
   return path;
+}
+
+void make_older(const std::string& path, int hours) {
+  fs::last_write_time(to_path(path), fs::last_write_time(to_path(path)) - std::chrono::hours(hours));
 }
 
 std::vector<std::string> list_files(const std::string& folder) {

@@ -46,6 +46,9 @@ std::string read_file(const std::string& path);
 /// Creates the folders on the way, and returns `path`.
 std::string write_file(const std::string& path, const std::string& bytes);
 
+/// Moves the time of the file's last write back.
+void make_older(const std::string& path, int hours);
+
 /// The sorted paths of all files under `folder`, at any depth. Empty when there is no such folder.
 std::vector<std::string> list_files(const std::string& folder);
 
