@@ -4,12 +4,11 @@
 
 #include <cleat/algorithm/elementwise.hpp>
 #include <cleat/algorithm/fold.hpp>
+#include <cleat/runtime/slots.hpp>
 
-#include <map>
-#include <mutex>
+#include <memory>
 #include <string>
 #include <string_view>
-#include <utility>
 
 namespace cleat::detail {
 
@@ -17,14 +16,9 @@ namespace cleat::detail {
 /// reference for a dangling one.
 template <class Core, class... Arguments>
 const Core* made_once(std::string text, const KernelOptions& options, const Arguments&... arguments) {
-  struct Table {
-    std::mutex mutex;
-    std::map<std::string, const Core> cores;
-  };
-  static Table& table = *new Table;  // never destroyed, so that destructors of statics may compute
+  static Slots& cores = *new Slots;  // never destroyed, so that destructors of statics may compute
   append(text, {'\0', options.name, '\0', options.preamble, '\0', options.build_options, '\0', options.result_type});
-  const std::lock_guard<std::mutex> lock(table.mutex);
-  return &table.cores.try_emplace(std::move(text), arguments..., options).first->second;
+  return &cores.get<Core>(text, [&] { return std::make_shared<Core>(arguments..., options); });
 }
 
 CLEAT_NOINLINE inline const Elementwise* own_elementwise(std::string_view arguments, std::string_view operation,
