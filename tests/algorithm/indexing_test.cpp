@@ -121,7 +121,7 @@ TEST_CASE("add_at adds every duplicate's row, and repeats bit for bit") {
   };
   const auto first = run();
   CHECK(test::close(first, expected, 2e-6, 0));
-  for (int turn = 0; turn < test::repeats(1); ++turn) CHECK(test::same(run(), first));
+  CHECK(test::same(run(), first));
 }
 
 TEST_CASE("bincount counts, and sums weights") {

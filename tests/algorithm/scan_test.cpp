@@ -2,7 +2,6 @@
 #include <cmath>
 #include <complex>
 #include <numeric>
-#include <string_view>
 
 #include "common.hpp"
 
@@ -61,11 +60,10 @@ TEST_CASE("last_item and N let a scan partition an array in place") {
 }
 
 TEST_CASE("a segmented scan starts afresh, with or without across_seg_boundary") {
-  for (const std::string_view scan : {"a + b", "across_seg_boundary ? b : a + b"}) {
+  for (const char* scan : {"a + b", "across_seg_boundary ? b : a + b"}) {
     const cleat::ScanKernel<int> sums(test::context(), "const int *x, int rare, int *upto, int *before", "x[i]", scan,
                                       "0", "upto[i] = item; before[i] = prev_item", cleat::Segments("a % rare == 0"));
     for (const int rare : {3, 40000}) {
-      if (test::on_simulator() && (rare == 3) == (scan == "a + b")) continue;  // each scan and each spacing once
       const size_t n = test::size_or_simulated(300007, 2100);
       const auto x = test::random_vector<int>(n, 5, -50000, 50000);
       std::vector<int> upto(n), before(n);
@@ -97,7 +95,7 @@ TEST_CASE("cumsum of floats is accurate from an offset, and repeats bit for bit"
   const auto x = on_device(host)(Slice(3, {}));
   const auto sums = cleat::cumsum(x).get();
   CHECK(test::close(sums, host_cumsum<double>(std::vector<float>(host.begin() + 3, host.end())), 3e-6, 0));
-  for (int turn = 0; turn < test::repeats(3); ++turn) CHECK(test::same(cleat::cumsum(x).get(), sums));
+  for (int turn = 0; turn < 3; ++turn) CHECK(test::same(cleat::cumsum(x).get(), sums));
   CHECK(std::signbit(cleat::cumsum(on_device<float>({-0.F})).item()));
   CHECK(cleat::cumsum(on_device<float>({})).shape() == cleat::Shape{0});
 }

@@ -65,9 +65,6 @@ inline std::size_t size_or_simulated(std::size_t full, std::size_t simulated) {
   return on_simulator() ? simulated : full;
 }
 
-/// How often to repeat work to see that its result does not vary. The simulator always runs it in the same order.
-inline int repeats(int on_real_devices) { return on_simulator() ? 0 : on_real_devices; }
-
 }  // namespace test
 
 #define SKIP_WITHOUT_FP64() SKIP_IF(!::test::device().has_fp64(), "the device has no FP64")
