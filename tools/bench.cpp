@@ -174,13 +174,15 @@ class Bench {
   double arithmetic_rate(const std::string& macros, unsigned lanes) const {
     const detail::Traits& traits = detail::traits(queue_.device());
     const size_t group = is_cpu() ? 1 : traits.group_size;
-    const size_t items = size_t{detail::info(queue_.device()).compute_units} * (traits.software ? 2 : 32) * group;
+    const size_t groups = size_t{detail::info(queue_.device()).compute_units} * (traits.software ? 2 : 32);
+    const size_t items = groups * group;
     const cleat::Kernel chains = cleat::Program(queue_.context(), macros + arithmetic_source).kernel("chains");
     const cleat::Buffer<float> out(queue_.context(), items);
     size_t turns = 1;
     constexpr size_t most_turns = 16384;  // so that sixteen lanes still add up exactly in float
-    const double seconds = median_seconds(grow(
-        turns, most_turns, [&] { return [&] { chains(queue_, cleat::Grid(items).local(group), out, 1, 1, turns); }; }));
+    const double seconds = median_seconds(grow(turns, most_turns, [&] {
+      return [&] { chains(queue_, detail::groups_of(groups, group), out, 1, 1, turns); };
+    }));
     const std::vector<float> totals = out.get(queue_);
     for (size_t i = 0; i < items; ++i)
       require_right(totals[i] == static_cast<float>(sum_of_starts + 10 * (i % 2) + steps_per_turn * turns),
@@ -224,7 +226,7 @@ Status bench(const Selector& selector, double seconds) {
   const std::vector<cleat::Device> chosen = selected_devices(selector);
   Status status = success;
   for (const cleat::Device& device : selector ? chosen : cleat::devices()) {
-    say({detail::selector_of({&detail::info(device)}), "  ", device.name()});
+    say({detail::selector_of({&detail::info(device)}), "  ", detail::listed_name(detail::info(device))});
     try {
       Bench(device, seconds).run();
     } catch (const cleat::Error& error) {

@@ -42,6 +42,7 @@ Json device_as_json(const Survey& survey, const cleat::Device& device, bool verb
   Json entry = {{"id", info.id},
                 {"selector", detail::selector_of({&info})},
                 {"name", info.name},
+                {"board_name", info.board_name},
                 {"vendor", info.vendor},
                 {"platform", info.platform_name},
                 {"type", detail::class_name(detail::class_of(info))},
@@ -74,7 +75,7 @@ void print_device(const Survey& survey, const cleat::Device& device, bool verbos
   const auto row = [verbose](const std::string& name, std::initializer_list<detail::Piece> value) {
     say({"    ", padded(name, verbose ? 31 : 10), cat(value)});
   };
-  say({survey.chooses(device) ? "* " : "  ", info.name});
+  say({survey.chooses(device) ? "* " : "  ", detail::listed_name(info)});
   row("selector", {detail::selector_of({&info})});
   row("id", {info.id});
   row("type", {detail::class_name(detail::class_of(info)), ", by ", info.vendor});

@@ -22,13 +22,13 @@ __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS, long chunk) {
 // The first `wide_groups` take CLEAT_ITEMS elements for each work-item, whose loads are then in flight together.
 inline constexpr char elementwise_grouped_source[] = R"CLC(
 __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS, long wide_groups) {
-  const long group = get_group_id(0);
+  const long group = get_global_id(0) / CLEAT_GROUP, id = get_global_id(0) % CLEAT_GROUP;  // a launch may split groups
   if (CLEAT_ITEMS > 1 && group < wide_groups) {
-    const long first = group * (CLEAT_GROUP * CLEAT_ITEMS) + get_local_id(0);
+    const long first = group * (CLEAT_GROUP * CLEAT_ITEMS) + id;
 #pragma unroll
     for (int k = 0; k < CLEAT_ITEMS; ++k) cleat_operation(CLEAT_ARGS, first + k * CLEAT_GROUP);
   } else {
-    const long i = (group + wide_groups * (CLEAT_ITEMS - 1)) * CLEAT_GROUP + get_local_id(0);
+    const long i = (group + wide_groups * (CLEAT_ITEMS - 1)) * CLEAT_GROUP + id;
     if (i < cleat_n) cleat_operation(CLEAT_ARGS, i);
   }
 }

@@ -60,14 +60,15 @@ class Fold {
               " on the device, and the host's type is a ", describe(type_)});
     parameters.pop_back();
     const Queue queue(context);
-    kernel(queue, plain_variant(signature_), !scans ? Role::reduce : looks_back(queue) ? Role::sweep : Role::scan);
+    passes_for(queue, plain_variant(signature_), scans, 0);
   }
 
   /// An array of rank 0.
   CLEAT_NOINLINE View reduce(TemplateArguments arguments, const Context* context = nullptr) const {
     const TemplateCall call(signature_, arguments, context);
-    Level level = totals_of(call, {true, {}, call.size()}, nullptr);
-    while (level.count > 1) level = totals_of(call, level, nullptr);
+    const Passes passes = passes_for(call.queue(), call.variant(), false, call.size());
+    Level level = totals_of(call, passes, {true, {}, call.size()}, nullptr);
+    while (level.count > 1) level = totals_of(call, passes, level, nullptr);
     call.finish(nullptr);
     return {row_major({}), call.queue(), level.parts, type_};
   }
@@ -79,11 +80,12 @@ class Fold {
     Level level{true, {}, call.size()};
     if (reads_other_outputs_ || (reads_its_output_ && call.variant().back() == variant::aliased))
       level = staged_input(call, done);
-    const size_t tiles = ceil_div(level.count, tiling(call.queue()).tile);
-    if (looks_back(call.queue()) && tiles <= most_tiles_on_board) {
-      launch_scan(call, Role::sweep, level, true, empty_board(call.queue(), tiles, done), done);
+    const Passes passes = passes_for(call.queue(), call.variant(), true, level.count);
+    if (passes.sweeps) {
+      const size_t tiles = ceil_div(level.count, passes.shape.tile);
+      launch_scan(call, passes, level, true, empty_board(call.queue(), tiles, done), done);
     } else {
-      scan_level(call, level, true, done);
+      scan_level(call, passes, level, true, done);
     }
     call.finish(&done);
     return done;
@@ -107,36 +109,47 @@ class Fold {
     return segment_start_.empty() ? bytes : round_up(bytes, 4) + std::max<size_t>(alignment, 4);
   }
 
-  Tiling tiling(const Queue& queue) const {
-    return fold_tiling(info(queue.device()), traits(queue.device()), part_bytes());
+  /// The kernels of one call, which share their tiles. One that the call does not need is null.
+  struct Passes {
+    Tiling shape;
+    bool sweeps = false;
+    BuiltKernel *reduce = nullptr, *scan = nullptr;
+  };
+
+  Passes passes_for(const Queue& queue, std::string_view letters, bool scans, size_t count) const {
+    for (Traits fitted = traits(queue.device());;) {
+      Passes passes{fold_tiling(info(queue.device()), fitted, part_bytes())};
+      const Tiling& shape = passes.shape;
+      passes.sweeps = scans && shape.warps && fitted.groups_progress && !uses_last_item_ && part_bytes() <= 32 &&
+                      ceil_div(count, shape.tile) <= most_tiles_on_board;
+      if (scans) passes.scan = &kernel(queue, letters, passes.sweeps ? Role::sweep : Role::scan, shape);
+      if (scans && narrow_groups(fitted, shape.group, *passes.scan, queue)) continue;
+      if (passes.sweeps || (scans && count <= (uses_last_item_ ? 0 : shape.tile))) return passes;
+      passes.reduce = &kernel(queue, letters, Role::reduce, shape);
+      if (!narrow_groups(fitted, shape.group, *passes.reduce, queue)) return passes;
+    }
   }
 
-  bool looks_back(const Queue& queue) const {
-    return tiling(queue).warps && traits(queue.device()).groups_progress && !uses_last_item_ && part_bytes() <= 32;
-  }
-
-  Level totals_of(const TemplateCall& call, const Level& level, Event* done) const {
-    const Tiling shape = tiling(call.queue());
-    const size_t tiles = std::max<size_t>(ceil_div(level.count, shape.tile), 1);
+  Level totals_of(const TemplateCall& call, const Passes& passes, const Level& level, Event* done) const {
+    const size_t tiles = std::max<size_t>(ceil_div(level.count, passes.shape.tile), 1);
     Level totals{false, allocate(call.queue().context(), tiles * part_bytes()), tiles};
-    call.run(kernel(call.queue(), call.variant(), Role::reduce), groups_of(tiles, shape.group),
+    call.run(*passes.reduce, groups_of(tiles, passes.shape.group),
              {value<cl_int>(level.is_input), reads(level.parts), value<cl_ulong>(level.count), writes(totals.parts)},
              done);
     return totals;
   }
 
   /// Runs the output statement if `emits`, and otherwise scans the level in place.
-  void scan_level(const TemplateCall& call, const Level& level, bool emits, Event& done) const {
+  void scan_level(const TemplateCall& call, const Passes& passes, const Level& level, bool emits, Event& done) const {
     Level totals{false, {}, 0};
-    if (level.count > tiling(call.queue()).tile || (emits && uses_last_item_)) totals = totals_of(call, level, &done);
-    if (totals.count > 1) scan_level(call, totals, false, done);
-    launch_scan(call, Role::scan, level, emits, totals.parts, done);
+    if (level.count > passes.shape.tile || (emits && uses_last_item_)) totals = totals_of(call, passes, level, &done);
+    if (totals.count > 1) scan_level(call, passes, totals, false, done);
+    launch_scan(call, passes, level, emits, totals.parts, done);
   }
 
-  void launch_scan(const TemplateCall& call, Role role, const Level& level, bool emits, const Storage& totals,
-                   Event& done) const {
-    const Tiling shape = tiling(call.queue());
-    call.run(kernel(call.queue(), call.variant(), role), groups_of(ceil_div(level.count, shape.tile), shape.group),
+  static void launch_scan(const TemplateCall& call, const Passes& passes, const Level& level, bool emits,
+                          const Storage& totals, Event& done) {
+    call.run(*passes.scan, groups_of(ceil_div(level.count, passes.shape.tile), passes.shape.group),
              {value<cl_int>(level.is_input), writes(level.parts), value<cl_ulong>(level.count), value<cl_int>(emits),
               writes(totals)},
              &done);
@@ -156,16 +169,16 @@ class Fold {
   Level staged_input(const TemplateCall& call, Event& done) const {
     const size_t group = traits(call.queue().device()).group_size;
     Level level{false, allocate(call.queue().context(), saturating_multiply(call.size(), part_bytes())), call.size()};
-    call.run(kernel(call.queue(), call.variant(), Role::stage), groups_of(ceil_div(call.size(), group), group),
+    call.run(kernel(call.queue(), call.variant(), Role::stage, {}), groups_of(ceil_div(call.size(), group), group),
              {writes(level.parts)}, &done);
     return level;
   }
 
-  BuiltKernel& kernel(const Queue& queue, std::string_view letters, Role role) const {
+  BuiltKernel& kernel(const Queue& queue, std::string_view letters, Role role, const Tiling& shape) const {
     constexpr const char* names[] = {"reduce", "scan", "sweep", "stage"};
     const char* name = names[static_cast<int>(role)];
-    return template_kernel(queue, signature_, letters, name,
-                           [&] { return source(tiling(queue), letters, role, name); });
+    return template_kernel(queue, signature_, cat({letters, shape.group}), name,
+                           [&] { return source(shape, letters, role, name); });
   }
 
   CLEAT_COLD Source source(const Tiling& shape, std::string_view letters, Role role, const char* name) const {

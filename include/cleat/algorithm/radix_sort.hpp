@@ -94,13 +94,19 @@ class RadixSort {
                           const Place& indices) const {
     if (n_ == 0) return;
     const Queue& queue = keys_.queue;
-    const Tiling tiling = radix_tiling(info(queue.device()), traits(queue.device()), widest(type).size);
+    Traits fitted = traits(queue.device());
+    Tiling tiling;
+    BuiltKernel *count = nullptr, *scatter = nullptr;
+    do {
+      tiling = radix_tiling(info(queue.device()), fitted, widest(type).size);
+      count = &kernel(tiling, true, {}), scatter = &kernel(tiling, false, type);
+    } while (narrow_groups(fitted, tiling.group, *scatter, queue) ||
+             narrow_groups(fitted, tiling.group, *count, queue));
     const size_t groups = ceil_div(n_, tiling.tile);
     const View table = allocate_view(queue, position_, {256 * groups});
     const std::string table_argument = cat({cl_name(position_), " *table"});
     const Fold* offsets =
         own_fold("radix_offsets", position_, {table_argument, "table[i]", "a + b", "0", "table[i] = prev_item"});
-    BuiltKernel &count = kernel(tiling, true, {}), &scatter = kernel(tiling, false, type);
 
     Records from{place_of(keys_), values};
     for (unsigned pass = 0; pass < passes_; ++pass) {
@@ -122,9 +128,9 @@ class RadixSort {
                                     value<cl_int>(!from.values.storage),
                                     value<cl_int>(finishes_indices)};
       // Each kernel takes as many of these as it has parameters.
-      launch(queue, count, groups_of(groups, tiling.group), arguments, count.parameters.size(), nullptr);
+      launch(queue, *count, groups_of(groups, tiling.group), arguments, count->parameters.size(), nullptr);
       offsets->scan({table});
-      launch(queue, scatter, groups_of(groups, tiling.group), arguments, scatter.parameters.size(), nullptr);
+      launch(queue, *scatter, groups_of(groups, tiling.group), arguments, scatter->parameters.size(), nullptr);
       from = to;
     }
   }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <cleat/base/error.hpp>
+#include <cleat/base/process.hpp>
 
-#include <atomic>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,6 +16,7 @@ inline cl_int retain(cl_command_queue x) { return clRetainCommandQueue(x); }
 inline cl_int retain(cl_mem x) { return clRetainMemObject(x); }
 inline cl_int retain(cl_event x) { return clRetainEvent(x); }
 inline cl_int retain(cl_program x) { return clRetainProgram(x); }
+inline cl_int retain(cl_kernel x) { return clRetainKernel(x); }
 inline cl_int retain(cl_device_id x) { return clRetainDevice(x); }
 inline void release(cl_context x) { clReleaseContext(x); }
 inline void release(cl_command_queue x) { clReleaseCommandQueue(x); }
@@ -25,8 +26,16 @@ inline void release(cl_device_id x) { clReleaseDevice(x); }
 inline void release(cl_program x) { clReleaseProgram(x); }
 inline void release(cl_kernel x) { clReleaseKernel(x); }
 
-/// Set when the main thread has left `main`. A driver may be half gone by then, so objects are left to the system.
-inline std::atomic<bool> process_is_exiting{false};
+[[noreturn]] CLEAT_COLD inline void refuse_moved_from(const char* what) {
+  refuse({"this ", what, " has been moved from, and holds nothing. Assign to it before using it."});
+}
+
+/// What a shared handle points to. `what` names its class.
+template <class Pointer>
+CLEAT_INLINE inline auto& held(const Pointer& pointer, const char* what) {
+  if (!pointer) refuse_moved_from(what);
+  return *pointer;
+}
 
 /// Owns one reference to an OpenCL object.
 template <class Raw>
@@ -55,7 +64,7 @@ class Handle {
 
  private:
   CLEAT_NOINLINE static void drop(Raw raw) noexcept {
-    if (!process_is_exiting) release(raw);
+    if (!process_is_exiting && !driver_is_lost) release(raw);
   }
 
   Raw raw_ = nullptr;
@@ -64,6 +73,7 @@ class Handle {
 /// The Khronos wrapper of `raw`, with a reference of its own.
 template <class Wrapper, class Raw>
 Wrapper wrap(Raw raw) {
+  require_driver();
   check(retain(raw), "retaining a handle");
   return Wrapper(raw);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/base/compiler.hpp>
+#include <cleat/base/process.hpp>
 
 #include <mutex>
 #include <utility>
@@ -19,6 +20,7 @@ class Listed {
   Listed(const Listed&) = delete;
   Listed& operator=(const Listed&) = delete;
   CLEAT_COLD ~Listed() {
+    if (driver_is_lost) return;
     const std::lock_guard<std::mutex> lock(list_.mutex);
     Listed** link = &list_.first;
     while (*link != this) link = &(*link)->next_;
@@ -27,6 +29,7 @@ class Listed {
 
   template <class Method, class... Arguments>
   CLEAT_COLD static void for_each(Method action, const Arguments&... arguments) {
+    if (driver_is_lost) return;
     const std::lock_guard<std::mutex> lock(list().mutex);
     for (const Listed* item = list().first; item != nullptr; item = item->next_) (item->owner_->*action)(arguments...);
   }
@@ -47,10 +50,7 @@ class Listed {
   Listed* next_ = nullptr;
 };
 
-/// Has `action` run when the main thread exits, before any static is destroyed.
-///
-/// PoCL crashes if it still compiles or runs a kernel when its statics are destroyed. Some of those are made late, and
-/// so die before any static or atexit handler of ours. Only the main thread's thread-locals are sure to go first.
+/// Has `action` run when the main thread exits, before any static is destroyed, and before the actions given earlier.
 /// Call this to initialise a variable at namespace scope. On Windows the driver's threads are gone by then.
 template <void (*action)()>
 bool run_before_exit() {

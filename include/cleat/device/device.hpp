@@ -60,26 +60,27 @@ class Device {
   explicit Device(const cl::Device& native) : Device(native.get()) {}
 
   /// A name that selects this device and no other, such as "nvidia_h100_80gb_hbm3.0".
-  const std::string& id() const { return state_->info.id; }
-  const std::string& name() const { return state_->info.name; }
-  const std::string& vendor() const { return state_->info.vendor; }
+  const std::string& id() const { return held().info.id; }
+  const std::string& name() const { return held().info.name; }
+  const std::string& vendor() const { return held().info.vendor; }
   /// The driver's own text, such as "OpenCL 3.0 CUDA".
-  const std::string& version() const { return state_->info.version; }
-  Platform platform() const { return Platform(state_->platform); }
-  bool is_gpu() const { return (state_->info.type & CL_DEVICE_TYPE_GPU) != 0; }
+  const std::string& version() const { return held().info.version; }
+  Platform platform() const { return Platform(held().platform); }
+  bool is_gpu() const { return (held().info.type & CL_DEVICE_TYPE_GPU) != 0; }
   /// In bytes.
-  std::uint64_t global_memory() const { return state_->info.global_memory; }
-  bool has_fp64() const { return state_->info.fp64; }
+  std::uint64_t global_memory() const { return held().info.global_memory; }
+  bool has_fp64() const { return held().info.fp64; }
   /// Whether kernels may compute in `half`. Arrays of `cleat::half` do not need it.
   bool has_fp16() const { return has_extension("cl_khr_fp16"); }
-  bool has_extension(std::string_view name) const { return state_->info.has_extension(name); }
-  cl::Device native() const { return cl::Device(state_->handle.get(), true); }
+  bool has_extension(std::string_view name) const { return held().info.has_extension(name); }
+  cl::Device native() const { return cl::Device(held().handle.get(), true); }
 
-  friend bool operator==(const Device& a, const Device& b) { return a.state_->handle.get() == b.state_->handle.get(); }
+  friend bool operator==(const Device& a, const Device& b) { return a.held().handle.get() == b.held().handle.get(); }
   friend bool operator!=(const Device& a, const Device& b) { return !(a == b); }
 
  private:
   explicit Device(std::shared_ptr<const detail::DeviceState> state) : state_(std::move(state)) {}
+  const detail::DeviceState& held() const { return detail::held(state_, "Device"); }
   friend const detail::DeviceState& detail::state(const Device&);
   friend std::vector<Device> detail::all_devices();
   std::shared_ptr<const detail::DeviceState> state_;
@@ -87,7 +88,7 @@ class Device {
 
 namespace detail {
 
-inline const DeviceState& state(const Device& device) { return *device.state_; }
+inline const DeviceState& state(const Device& device) { return device.held(); }
 inline const DeviceInfo& info(const Device& device) { return state(device).info; }
 inline const Traits& traits(const Device& device) { return state(device).traits; }
 inline cl_device_id raw(const Device& device) { return state(device).handle.get(); }
@@ -112,6 +113,7 @@ CLEAT_COLD inline std::vector<cl_platform_id> platform_ids() {
 inline constexpr char cannot_list_devices[] = "cannot list its devices";
 
 CLEAT_COLD inline std::vector<cl_device_id> device_ids(cl_platform_id platform) {
+  watch_for_forks();
   cl_uint count = 0;
   const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
   if (status == CL_DEVICE_NOT_FOUND) return {};
@@ -127,6 +129,18 @@ CLEAT_COLD inline std::vector<cl_device_id> device_ids(cl_platform_id platform) 
   return ids;
 }
 
+/// Other drivers answer a vendor's queries too, as PoCL does for CUDA, but take neither its options nor its assembly.
+CLEAT_COLD inline void query_vendor_details(cl_device_id id, Driver driver, DeviceInfo& info) {
+  constexpr cl_device_info capability_major = 0x4000, capability_minor = 0x4001, board_name = 0x4038;
+  if (driver == Driver::nvidia && info.has_extension("cl_nv_device_attribute_query"))
+    info.nvidia_capability = 10 * query<cl_uint>(clGetDeviceInfo, id, capability_major) +
+                             query<cl_uint>(clGetDeviceInfo, id, capability_minor);
+  size_t bytes = 0;
+  if ((driver == Driver::amd || info.has_extension("cl_amd_device_attribute_query")) &&
+      clGetDeviceInfo(id, board_name, 0, nullptr, &bytes) == CL_SUCCESS)
+    info.board_name = query_text(clGetDeviceInfo, id, board_name);
+}
+
 CLEAT_COLD inline std::shared_ptr<DeviceState> describe_device(cl_device_id id) {
   auto device = shared(new DeviceState());
   device->handle = Handle<cl_device_id>::share(id);
@@ -134,6 +148,7 @@ CLEAT_COLD inline std::shared_ptr<DeviceState> describe_device(cl_device_id id) 
   device->info = query_device(id);
   device->info.id = id_stem(device->info.name);
   device->traits = traits_of(device->info);
+  query_vendor_details(id, device->traits.driver, device->info);
   return device;
 }
 

@@ -12,11 +12,13 @@ namespace cleat::detail {
 struct DeviceInfo {
   std::string id;  // such as "nvidia_h100_80gb_hbm3.0": the name, and a count of earlier devices with that name
   std::string name, vendor, platform_name;
+  std::string board_name;  // such as "AMD Radeon RX 6800", where the name is only the chip's: "gfx1030"
   std::string version, c_version, driver_version, extensions;
   size_t platform_index = 0, device_index = 0;  // as `clinfo -l` numbers them
   cl_device_type type = CL_DEVICE_TYPE_GPU;
   bool fp64 = false;
-  bool unified_memory = false;  // shares the host's memory
+  bool rounds_division = false;  // of floats correctly, and their square roots, if it is asked to
+  bool unified_memory = false;   // shares the host's memory
   bool dedicated_local_memory = true;
   unsigned compute_units = 1, clock_mhz = 0;
   unsigned native_float_width = 1;
@@ -32,6 +34,11 @@ struct DeviceInfo {
   }
 };
 
+/// The name that a list of devices shows.
+CLEAT_COLD inline std::string listed_name(const DeviceInfo& device) {
+  return contains(device.name, device.board_name) ? device.name : cat({device.name, " [", device.board_name, "]"});
+}
+
 /// A device's name in lower case, with each run of other characters than letters and digits as one underscore.
 CLEAT_COLD inline std::string id_stem(std::string_view name) {
   std::string stem;
@@ -46,7 +53,7 @@ CLEAT_COLD inline std::string id_stem(std::string_view name) {
   return stem;
 }
 
-/// Fills in all but the id and the indices, which depend on the other devices.
+/// Fills in all but the id and the indices, which depend on the other devices, and what only one vendor reports.
 CLEAT_COLD inline DeviceInfo query_device(cl_device_id device) {
   const auto text = [device](cl_device_info what) { return query_text(clGetDeviceInfo, device, what); };
   const auto number = [device](cl_device_info what) { return query<cl_uint>(clGetDeviceInfo, device, what); };
@@ -64,6 +71,7 @@ CLEAT_COLD inline DeviceInfo query_device(cl_device_id device) {
   info.extensions = text(CL_DEVICE_EXTENSIONS);
   info.type = wide(CL_DEVICE_TYPE);
   info.fp64 = info.has_extension("cl_khr_fp64");
+  info.rounds_division = (wide(CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
   info.unified_memory = number(CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
   info.dedicated_local_memory = number(CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
   info.compute_units = number(CL_DEVICE_MAX_COMPUTE_UNITS);
@@ -77,10 +85,6 @@ CLEAT_COLD inline DeviceInfo query_device(cl_device_id device) {
   info.local_memory = wide(CL_DEVICE_LOCAL_MEM_SIZE);
   const auto items = query_list<size_t>(clGetDeviceInfo, device, cl_device_info{CL_DEVICE_MAX_WORK_ITEM_SIZES});
   for (size_t axis = 0; axis < 3; ++axis) info.max_item_sizes[axis] = axis < items.size() ? items[axis] : 1;
-  if (info.has_extension("cl_nv_device_attribute_query")) {
-    constexpr cl_device_info capability_major = 0x4000, capability_minor = 0x4001;
-    info.nvidia_capability = 10 * number(capability_major) + number(capability_minor);
-  }
   return info;
 }
 

@@ -34,7 +34,7 @@ CLEAT_COLD inline const DeviceInfo* ask_for_platform(const Machine& machine, con
   for (size_t platform = 0; platform < machine.platforms.size(); ++platform) {
     const DeviceList devices = offered(machine, platform);
     if (devices.empty()) continue;
-    console.print({"[", platform, "] ", machine.platforms[platform], ": ", best_of(devices)->name});
+    console.print({"[", platform, "] ", machine.platforms[platform], ": ", listed_name(*best_of(devices))});
     if (devices.size() > 1) console.print({" and ", devices.size() - 1, " more"});
     console.print({"\n"});
   }
@@ -57,7 +57,7 @@ CLEAT_COLD inline DeviceList ask_for_devices(const Machine& machine, const Conso
   if (devices.size() == 1) return {best};
   console.print({"Choose device:\n"});
   for (const DeviceInfo* device : devices)
-    console.print({"[", device->device_index, "] ", device->name, " (", class_name(class_of(*device)), ", ",
+    console.print({"[", device->device_index, "] ", listed_name(*device), " (", class_name(class_of(*device)), ", ",
                    byte_count(device->global_memory), ")\n"});
   for (;;) {
     const std::string answer = console.ask(best->device_index);

@@ -27,11 +27,12 @@ CLEAT_COLD inline size_t as_index(std::string_view field) {
   return (field.size() == 2 ? 10 * digit(field.front()) : 0) + digit(field.back());
 }
 
-/// Whether `word`, in lower case, is part of the device's name or id. A whole id names one device and no other.
+/// Whether `word`, in lower case, is part of the device's name, board's name or id. A whole id names no other device.
 CLEAT_COLD inline bool is_named(const Machine& machine, const DeviceInfo& device, std::string_view word) {
   for (const DeviceInfo* other : machine.devices)
     if (other->id == word) return other == &device;
-  return contains(device.id, word) || contains(lower(device.name), word);
+  return contains(device.id, word) || contains(lower(device.name), word) || contains(lower(device.board_name), word) ||
+         contains(id_stem(device.board_name), word);
 }
 
 /// Whether one entry of CLEAT_VISIBLE_DEVICES lets the device be seen.
@@ -167,8 +168,8 @@ CLEAT_COLD inline Selection select_devices(const Machine& machine, std::string_v
 CLEAT_COLD inline std::string list_choices(const Machine& machine) {
   std::string text;
   for (const DeviceInfo* device : offered(machine))
-    append(text, {"\n  ", selector_of({device}), "  ", device->name, " (", class_name(class_of(*device)), ", on ",
-                  device->platform_name, ")"});
+    append(text, {"\n  ", selector_of({device}), "  ", listed_name(*device), " (", class_name(class_of(*device)),
+                  ", on ", device->platform_name, ")"});
   return text;
 }
 

@@ -20,18 +20,23 @@ struct Traits {
   size_t group_size;        // a power of two that suits GPU-style kernels, and that any modest kernel may use
   std::uint64_t max_turns;  // of all the loops in one work-item together
   bool groups_progress;     // a running group goes on running, so a later one may wait for it
+  bool compiles_at_launch;  // on a thread of its own, and again for each size of group
   bool software;            // a renderer or a simulator: a last resort
   bool tested;              // cleat's tests have run on this driver
 };
 
 inline constexpr std::uint64_t unlimited_turns = UINT64_MAX;
 
+CLEAT_COLD inline bool is_on_pocl(const DeviceInfo& info) {
+  return contains(lower(info.platform_name), "portable computing language");
+}
+
 CLEAT_COLD inline Driver driver_of(const DeviceInfo& info) {
   const std::string name = lower(info.name), platform = lower(info.platform_name), vendor = lower(info.vendor);
   if (contains(platform, "oclgrind")) return Driver::oclgrind;
   if (contains(name, "llvmpipe")) return Driver::llvmpipe;
   if ((info.type & CL_DEVICE_TYPE_GPU) == 0 && (info.type & CL_DEVICE_TYPE_CPU) != 0) {
-    if (contains(platform, "portable computing language")) return Driver::pocl;
+    if (is_on_pocl(info)) return Driver::pocl;
     return contains(platform, "intel") ? Driver::intel_cpu : Driver::other_cpu;
   }
   if (contains(platform, "nvidia")) return Driver::nvidia;
@@ -53,21 +58,22 @@ CLEAT_COLD inline Traits traits_of(const DeviceInfo& info) {
   // llvmpipe calls itself a CPU, but silently ends a work-item's loops near 65,535 turns.
   // clang-format off
   constexpr Traits table[] = {
-      // driver           style       group turns            progress software tested
-      {Driver::nvidia,    Style::gpu, 256,  unlimited_turns, true,    false,   true},
-      {Driver::amd,       Style::gpu, 256,  unlimited_turns, false,   false,   false},
-      {Driver::intel_gpu, Style::gpu, 256,  unlimited_turns, false,   false,   false},
-      {Driver::intel_cpu, Style::cpu, 64,   unlimited_turns, false,   false,   true},
-      {Driver::apple,     Style::gpu, 256,  unlimited_turns, false,   false,   false},
-      {Driver::mali,      Style::gpu, 64,   unlimited_turns, false,   false,   false},
-      {Driver::pocl,      Style::cpu, 64,   unlimited_turns, false,   false,   true},
-      {Driver::llvmpipe,  Style::gpu, 32,   60000,           false,   true,    true},
-      {Driver::oclgrind,  Style::gpu, 64,   unlimited_turns, false,   true,    true},
-      {Driver::other_cpu, Style::cpu, 64,   unlimited_turns, false,   false,   false},
-      {Driver::other_gpu, Style::gpu, 128,  unlimited_turns, false,   false,   false},
+      // driver           style       group turns            progress launch software tested
+      {Driver::nvidia,    Style::gpu, 256,  unlimited_turns, true,    false, false,   true},
+      {Driver::amd,       Style::gpu, 256,  unlimited_turns, false,   false, false,   false},
+      {Driver::intel_gpu, Style::gpu, 256,  unlimited_turns, false,   false, false,   false},
+      {Driver::intel_cpu, Style::cpu, 64,   unlimited_turns, false,   false, false,   true},
+      {Driver::apple,     Style::gpu, 256,  unlimited_turns, false,   false, false,   false},
+      {Driver::mali,      Style::gpu, 64,   unlimited_turns, false,   false, false,   false},
+      {Driver::pocl,      Style::cpu, 64,   unlimited_turns, false,   true,  false,   true},
+      {Driver::llvmpipe,  Style::gpu, 32,   60000,           false,   true,  true,    true},
+      {Driver::oclgrind,  Style::gpu, 64,   unlimited_turns, false,   false, true,    true},
+      {Driver::other_cpu, Style::cpu, 64,   unlimited_turns, false,   false, false,   false},
+      {Driver::other_gpu, Style::gpu, 128,  unlimited_turns, false,   false, false,   false},
   };
   // clang-format on
   Traits traits = table[static_cast<size_t>(driver_of(info))];
+  traits.compiles_at_launch = traits.compiles_at_launch || is_on_pocl(info);  // its GPUs too
   while (traits.group_size > 1 &&
          (traits.group_size > info.max_group_size || traits.group_size > info.max_item_sizes[0]))
     traits.group_size /= 2;

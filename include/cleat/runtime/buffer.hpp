@@ -54,7 +54,7 @@ class Buffer {
   Buffer(const Context& context, const std::vector<T>& host)
       : storage_(detail::with_elements(host, [&](const T* data) { return copy_of(context, data, host.size()); })) {}
   /// Adopts and retains a buffer that the caller made.
-  Buffer(const Context& context, cl_mem native) : storage_(detail::adopt_storage(context, native)) {}
+  Buffer(const Context& context, cl_mem native) : storage_(detail::Storage::adopt(context, native)) {}
   template <class Native, std::enable_if_t<std::is_base_of_v<cl::Buffer, Native>, int> = 0>
   Buffer(const Context& context, const Native& native) : Buffer(context, native.get()) {}
 

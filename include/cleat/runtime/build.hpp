@@ -90,9 +90,10 @@ CLEAT_COLD inline void record_build(const Context& context, const BuiltProgram& 
 /// Builds for some of the context's devices.
 CLEAT_COLD inline std::shared_ptr<BuiltProgram> build(const Context& context, const std::vector<Device>& devices,
                                                       const Source& source) {
+  const Exit::Compiling compiling;
   const std::uint64_t start = host_nanoseconds();
   std::string text = with_builtin_headers(with_df64_macros(context, devices, source, build));
-  dump_source(text, source.options);
+  dump_source(text, all_options(devices, source.options));
   const IncludeScan includes(text, source.options);
   const DiskCache cache(includes.complete() && !DiskCache::is_turned_off() ? DiskCache::user_folder() : "");
   const std::string key = cache.open() ? cache_key(devices, text, source.options, includes.summary()) : "";

@@ -5,6 +5,7 @@
 #include <cleat/runtime/grid.hpp>
 #include <cleat/runtime/parameter.hpp>
 
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -23,8 +24,9 @@ struct BuiltKernel {
   std::string name;
   Handle<cl_kernel> handle;
   std::vector<Parameter> parameters;
-  std::vector<KernelLimits> limits;  // for each device of the context; real for those that it was built for
-  std::mutex mutex;                  // from setting the arguments until the launch is enqueued
+  std::vector<KernelLimits> limits;    // for each device of the context; real for those that it was built for
+  std::mutex mutex;                    // from setting the arguments until the launch is enqueued
+  std::uint64_t group_sizes_seen = 0;  // under the mutex
 };
 
 /// It holds no Context, so a context may keep it.
@@ -50,6 +52,7 @@ CLEAT_COLD inline KernelLimits query_limits(cl_kernel kernel, const Device& devi
       traits(device).driver == Driver::nvidia
           ? info(device).max_group_size
           : query<size_t>(clGetKernelWorkGroupInfo, kernel, raw(device), What{CL_KERNEL_WORK_GROUP_SIZE});
+  if (limits.max_group_size == 0) limits.max_group_size = 1;
   limits.local_bytes = static_cast<size_t>(
       query<cl_ulong>(clGetKernelWorkGroupInfo, kernel, raw(device), What{CL_KERNEL_LOCAL_MEM_SIZE}));
   Range required;

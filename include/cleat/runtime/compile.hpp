@@ -10,17 +10,31 @@
 
 namespace cleat::detail {
 
+/// The caller's options, after those that every program gets.
+CLEAT_COLD inline std::string all_options(const std::vector<Device>& devices, const std::string& options) {
+  // Left alone, a compiler may divide floats by multiplying with a reciprocal, so that `x / x` need not be 1.
+  bool rounds =
+      !contains_word(options, "-cl-fast-relaxed-math") && !contains_word(options, "-cl-unsafe-math-optimizations");
+  for (const Device& device : devices) rounds = rounds && info(device).rounds_division;
+  // Oclgrind cannot interpret some of the instructions that optimising and inlining make.
+  const bool simulated = traits(devices[0]).driver == Driver::oclgrind;
+  return cat({"-cl-kernel-arg-info ", rounds ? "-cl-fp32-correctly-rounded-divide-sqrt " : "",
+              simulated ? "-cl-opt-disable -DCLEAT_NO_INLINING " : "", options});
+}
+
+/// The last two are how NVIDIA's driver reports its assembler's errors, such as too much local memory.
+inline bool means_build_error(cl_int status) {
+  return status == CL_BUILD_PROGRAM_FAILURE || status == CL_INVALID_BUILD_OPTIONS || status == CL_INVALID_BINARY ||
+         status == -9999;
+}
+
 /// `source` is empty for a program that is made of binaries.
 CLEAT_COLD inline void compile(cl_program program, const std::vector<Device>& devices, const std::string& options,
                                std::string_view source = {}) {
   const std::vector<cl_device_id> ids = raw_ids(devices);
-  // Oclgrind cannot interpret some of the instructions that optimising and inlining make.
-  const bool simulated = traits(devices[0]).driver == Driver::oclgrind;
-  const std::string all_options =
-      cat({"-cl-kernel-arg-info ", simulated ? "-cl-opt-disable -DCLEAT_NO_INLINING " : "", options});
-  const cl_int status =
-      clBuildProgram(program, static_cast<cl_uint>(ids.size()), ids.data(), all_options.c_str(), nullptr, nullptr);
-  if (status != CL_BUILD_PROGRAM_FAILURE && status != CL_INVALID_BUILD_OPTIONS) return check(status, "clBuildProgram");
+  const cl_int status = clBuildProgram(program, static_cast<cl_uint>(ids.size()), ids.data(),
+                                       all_options(devices, options).c_str(), nullptr, nullptr);
+  if (!means_build_error(status)) return check(status, "clBuildProgram");
 
   std::string logs;
   for (const Device& device : devices) {

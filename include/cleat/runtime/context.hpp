@@ -79,6 +79,7 @@ CLEAT_COLD inline std::shared_ptr<ContextState> make_context(Handle<cl_context> 
 
 CLEAT_COLD inline std::shared_ptr<ContextState> create_context(const std::vector<Device>& devices,
                                                                const Config& config) {
+  require_driver();
   if (devices.empty()) refuse({"a Context needs at least one device"});
   for (const Device& device : devices) {
     if (device.platform() != devices[0].platform())
@@ -98,6 +99,7 @@ CLEAT_COLD inline std::shared_ptr<ContextState> create_context(const std::vector
 }
 
 CLEAT_COLD inline std::shared_ptr<ContextState> adopt_context(cl_context native, const Config& config) {
+  require_driver();
   if (native == nullptr) refuse({"Context was given a null handle"});
   const auto ids = query_list<cl_device_id>(clGetContextInfo, native, cl_context_info{CL_CONTEXT_DEVICES});
   return make_context(Handle<cl_context>::share(native), std::vector<Device>(ids.begin(), ids.end()), config);
@@ -119,12 +121,12 @@ class Context {
   explicit Context(const cl::Context& native, const Config& config = {}) : Context(native.get(), config) {}
 
   /// The first device, which a queue takes by default.
-  const Device& device() const { return state_->devices.front(); }
-  const std::vector<Device>& devices() const { return state_->devices; }
-  cl::Context native() const { return detail::wrap<cl::Context>(state_->handle.get()); }
+  const Device& device() const { return devices().front(); }
+  const std::vector<Device>& devices() const { return detail::held(state_, "Context").devices; }
+  cl::Context native() const { return detail::wrap<cl::Context>(detail::state(*this).handle.get()); }
 
   Stats stats() const {
-    const detail::ContextState& s = *state_;
+    const detail::ContextState& s = detail::state(*this);
     const double seconds = 1e-9 * static_cast<double>(s.build_nanoseconds);
     return {s.builds, s.cache_hits, seconds, s.launches, s.pool.bytes_in_use(), s.pool.bytes_peak()};
   }
@@ -139,7 +141,10 @@ class Context {
 
 namespace detail {
 
-inline ContextState& state(const Context& context) { return *context.state_; }
+inline ContextState& state(const Context& context) {
+  require_driver();
+  return held(context.state_, "Context");
+}
 inline cl_context raw(const Context& context) { return state(context).handle.get(); }
 
 /// Refuses objects of two contexts in one `operation`.

@@ -36,6 +36,7 @@ class Event {
   /// Blocks until the work is done.
   void wait() const {
     if (!state_) return;
+    detail::require_driver();
     cl_event last = state_->last.get();
     detail::check(clWaitForEvents(1, &last), "waiting for an event");
   }
@@ -44,6 +45,7 @@ class Event {
   /// have been made with `Profiling::on`.
   double seconds() const {
     if (!state_) return 0;
+    detail::require_driver();
     if (state_->stream && !profiles(state_->stream->get())) refuse_untimed();
     wait();
     const cl_ulong start = time((state_->first ? state_->first : state_->last).get(), CL_PROFILING_COMMAND_START);

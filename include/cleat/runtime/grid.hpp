@@ -41,9 +41,11 @@ CLEAT_COLD inline std::string describe(const Range& range) {
 struct GridState {
   Range global, local;
   bool round_up = false;
+  bool may_split = false;  // a group that is too large for the kernel is launched as several
 };
 
 inline const GridState& state(const Grid& grid);
+inline Grid groups_of(size_t groups, size_t items);
 
 }  // namespace detail
 
@@ -78,6 +80,7 @@ class Grid {
   }
 
   friend const detail::GridState& detail::state(const Grid&);
+  friend Grid detail::groups_of(size_t, size_t);
   detail::GridState state_;
 };
 
@@ -85,8 +88,13 @@ namespace detail {
 
 inline const GridState& state(const Grid& grid) { return grid.state_; }
 
-/// `groups` work-groups of `items` work-items.
-inline Grid groups_of(size_t groups, size_t items) { return Grid(groups * items).local(items); }
+/// `groups` work-groups of `items` work-items, or as many work-items in smaller groups if the device allows the kernel
+/// no more. A kernel that counts on the size must state it, and its caller must go by `narrow_groups`.
+inline Grid groups_of(size_t groups, size_t items) {
+  Grid grid = Grid(groups * items).local(items);
+  grid.state_.may_split = true;
+  return grid;
+}
 
 }  // namespace detail
 }  // namespace cleat

@@ -11,8 +11,8 @@ namespace cleat {
 template <class T>
 class Buffer;
 
-/// A range of a buffer's elements that the host may read and write. It unmaps when it is destroyed, and until then no
-/// kernel or transfer may use the buffer.
+/// A range of a buffer's elements that the host may read and write. It unmaps when it is destroyed, and until then any
+/// other use of the buffer is refused.
 template <class T>
 class Mapping {
  public:
@@ -23,9 +23,10 @@ class Mapping {
         size_(std::exchange(other.size_, 0)) {}
   Mapping& operator=(Mapping&&) = delete;
   ~Mapping() {
-    if (data_ == nullptr) return;
+    if (data_ == nullptr || detail::driver_is_lost) return;
     clEnqueueUnmapMemObject(detail::raw(queue_), storage_.get(), data_, 0, nullptr, nullptr);
     detail::state(queue_).stream->finish();  // another queue may use the buffer next
+    storage_.end_mapping();
     storage_.note_write();
   }
 
@@ -49,6 +50,7 @@ class Mapping {
                                                  size_ * sizeof(T), 0, nullptr, event, &status));
       return status != CL_SUCCESS ? status : detail::state(queue_).stream->settle();
     });
+    storage_.begin_mapping();
   }
 
   Queue queue_;

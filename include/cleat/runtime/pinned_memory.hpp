@@ -30,7 +30,7 @@ class PinnedMemory {
 
  private:
   CLEAT_COLD void unmap() {
-    if (data_ == nullptr) return;
+    if (data_ == nullptr || driver_is_lost) return;
     clEnqueueUnmapMemObject(queue_.get(), memory_.get(), std::exchange(data_, nullptr), 0, nullptr, nullptr);
     clFinish(queue_.get());
   }

@@ -22,6 +22,7 @@ struct ProgramState {
 
   /// The named kernel, with the types of its parameters resolved.
   CLEAT_NOINLINE BuiltKernel& kernel(std::string_view name) {
+    require_driver();
     BuiltKernel& found = built->kernel(name);
     const std::lock_guard<std::mutex> lock(mutex);
     char& done = resolved[static_cast<size_t>(&found - built->kernels.data())];
@@ -45,7 +46,7 @@ class Kernel {
   /// Checks the arguments against the kernel's signature, and enqueues it.
   template <class... Arguments>
   Event operator()(const Queue& queue, const Grid& grid, const Arguments&... arguments) const {
-    detail::require_same_context(program_->context, queue.context(), name());
+    detail::require_same_context(detail::held(program_, "Kernel").context, queue.context(), kernel_->name);
     detail::Argument bound[sizeof...(Arguments) + 1];  // one more than needed, since an array cannot be empty
     // One expression, so that any temporary that `get` makes lives until the kernel is enqueued.
     using Given = std::initializer_list<detail::KernelArgument>;
@@ -54,13 +55,17 @@ class Kernel {
                                sizeof...(Arguments));
   }
 
-  const std::string& name() const { return kernel_->name; }
-  cl::Kernel native() const { return cl::Kernel(kernel_->handle.get(), true); }
+  const std::string& name() const { return built().name; }
+  cl::Kernel native() const { return detail::wrap<cl::Kernel>(built().handle.get()); }
 
  private:
   friend class Program;
   Kernel(std::shared_ptr<detail::ProgramState> program, std::string_view name)
-      : program_(std::move(program)), kernel_(&program_->kernel(name)) {}
+      : program_(std::move(program)), kernel_(&detail::held(program_, "Program").kernel(name)) {}
+  const detail::BuiltKernel& built() const {
+    if (!program_) detail::refuse_moved_from("Kernel");
+    return *kernel_;
+  }
 
   std::shared_ptr<detail::ProgramState> program_;
   detail::BuiltKernel* kernel_;
@@ -75,8 +80,8 @@ class Program {
             detail::shared(new detail::ProgramState(context, detail::Source{std::move(source), std::move(options)}))) {}
 
   Kernel kernel(std::string_view name) const { return Kernel(state_, name); }
-  const Context& context() const { return state_->context; }
-  cl::Program native() const { return cl::Program(state_->built->handle.get(), true); }
+  const Context& context() const { return detail::held(state_, "Program").context; }
+  cl::Program native() const { return detail::wrap<cl::Program>(detail::held(state_, "Program").built->handle.get()); }
 
  private:
   std::shared_ptr<detail::ProgramState> state_;

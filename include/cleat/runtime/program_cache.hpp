@@ -5,10 +5,10 @@
 #include <cleat/runtime/built_program.hpp>
 #include <cleat/runtime/compile.hpp>
 #include <cleat/runtime/disk_cache.hpp>
+#include <cleat/runtime/exit.hpp>
 #include <cleat/runtime/stream.hpp>
 
 #include <atomic>
-#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -28,7 +28,8 @@ CLEAT_COLD inline std::string cache_key(const std::vector<Device>& devices, cons
        {"POCL_KERNEL_CACHE", "POCL_EXTRA_BUILD_FLAGS", "POCL_WORK_GROUP_METHOD", "POCL_LLVM_CPU_NAME",
         "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND", "OCLGRIND_BUILD_OPTIONS", "RUSTICL_FEATURES"})
     append(key, {path_from(variable), "\n"});
-  append(key, {options.size(), "\n", options, includes.size(), "\n", includes, text});
+  const std::string given = all_options(devices, options);
+  append(key, {given.size(), "\n", given, includes.size(), "\n", includes, text});
   return key;
 }
 
@@ -81,7 +82,7 @@ CLEAT_COLD inline bool rename_pocl_folder(std::string& binary) {
   return true;
 }
 
-/// Stores a program when it is destroyed, or when the process exits. The fields are a binary for each device, then
+/// Stores a program when it is destroyed, or when the main thread exits. The fields are a binary for each device, then
 /// the signatures.
 class CacheWriter {
  public:
@@ -102,10 +103,8 @@ class CacheWriter {
   CLEAT_COLD bool gains_by_waiting(bool lives_with_context) {
     if (!writes_at_exit || traits(devices_[0]).driver != Driver::pocl) return false;
     if (!lives_with_context && !is_pocl_without_cache(devices_[0])) return false;
-    // If another thread than the main one calls exit, a static context may outlive the driver's compiler.
-    static const bool can_tell = std::atexit([] { too_late = true; }) == 0;
-    may_be_running_ = can_tell && !lives_with_context;
-    return can_tell;
+    may_be_running_ = !lives_with_context;
+    return true;
   }
 
   /// Stores now any program that is waiting to be stored under `key`.
@@ -116,9 +115,11 @@ class CacheWriter {
     if (key == key_) write(true);
   }
   CLEAT_COLD void write(bool may_be_running) noexcept {
-    if (written_.exchange(true) || too_late) return;
+    // A static context may outlive the driver's compiler.
+    if (written_.exchange(true) || process_is_exiting || driver_is_lost) return;
     try {
       if (may_be_running) Stream::finish_all();  // its machine code may not be made yet
+      const Exit::Compiling compiling;
       std::vector<std::string> fields = binaries_of(program_.get(), devices_);
       for (const std::string& binary : fields)
         if (binary.empty()) return;
@@ -131,7 +132,6 @@ class CacheWriter {
   static void write_all() { Listed<CacheWriter>::for_each(&CacheWriter::write, true); }
 
   static inline const bool writes_at_exit = run_before_exit<write_all>();
-  static inline std::atomic<bool> too_late{false};
 
   DiskCache cache_;
   std::string key_, signatures_;

@@ -3,6 +3,7 @@
 
 #include <cleat/runtime/context.hpp>
 #include <cleat/runtime/event.hpp>
+#include <cleat/runtime/exit.hpp>
 #include <cleat/runtime/stream.hpp>
 
 #include <memory>
@@ -73,14 +74,17 @@ class Queue {
   Queue(const Context& context, cl_command_queue native) : state_(detail::adopt_queue(context, native)) {}
   Queue(const Context& context, const cl::CommandQueue& native) : Queue(context, native.get()) {}
 
-  const Context& context() const { return state_->context; }
-  const Device& device() const { return context().devices()[state_->device_index]; }
+  const Context& context() const { return detail::held(state_, "Queue").context; }
+  const Device& device() const {
+    const detail::QueueState& own = detail::held(state_, "Queue");
+    return own.context.devices()[own.device_index];
+  }
   cl::CommandQueue native() const { return detail::wrap<cl::CommandQueue>(get()); }
 
   /// Starts the work enqueued so far.
   void flush() const { detail::check(clFlush(get()), "flushing a queue"); }
   /// Blocks until the work enqueued so far is done.
-  void finish() const { detail::check(state_->stream->finish(), "finishing a queue"); }
+  void finish() const { detail::check(detail::state(*this).stream->finish(), "finishing a queue"); }
 
   /// An event that completes with the work enqueued so far.
   CLEAT_NOINLINE Event marker() const {
@@ -94,7 +98,7 @@ class Queue {
   /// Makes later work wait for `event`. It blocks only for an event of another context, which no queue can wait for.
   void wait_for(const Event& event) const {
     const detail::EventState* other = detail::state(event);
-    if (other == nullptr || other->stream == state_->stream) return;
+    if (other == nullptr || other->stream == detail::state(*this).stream) return;
     cl_event last = other->last.get();
     if (detail::query<cl_context>(clGetEventInfo, last, cl_event_info{CL_EVENT_CONTEXT}) != detail::raw(context()))
       return event.wait();
@@ -109,14 +113,17 @@ class Queue {
   friend bool operator!=(const Queue& a, const Queue& b) { return !(a == b); }
 
  private:
-  cl_command_queue get() const { return state_->stream->get(); }
+  cl_command_queue get() const { return detail::state(*this).stream->get(); }
   friend const detail::QueueState& detail::state(const Queue&);
   std::shared_ptr<detail::QueueState> state_;
 };
 
 namespace detail {
 
-inline const QueueState& state(const Queue& queue) { return *queue.state_; }
+inline const QueueState& state(const Queue& queue) {
+  require_driver();
+  return held(queue.state_, "Queue");
+}
 inline cl_command_queue raw(const Queue& queue) { return state(queue).stream->get(); }
 
 /// The context's slots for the queue's device.
@@ -138,14 +145,16 @@ inline void observe(const Queue& queue, Command operation, std::uint64_t began, 
 
 CLEAT_NOINLINE inline void submit_call(const Queue& queue, Command operation, Event* done, const void* closure,
                                        cl_int (*enqueue)(const void*, cl_command_queue, cl_event*)) {
-  state(queue).stream->make_ready();
-  const bool traced = state(queue).stream->timeline() != nullptr;
+  Exit::hold_if_exiting();
+  const Stream& stream = *state(queue).stream;
+  stream.make_ready();
+  const bool traced = stream.timeline() != nullptr;
   const std::uint64_t began = traced ? host_nanoseconds() : 0;
   cl_event event = nullptr;
   cl_int status = CL_SUCCESS;
   // Drivers allocate at first use, so this is where a full device shows.
   do {
-    status = enqueue(closure, raw(queue), done != nullptr || traced ? &event : nullptr);
+    status = enqueue(closure, stream.get(), done != nullptr || traced ? &event : nullptr);
   } while (means_out_of_memory(status) && state(queue.context()).pool.release_idle());
   check(status, operation.name);
   Handle<cl_event> command(event);

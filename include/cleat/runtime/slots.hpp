@@ -1,6 +1,7 @@
 // Named objects of any type that live and die with a context: kernels, plans, tuning data.
 #pragma once
 
+#include <cleat/base/process.hpp>
 #include <cleat/base/shared.hpp>
 
 #include <memory>
@@ -43,6 +44,7 @@ class Slots {
 
   /// If there is no such slot and `made` is given, it is kept.
   CLEAT_NOINLINE void* find(std::string_view key, const std::shared_ptr<void>* made) {
+    require_driver();
     Slot*& first = buckets_[std::hash<std::string_view>()(key) % bucket_count];
     const std::lock_guard<std::mutex> lock(mutex_);
     for (const Slot* slot = first; slot != nullptr; slot = slot->next)

@@ -2,6 +2,7 @@
 // thread, several times slower than the bus allows.
 #pragma once
 
+#include <cleat/base/process.hpp>
 #include <cleat/runtime/pinned_memory.hpp>
 #include <cleat/runtime/queue.hpp>
 
@@ -9,13 +10,6 @@
 #include <cstring>
 #include <mutex>
 #include <thread>
-
-// Before glibc 2.34, starting a thread would make every user link with -pthread.
-#if !defined(__GLIBC__) || defined(_REENTRANT) || __GLIBC__ * 100 + __GLIBC_MINOR__ >= 234
-#define CLEAT_CAN_START_THREADS 1
-#else
-#define CLEAT_CAN_START_THREADS 0
-#endif
 
 namespace cleat::detail {
 

@@ -3,12 +3,10 @@
 
 #include <cleat/base/handle.hpp>
 #include <cleat/base/listed.hpp>
-#include <cleat/base/system.hpp>
 #include <cleat/device/device.hpp>
 #include <cleat/runtime/timeline.hpp>
 
 #include <atomic>
-#include <cstdlib>
 #include <memory>
 #include <utility>
 
@@ -23,7 +21,9 @@ class Stream {
         timeline_(trace != nullptr ? new Timeline(*trace, device.id()) : nullptr),
         simulated_(traits(device).driver == Driver::oclgrind),
         forgetful_(forgets_flushed_work(info(device))),
-        waits_on_host_(has_siblings && cannot_wait(info(device))) {}
+        waits_on_host_(has_siblings && cannot_wait(info(device))) {
+    watch_for_forks();
+  }
 
   cl_command_queue get() const { return queue_.get(); }
   /// Null unless the context is traced.
@@ -43,7 +43,7 @@ class Stream {
 
   /// Finishes the work, for good: nothing more is enqueued, so no one need wait for this stream again.
   void retire() {
-    finish();
+    if (!driver_is_lost) finish();
     retired_ = true;
   }
   bool retired() const { return retired_; }
@@ -86,17 +86,5 @@ class Stream {
   std::atomic<bool> retired_{false};
   Listed<Stream> listed_{this};
 };
-
-CLEAT_COLD inline void finish_before_exit() {
-  // A library that another thread loaded comes here when that thread ends.
-  if (is_main_thread()) process_is_exiting = true;
-  Stream::finish_all();
-}
-#ifdef _WIN32
-// By the time that a DLL's handlers run, the driver's threads are gone.
-inline const bool finishes_at_exit = is_in_program() && std::atexit(finish_before_exit) == 0;
-#else
-inline const bool finishes_at_exit = run_before_exit<finish_before_exit>();
-#endif
 
 }  // namespace cleat::detail

@@ -79,6 +79,7 @@ class TraceFile {
  private:
   TraceFile(std::FILE* file, std::string path, TraceFile* earlier)
       : file_(file), path_(std::move(path)), earlier_(earlier) {
+    std::setvbuf(file_, nullptr, _IONBF, 0);  // the child of a fork would write a buffer out again when it exits
     std::fputs(R"({"traceEvents":[)", file_);
     add_track("host");
   }
@@ -92,8 +93,7 @@ class TraceFile {
     const std::string entry =
         cat({separator_, "{", cat(members), R"(,"pid":)", process_id(), R"(,"tid":)", track, "}", ending});
     separator_ = ",\n";
-    if (std::fputs(entry.c_str(), file_) < 0 || std::fseek(file_, 1 - long{sizeof ending}, SEEK_CUR) != 0 ||
-        std::fflush(file_) != 0)
+    if (std::fputs(entry.c_str(), file_) < 0 || std::fseek(file_, 1 - long{sizeof ending}, SEEK_CUR) != 0)
       warn_once({"the trace ", path_, " is incomplete: ", error_text(errno)});
   }
 

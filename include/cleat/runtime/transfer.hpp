@@ -1,6 +1,7 @@
 // Moving bytes to, from and within a device. Callers check the ranges.
 #pragma once
 
+#include <cleat/runtime/copy.hpp>
 #include <cleat/runtime/launch.hpp>
 #include <cleat/runtime/staging.hpp>
 #include <cleat/runtime/storage.hpp>
@@ -45,20 +46,6 @@ CLEAT_NOINLINE inline void download(const Queue& queue, const Storage& from, siz
   if (bytes == 0) return;
   from.prepare(queue, Access::read);
   run_transfer(queue, {from.get(), offset, bytes, nullptr, static_cast<char*>(host)}, nullptr);
-}
-
-/// The two ranges must not overlap.
-CLEAT_NOINLINE inline void copy_bytes(const Queue& queue, const Storage& to, size_t to_offset, const Storage& from,
-                                      size_t from_offset, size_t bytes, Event* done = nullptr) {
-  require_same_context(queue.context(), to.context(), "a copy");
-  require_same_context(queue.context(), from.context(), "a copy");
-  if (bytes == 0) return;
-  from.prepare(queue, Access::read);
-  to.prepare(queue, Access::write);
-  submit(queue, {"copy", bytes}, done, [&](cl_command_queue target, cl_event* event) {
-    return clEnqueueCopyBuffer(target, from.get(), to.get(), from_offset, to_offset, bytes, 0, nullptr, event);
-  });
-  to.note_write({to_offset, to_offset + bytes});
 }
 
 inline constexpr char fill_source[] = R"(

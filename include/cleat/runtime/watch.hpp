@@ -1,6 +1,9 @@
 // Noticing that part of a block of memory has been written. A lazy expression watches the parts that it will read.
 #pragma once
 
+#include <cleat/base/arithmetic.hpp>
+#include <cleat/base/process.hpp>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +16,10 @@ struct Region {
   size_t first = 0, end = SIZE_MAX;
   size_t period = 0, length = 0;
 };
+
+inline Region shifted(const Region& region, size_t bytes) {
+  return {region.first + bytes, saturating_add(region.end, bytes), region.period, region.length};
+}
 
 /// False only if no byte is in both.
 inline bool may_meet(const Region& a, const Region& b) {
@@ -35,10 +42,17 @@ class Watches {
   Watch* first_ = nullptr;
 };
 
+/// The watches on a block, for memory that starts `origin` bytes into it.
+struct WatchesFrom {
+  Watches& list;
+  size_t origin;
+};
+
 /// It must not outlive the `Watches` that it joins.
 class Watch {
  public:
-  Watch(Watches& list, const Region& region) : list_(list), region_(region) {
+  Watch(WatchesFrom memory, const Region& region) : list_(memory.list), region_(shifted(region, memory.origin)) {
+    require_driver();
     const std::lock_guard<std::mutex> lock(list_.mutex_);
     next_ = list_.first_;
     if (next_ != nullptr) next_->link_ = &next_;
@@ -47,6 +61,7 @@ class Watch {
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch() {
+    if (driver_is_lost) return;
     const std::lock_guard<std::mutex> lock(list_.mutex_);
     if (next_ != nullptr) next_->link_ = link_;
     *link_ = next_;

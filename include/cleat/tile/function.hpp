@@ -55,10 +55,11 @@ class Function {
 
   std::vector<detail::View> run(detail::DType type, const std::vector<detail::View>& inputs) const {
     using detail::tile::Executable;
+    const Context& context = detail::held(state_, "tile::Function").context;
     for (const detail::View& input : inputs) {
-      detail::require_same_context(state_->context, input.queue.context(), "a Tile function");
+      detail::require_same_context(context, input.queue.context(), "a Tile function");
     }
-    const Queue queue = inputs.empty() ? Queue(state_->context) : inputs[0].queue;
+    const Queue queue = inputs.empty() ? Queue(context) : inputs[0].queue;
     detail::require_type(queue.device(), type, "tile::Function");
     const std::string key =
         detail::cat({detail::state(queue).device_index, ":", detail::tile::signature(type, inputs)});
