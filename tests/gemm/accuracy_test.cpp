@@ -33,8 +33,7 @@ TEST_CASE("float is as accurate as fused multiply-adds, at any magnitude") {
       return std::sqrt(squares);
     };
     // Another order of the same roundings gives an error that differs by chance.
-    const bool widens =
-        cleat::detail::tensor_cores(cleat::detail::info(test::device()).nvidia_capability).fp64_beats_fp32;
+    const bool widens = cleat::detail::tensor_cores(cleat::detail::info(test::device())).fp64_beats_fp32;
     CHECK(error_of(product_of(a, b, n, k)) <= (widens ? 0.5 : 1.25) * error_of(summed_in<float>(a, b, n, k)));
   }
 }

@@ -11,7 +11,7 @@ TEST_CASE_TEMPLATE("each family multiplies odd sizes at odd offsets, and leaves 
 }
 
 TEST_CASE("doubles on tensor cores are right in every transposition") {
-  SKIP_IF(!cleat::detail::tensor_cores(cleat::detail::info(test::device()).nvidia_capability).fp64,
+  SKIP_IF(!cleat::detail::tensor_cores(cleat::detail::info(test::device())).fp64,
           "the device has no fast FP64 tensor cores");
   for (const Transpose a : {Transpose::no, Transpose::yes}) {
     for (const Transpose b : {Transpose::no, Transpose::yes}) {

@@ -37,7 +37,7 @@ TEST_CASE("a product that runs in pieces is whole" * doctest::test_suite("slow")
 
 TEST_CASE("the FP64 instructions for Ampere are right") {
   using namespace cleat::detail;
-  SKIP_IF(!tensor_cores(info(test::device()).nvidia_capability).fp64, "the device has no fast FP64 tensor cores");
+  SKIP_IF(!tensor_cores(info(test::device())).fp64, "the device has no fast FP64 tensor cores");
   DeviceInfo ampere = info(test::device());
   ampere.nvidia_capability = 80;
   for (const GemmMath math : {GemmMath::f64, GemmMath::c128}) {

@@ -14,12 +14,12 @@
 namespace cleat::detail {
 
 /// All that the choice of a plan depends on, besides the tiles.
-using PlanKey = std::array<std::int64_t, 4 + batch_axes + 2 * (3 + batch_axes)>;
+using PlanKey = std::array<std::int64_t, 5 + batch_axes + 2 * (3 + batch_axes)>;
 
 inline PlanKey plan_key(const GemmProblem& p) {
   PlanKey key{};
   std::int64_t* next = key.data();
-  for (const size_t size : {p.m, p.n, p.k, static_cast<size_t>(p.options.kernel)})
+  for (const size_t size : {p.m, p.n, p.k, p.largest_group, static_cast<size_t>(p.options.kernel)})
     *next++ = static_cast<std::int64_t>(size);
   for (const size_t extent : p.batch) *next++ = static_cast<std::int64_t>(extent);
   for (const GemmMatrix* input : {&p.a, &p.b}) {
@@ -65,10 +65,14 @@ class GemmCatalogue {
     return chosen;
   }
 
-  /// Stops using a vendor family for this type, and says so.
-  CLEAT_COLD void drop(const Device& device, GemmMath math, GemmKernel family, std::string_view reason) {
+  /// Stops using a vendor's tile that failed with `error`. False if the tile is not to blame.
+  CLEAT_COLD bool give_way(const Device& device, GemmMath math, const GemmTile& tile, const Error& error) {
+    const bool may_be_too_large = error.code() == CL_OUT_OF_RESOURCES && exceeds_local_memory(tile, math, info(device));
+    if (!is_vendor_family(tile.family) || !(may_be_too_large || dynamic_cast<const BuildError*>(&error) != nullptr))
+      return false;
     const std::lock_guard<std::mutex> lock(mutex_);
-    drop_locked(device, math, family, reason);
+    shrink_or_drop(device, math, tile, error);
+    return true;
   }
 
  private:
@@ -88,24 +92,33 @@ class GemmCatalogue {
   Entry& entry(GemmMath math) { return entries_[static_cast<size_t>(math)]; }
 
   CLEAT_COLD bool check(const Queue& queue, GemmMath math, const GemmTile& tile) {
-    std::string reason = "it gave a wrong result";
     try {
       // On a queue of its own, so as not to wait for the caller's work.
       if (gives_right_result(Queue(queue.context(), queue.device()), math, tile)) {
         entry(math).checked |= bit_of(tile.family);
         return true;
       }
+      drop(queue.device(), math, tile.family, "it gave a wrong result");
     } catch (const OutOfMemory&) {
       throw;
     } catch (const Error& error) {
-      log_line(LogLevel::info, {error.what()});
-      reason = "it does not build or run";
+      shrink_or_drop(queue.device(), math, tile, error);
     }
-    drop_locked(queue.device(), math, tile.family, reason);
     return false;
   }
 
-  void drop_locked(const Device& device, GemmMath math, GemmKernel family, std::string_view reason) {
+  CLEAT_COLD void shrink_or_drop(const Device& device, GemmMath math, const GemmTile& failed, const Error& error) {
+    log_line(LogLevel::info, {error.what()});
+    Entry& own = entry(math);
+    if (exceeds_local_memory(failed, math, info(device))) {
+      own = {without_tiles_as_large(own.tiles, failed, math, info(device)), {}, own.checked & ~bit_of(failed.family)};
+      for (const GemmTile& tile : own.tiles)
+        if (tile.family == failed.family) return;
+    }
+    drop(device, math, failed.family, "it does not build or run");
+  }
+
+  void drop(const Device& device, GemmMath math, GemmKernel family, std::string_view reason) {
     entry(math).recent.clear();
     std::vector<GemmTile>& tiles = entry(math).tiles;
     for (size_t i = tiles.size(); i-- > 0;)

@@ -114,7 +114,7 @@ CLEAT_NOINLINE inline std::optional<GemmPlan> choose_plan(const GemmProblem& p, 
   for (const GemmTile& tile : tiles) {
     if (tile.family == GemmKernel::cpu) {
       if (wants_cpu && (for_cpu == nullptr || tile.rate > for_cpu->rate)) for_cpu = &tile;
-    } else if (is_free || tile.family == asked) {
+    } else if ((is_free || tile.family == asked) && tile_items(tile) <= p.largest_group) {
       consider_tile(p, tile, device, traits, best);
     }
   }

@@ -42,10 +42,12 @@ CLEAT_NOINLINE inline void plan_and_enqueue(const Queue& queue, const GemmProble
   }
   try {
     enqueue_plan(queue, p, plan, done);
-  } catch (const BuildError& error) {
-    if (!is_vendor_family(plan.tile.family)) throw;
-    log_line(LogLevel::info, {error.what()});
-    gemm_catalogue(queue).drop(queue.device(), math_of(p, info(queue.device())), plan.tile.family, "it does not build");
+  } catch (const TileTooLarge& refusal) {
+    GemmProblem narrower = p;
+    narrower.largest_group = refusal.largest_group;
+    plan_and_enqueue(queue, narrower, done);
+  } catch (const Error& error) {
+    if (!gemm_catalogue(queue).give_way(queue.device(), math_of(p, info(queue.device())), plan.tile, error)) throw;
     plan_and_enqueue(queue, p, done);
   }
 }

@@ -48,6 +48,7 @@ struct GemmProblem {
   std::complex<double> alpha = 1, beta = 0;
   const GemmEpilogue* epilogue = nullptr;
   GemmOptions options;
+  size_t largest_group = SIZE_MAX;  // lowered when the device turns out to allow a tile's kernel no more
 
   // What the epilogue needs to know once a product has been transposed or cut into parts.
   bool is_transposed = false;

@@ -7,6 +7,7 @@
 #include <cleat/runtime/launch.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -138,8 +139,9 @@ CLEAT_COLD inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan,
 }
 
 /// With several splits, the problem's C is where their sums go, and its factors and epilogue are not applied.
-CLEAT_NOINLINE inline void run_step(const Queue& queue, const GemmProblem& p, const GemmPlan& plan,
-                                    const GemmStep& step, Event* done) {
+/// Launches nothing if the device allows the kernel smaller groups than the step's, and then returns their size.
+CLEAT_NOINLINE inline std::optional<size_t> run_step(const Queue& queue, const GemmProblem& p, const GemmPlan& plan,
+                                                     const GemmStep& step, Event* done) {
   const GemmEpilogue none;
   const GemmEpilogue& epilogue = p.epilogue != nullptr && plan.splits == 1 ? *p.epilogue : none;
   const bool c_wide = step.run > 1 && writes_runs(p, step.run);
@@ -152,6 +154,7 @@ CLEAT_NOINLINE inline void run_step(const Queue& queue, const GemmProblem& p, co
     append(key, {"\n", p.is_transposed, epilogue.inputs.size(), " ", epilogue.code.size(), " ", epilogue.code,
                  epilogue.preamble});
   BuiltKernel& kernel = cached_kernel(queue, key, [&] { return gemm_source(p, plan, step, c_wide, epilogue); });
+  if (Traits fitted{}; narrow_groups(fitted, step.items, kernel, queue)) return fitted.group_size;
 
   const ProblemArgument problem = argument_for(p, plan, step);
   const Storage scratch = step.scratch_bytes != 0 ? allocate(queue.context(), step.scratch_bytes) : Storage();
@@ -167,6 +170,7 @@ CLEAT_NOINLINE inline void run_step(const Queue& queue, const GemmProblem& p, co
     arguments.push_back(value<cl_long>(input.offset));
   }
   launch(queue, kernel, groups_of(step.groups, step.items), arguments, done);
+  return std::nullopt;
 }
 
 }  // namespace cleat::detail

@@ -146,6 +146,20 @@ inline TensorCores tensor_cores(unsigned capability) {
   return {true, false, false, size_t{99} << 10};
 }
 
+/// The H800 and the H20 have an H100's capability, with FP64 cut to about 1 TFLOP/s. No query tells them apart, and a
+/// timing must not choose between families that round differently. Their names may go on: "H800XM-80C", "H20-3e".
+CLEAT_COLD inline TensorCores tensor_cores(const DeviceInfo& device) {
+  TensorCores cores = tensor_cores(device.nvidia_capability);
+  const std::string name = lower(device.name);
+  if (contains(name, "h800") || (contains(name, "h20") && !contains(name, "h200")))
+    cores.fp64 = cores.fp64_beats_fp32 = false;
+  return cores;
+}
+
+inline size_t tensor_local_bytes(const GemmTile& tile, DType type) {
+  return size_t{tile.stages} * (tile.m + tile.n) * tile.k * type.size;
+}
+
 inline size_t tensor_items(const GemmTile& tile) {
   return size_t{32} * (tile.m / tile.part_m) * (tile.n / tile.part_n);
 }
@@ -153,10 +167,9 @@ inline size_t tensor_items(const GemmTile& tile) {
 /// Whether the kernel can be built with this tile, whose sizes are powers of two, and fits the device.
 inline bool tensor_fits(const GemmTile& tile, DType type, const DeviceInfo& device) {
   const unsigned shortest = std::min(32U, 128 / type.size);  // of a row in local memory
-  const size_t local_bytes = size_t{tile.stages} * (tile.m + tile.n) * tile.k * type.size;
   return type.kind != Kind::extended && std::min({tile.m, tile.n, tile.k}) >= shortest && tile.stages >= 2 &&
          std::min(tile.part_m, tile.part_n) >= 16 && tensor_items(tile) >= 32 && tensor_items(tile) <= 512 &&
-         local_bytes <= tensor_cores(device.nvidia_capability).local_memory;
+         tensor_local_bytes(tile, type) <= tensor_cores(device.nvidia_capability).local_memory;
 }
 
 inline bool uses_tf32(const GemmProblem& p) { return p.options.allow_tf32 && p.type == dtype_of<float>(); }

@@ -71,6 +71,11 @@ class TileSearch {
     }
     for (const GemmTile& tile : earlier)
       if (!has(defaults_, tile) && !waiting_.empty()) waiting_.insert(waiting_.begin() + 1, tile);
+    // Even a short search must find out if the vendor's family is slower here than the portable one.
+    if (waiting_.empty() || !is_vendor_family(waiting_[0].family)) return;
+    const auto portable = std::find_if(waiting_.begin(), waiting_.end(),
+                                       [](const GemmTile& tile) { return tile.family == GemmKernel::portable; });
+    if (portable != waiting_.end()) std::rotate(waiting_.begin() + 1, portable, portable + 1);
   }
 
   /// Measures one more tile. False if none is left.

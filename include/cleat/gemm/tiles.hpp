@@ -42,6 +42,37 @@ inline bool is_vendor_family(GemmKernel family) {
   return family == GemmKernel::tensor || family == GemmKernel::warpgroup;
 }
 
+/// The work-items in a group of a GPU's tile.
+inline size_t tile_items(const GemmTile& tile) {
+  if (tile.family == GemmKernel::warpgroup) return warpgroup_items(tile);
+  return tile.family == GemmKernel::tensor ? tensor_items(tile) : portable_items(tile);
+}
+
+inline size_t vendor_local_bytes(const GemmTile& tile, GemmMath math) {
+  return tile.family == GemmKernel::warpgroup ? warpgroup_local_bytes(tile) : tensor_local_bytes(tile, info(math).type);
+}
+
+/// Whether a vendor's tile counts on more local memory than the driver promises, of which it keeps a few bytes itself.
+inline bool exceeds_local_memory(const GemmTile& tile, GemmMath math, const DeviceInfo& device) {
+  return vendor_local_bytes(tile, math) >= device.local_memory;
+}
+
+/// The tiles that are left when the driver has refused one for its local memory. Those of its family that need as much
+/// get a shorter pipeline, or else go. None gains in rate, so a choice does not depend on when the refusal came.
+CLEAT_COLD inline std::vector<GemmTile> without_tiles_as_large(const std::vector<GemmTile>& tiles,
+                                                               const GemmTile& refused, GemmMath math,
+                                                               const DeviceInfo& device) {
+  std::vector<GemmTile> left;
+  for (GemmTile tile : tiles) {
+    if (tile.family == refused.family && vendor_local_bytes(tile, math) >= vendor_local_bytes(refused, math)) {
+      while (tile.stages >= 2 && exceeds_local_memory(tile, math, device)) --tile.stages;
+      if (tile.stages < 2) continue;
+    }
+    left.push_back(tile);
+  }
+  return left;
+}
+
 /// Whether the tile is of a valid shape, which is worth using on this device. It may come from a file.
 CLEAT_COLD inline bool tile_fits(const GemmTile& tile, GemmMath math, const DeviceInfo& device, const Traits& traits) {
   const DType type = info(math).type;
@@ -56,7 +87,7 @@ CLEAT_COLD inline bool tile_fits(const GemmTile& tile, GemmMath math, const Devi
   if (!powers_of_two || tile.part_m > tile.m || tile.part_n > tile.n) return false;
   if (tile.family == GemmKernel::portable) return portable_fits(tile, type, device, traits);
   if (tile.family == GemmKernel::warpgroup) return warpgroup_fits(tile, type, device);
-  const TensorCores cores = tensor_cores(device.nvidia_capability);
+  const TensorCores cores = tensor_cores(device);
   const bool is_narrow = math == GemmMath::f16 || math == GemmMath::tf32;
   const bool is_fast = is_narrow ? cores.half_and_tf32 : type.needs_fp64() ? cores.fp64 : cores.fp64_beats_fp32;
   return tile.family == GemmKernel::tensor && is_fast && tensor_fits(tile, type, device);

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace cleat::detail {
@@ -100,24 +101,27 @@ CLEAT_COLD inline ParsedTuning read_tuning(const std::string& path) {
 inline bool same_shape(const GemmTile& a, const GemmTile& b) { return describe(a) == describe(b); }
 
 /// The measured tiles, and the default ones that the tuner had no time for. Those are assumed to fall as far short of
-/// their default rates as the worst that it did measure.
+/// their default rates as the worst that it did measure: in their own family, if it measured any of that.
 CLEAT_COLD inline std::vector<GemmTile> tuned_tiles(const GemmTuning& tuning, GemmMath math, const DeviceInfo& device,
                                                     const Traits& traits) {
   std::vector<GemmTile> tiles;
   for (const GemmTile& tile : tuning.tiles[static_cast<size_t>(math)])
     if (tile_fits(tile, math, device, traits)) tiles.push_back(tile);
   const size_t measured = tiles.size();
-  double scale = 0;
-  for (const GemmTile& standard : default_tiles(math, device, traits)) {
+  std::vector<GemmTile> shares;  // each with its measured share of the default rate
+  for (GemmTile standard : default_tiles(math, device, traits)) {
     size_t twin = 0;
     while (twin < measured && !same_shape(tiles[twin], standard)) ++twin;
-    if (twin == measured) {
-      tiles.push_back(standard);
-    } else if (scale == 0 || tiles[twin].rate / standard.rate < scale) {
-      scale = tiles[twin].rate / standard.rate;
-    }
+    if (twin < measured) standard.rate = tiles[twin].rate / standard.rate;
+    (twin < measured ? shares : tiles).push_back(standard);
   }
-  for (size_t i = measured; i < tiles.size() && scale > 0; ++i) tiles[i].rate *= scale;
+  for (size_t i = measured; i < tiles.size() && !shares.empty(); ++i) {
+    const auto rank = [&](const GemmTile& share) { return std::pair(share.family != tiles[i].family, share.rate); };
+    const GemmTile* worst = shares.data();
+    for (const GemmTile& share : shares)
+      if (rank(share) < rank(*worst)) worst = &share;
+    tiles[i].rate *= worst->rate;
+  }
   return tiles;
 }
 

@@ -134,7 +134,9 @@ CLEAT_NOINLINE inline Event gemm_views(const View& a, const View& b, const View&
       refuse({"gemm: c is broadcast, and cannot be written"});
   Event done;
   const auto apart = [&](const View& input) {
-    return may_overlap(input, c) ? copy_of({input, c.queue, input.storage, input.dtype}, &done) : input;
+    const bool overlaps =
+        same_memory(input.storage, c.storage) ? may_overlap(input, c) : share_memory(input.storage, c.storage);
+    return overlaps ? copy_of({input, c.queue, input.storage, input.dtype}, &done) : input;
   };
   multiply_views(apart(a), apart(b), c, terms, &done);
   return or_marker(c.queue, done);

@@ -32,15 +32,19 @@ CLEAT_COLD inline std::string wgmma_macro(const GemmTile& tile) {
               " : \"l\"(a), \"l\"(b), \"r\"(adds), \"n\"(!A_ALONG_K), \"n\"(!B_ALONG_K))\n"});
 }
 
+inline size_t warpgroup_items(const GemmTile& tile) { return size_t{2} * tile.m + 32; }
+inline size_t warpgroup_local_bytes(const GemmTile& tile) {
+  return size_t{tile.stages} * (tile.m + tile.n) * 128 + size_t{tile.m} * 256 + 1024;
+}
+
 /// Whether the kernel can be built with this tile, whose sizes are powers of two, and fits the device.
 inline bool warpgroup_fits(const GemmTile& tile, DType type, const DeviceInfo& device) {
   // Older drivers count a tensor map's strides in other units.
   constexpr long first_driver = 570;
-  const size_t local_bytes = size_t{tile.stages} * (tile.m + tile.n) * 128 + size_t{tile.m} * 256 + 1024;
   return is_half(type) && device.nvidia_capability == 90 &&
          std::strtol(device.driver_version.c_str(), nullptr, 10) >= first_driver && tile.k == 64 &&
          (tile.m == 64 || tile.m == 128) && tile.n >= 64 && tile.n <= 256 && tile.stages >= 2 && tile.stages <= 16 &&
-         local_bytes <= tensor_cores(90).local_memory;
+         warpgroup_local_bytes(tile) <= tensor_cores(90).local_memory;
 }
 
 /// A tensor map takes 32-bit positions, one axis of the batch, and strides that are positive and aligned.
@@ -53,7 +57,7 @@ inline bool has_tensor_map(const GemmMatrix& matrix, bool wide) {
 
 inline GemmStep warpgroup_step(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
   const GemmTile& tile = plan.tile;
-  GemmStep step = tiled_step("gemm_warpgroup", p, plan, 2 * tile.m + 32);
+  GemmStep step = tiled_step("gemm_warpgroup", p, plan, warpgroup_items(tile));
   step.generate = wgmma_macro;
   step.sources[0] = gemm_ptx_source;
   step.sources[1] = gemm_hopper_source;
