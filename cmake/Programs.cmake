@@ -61,6 +61,17 @@ function(cleat_add_test name)
   cleat_register_test(${name} ${arg_LABEL} test_${name})
 endfunction()
 
+# cleat_add_fuzzer(<name> <source>): built only on request, with Clang: cmake --build build --target <name>
+function(cleat_add_fuzzer name source)
+  cleat_add_program(${name} ${source})
+  set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND NOT MSVC)
+    set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+    target_compile_options(${name} PRIVATE -O1 -g ${sanitizers})
+    target_link_options(${name} PRIVATE ${sanitizers})
+  endif()
+endfunction()
+
 # cleat_add_example(<name> <sources>...): the program example_<name>, which the tests also run. A comment line
 # `// Test arguments: ...` in a source gives that run its arguments.
 function(cleat_add_example name)

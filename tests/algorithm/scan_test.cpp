@@ -100,6 +100,42 @@ TEST_CASE("cumsum of floats is accurate from an offset, and repeats bit for bit"
   CHECK(cleat::cumsum(on_device<float>({})).shape() == cleat::Shape{0});
 }
 
+TEST_CASE("running sums of equal terms, whose roundings do not cancel, are as accurate as pairwise ones") {
+  const size_t n = test::size_or_simulated(1000000, 4000);
+  const std::vector<float> tenths(n, 0.1F);
+  const auto exact = host_cumsum<double>(tenths);
+  const auto x = on_device(tenths), out = on_device(tenths);
+  CHECK(test::close(cleat::cumsum(x).get(), exact, 5e-7, 0));
+  cleat::ScanKernel<float>(test::context(), "const float *x, float *y", "x[i]", "a + b", "0", "y[i] = item")(x, out);
+  CHECK(test::close(out.get(), exact, 5e-7, 0));
+  SKIP_ON_SIMULATOR();
+  constexpr size_t rows = 9001, columns = 8192;
+  const auto sums = cleat::cumsum(cleat::full<float>(test::queue(), {rows, columns}, 0.1F), 0);
+  CHECK(test::close(sums(cleat::all, -1).get(), std::vector<double>(exact.begin(), exact.begin() + rows), 5e-7, 0));
+}
+
+TEST_CASE_TEMPLATE("a segmented scan of narrow integers carries its sums across runs", T, std::uint8_t, std::int16_t) {
+  const auto target = cleat::zeros<T>(test::queue(), {4});
+  cleat::add_at(target, cleat::zeros<int>(test::queue(), {100}), 1);
+  CHECK(test::same(target.get(), {100, 0, 0, 0}));
+
+  const std::string type = cleat::detail::cl_name(cleat::detail::dtype_of<T>());
+  const cleat::ScanKernel<T> sums(test::context(), type + " *x", "x[i]", "a + b", "0", "x[i] = item",
+                                  cleat::Segments("i % 701 == 3"));
+  auto host = test::random_vector<T>(test::size_or_simulated(40001, 2100), 13);
+  const auto x = on_device(host);
+  sums(x);
+  for (size_t i = 1; i < host.size(); ++i)
+    if (i % 701 != 3) host[i] = static_cast<T>(host[i] + host[i - 1]);
+  CHECK(test::same(x.get(), host));
+}
+
+TEST_CASE("an operator may not read what the output writes") {
+  CHECK(test::throws<cleat::InvalidArgument>(
+      [] { cleat::ScanKernel<int>(test::context(), "int *x", "i", "x[a] > x[b] ? a : b", "0", "x[i] = item"); },
+      "operator reads 'x'"));
+}
+
 TEST_CASE("cumsum of 2^25 ones does not stall") {
   SKIP_ON_SIMULATOR();
   CHECK(cleat::cumsum(cleat::full<float>(test::queue(), {1 << 25}, 1.F))(-1).item() == 33554432.F);

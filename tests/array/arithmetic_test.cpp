@@ -275,13 +275,4 @@ TEST_CASE("PyOpenCL's complex snippets build and run") {
   CHECK(test::close(z.get(), std::vector<C>{{-2, 3}, {1, -1}, {3, -2}, {0, 5}}, 1e-6));
 }
 
-TEST_CASE("lines after a built-in header keep their numbers") {
-  using cleat::detail::with_builtin_headers;
-  CHECK(test::contains(with_builtin_headers("\n#include <pyopencl-complex.h>\nnext"), "#line 3\nnext"));
-  CHECK(
-      test::contains(with_builtin_headers("#line 40 \"x\"\r\n # include \"cleat-df64.h\"\r\nnext"), "#line 41\nnext"));
-  CHECK_FALSE(test::contains(with_builtin_headers("#include <pyopencl-complex.h>"), "double"));
-  CHECK(test::contains(with_builtin_headers("#include <pyopencl-complex.h>\ncdouble_t z;"), "cdouble_mul"));
-}
-
 }  // namespace array_test

@@ -31,17 +31,26 @@ CLEAT_NOINLINE inline void running_sums(const View& x, const View& out, size_t l
       ->scan({x, out, length});
 }
 
-// Each `i` walks down STRIP neighbouring columns of one plane. The first array only gives the number of strips.
+// Each `i` walks down STRIP neighbouring columns of one plane. Rows are added up in 16s, those sums in 16s, and so on.
 inline constexpr char column_sums_operation[] = R"CLC(
   const long strips = (width + STRIP - 1) / STRIP, plane = i / strips;
   const long first = i * STRIP + plane * (length * width - strips * STRIP);
   const int count = STRIP == 1 ? 1 : min((long)STRIP, (plane * length + 1) * width - first);
-  total sums[STRIP];
-  for (int k = 0; k < count; ++k) sums[k] = zero();
-  for (long at = first; at < first + length * width; at += width) {
-    for (int k = 0; k < count; ++k) {
-      sums[k] = plus(sums[k], widen(x[at + k]));
-      out[at + k] = narrow(sums[k]);
+  total sums[STRIP], earlier[STRIP], closed[3][STRIP];
+  for (int k = 0; k < count; ++k) sums[k] = earlier[k] = zero();
+  for (int k = 0; k < count && length > 16; ++k) closed[0][k] = closed[1][k] = closed[2][k] = zero();
+  for (long row = 0; row < length;) {
+    for (const long stop = min(row + 16, length); row < stop; ++row) {
+      for (int k = 0; k < count; ++k) {
+        sums[k] = plus(sums[k], widen(x[first + row * width + k]));
+        out[first + row * width + k] = narrow(plus(earlier[k], sums[k]));
+      }
+    }
+    for (int k = 0; k < count && row < length; ++k) {
+      closed[0][k] = plus(closed[0][k], sums[k]), sums[k] = zero();
+      if (row % 256 == 0) closed[1][k] = plus(closed[1][k], closed[0][k]), closed[0][k] = zero();
+      if (row % 4096 == 0) closed[2][k] = plus(closed[2][k], closed[1][k]), closed[1][k] = zero();
+      earlier[k] = plus(closed[2][k], plus(closed[1][k], closed[0][k]));
     }
   }
 )CLC";
@@ -56,11 +65,9 @@ CLEAT_NOINLINE inline void column_sums(const View& x, const View& out, size_t le
   const size_t strip = traits(x.queue.device()).style == Style::cpu ? 256 : 1;
   KernelOptions options = addition_in("cumsum_columns", out.dtype).options;
   append(options.preamble, {"#define STRIP ", strip});
-  const View strips = x.with({{x.size() / length / width * ceil_div(width, strip)}, {0}, x.offset});
-  own_elementwise(
-      cat({input_pointer(x, out), "counted, ", input_pointer(x, out), "x, stored *out, long length, long width"}),
-      column_sums_operation, options)
-      ->run({strips, x, out, length, width});
+  const size_t strips = x.size() / length / width * ceil_div(width, strip);
+  own_elementwise(cat({input_pointer(x, out), "x, stored *out, long length, long width"}), column_sums_operation, options)
+      ->run({x.queue, strips, x, out, length, width});
 }
 
 CLEAT_NOINLINE inline View cumsum_of(const View& x, DType type) {

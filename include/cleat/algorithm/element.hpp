@@ -1,7 +1,7 @@
 // OpenCL C for the library's own templates: how to move an element of any type, and how to add up numbers.
 #pragma once
 
-#include <cleat/algorithm/signature.hpp>
+#include <cleat/algorithm/template/signature.hpp>
 #include <cleat/array/array.hpp>
 
 #include <algorithm>

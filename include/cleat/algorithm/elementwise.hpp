@@ -1,8 +1,9 @@
 // A kernel made of an argument list and a statement for each element.
 #pragma once
 
-#include <cleat/algorithm/template_call.hpp>
-#include <cleat/algorithm/template_source.hpp>
+#include <cleat/algorithm/template/call.hpp>
+#include <cleat/algorithm/template/source.hpp>
+#include <cleat/algorithm/template/users.hpp>
 #include <cleat/algorithm/tiling.hpp>
 
 #include <algorithm>
@@ -37,14 +38,11 @@ __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS, long wide_groups) {
 class Elementwise {
  public:
   CLEAT_COLD Elementwise(std::string_view arguments, std::string_view operation, const KernelOptions& options)
-      : signature_(make_signature("ElementwiseKernel", arguments, options)), operation_(operation) {
-    add_snippet(signature_, operation);
-  }
+      : signature_(make_signature("ElementwiseKernel", arguments, {{"operation", std::string(operation)}}, options)) {}
 
-  /// Resolves the preamble's types, and builds the kernel of the usual call so that its errors show now.
+  /// For a user's template. It builds the kernel of the usual call, so that its errors show now.
   CLEAT_COLD void prepare(const Context& context) {
-    resolve_signature(context, signature_);
-    kernel(Queue(context), plain_variant(signature_));
+    prepare_for_user(context, signature_, [&] { kernel(Queue(context), Variant::plain(signature_)); });
   }
 
   CLEAT_NOINLINE Event run(TemplateArguments arguments, const Context* context = nullptr) const {
@@ -67,24 +65,21 @@ class Elementwise {
   }
 
  private:
-  BuiltKernel& kernel(const Queue& queue, std::string_view letters) const {
-    return template_kernel(queue, signature_, letters, "each", [&] {
-      const Tiling tiling = elementwise_tiling(traits(queue.device()));
-      TemplateSource source(signature_, letters);
-      source.add({"#define PYOPENCL_ELWISE_CONTINUE return\n"});
-      source.add_function(
-          {"void cleat_operation(CLEAT_PARAMS, long i)", "", "operation", "do {", operation_, "; } while (0);"});
+  BuiltKernel& kernel(const Queue& queue, const Variant& variant) const {
+    const Tiling tiling = elementwise_tiling(traits(queue.device()));
+    return template_kernel(queue, signature_, variant, tiling.group, "each", [&] {
+      TemplateSource source(signature_, variant);
+      source.add_function({"void", "cleat_operation", "", "do {", "; } while (0);"}, signature_.snippets[0]);
       return source.finish(tiling, "each", {tiling.serial ? elementwise_serial_source : elementwise_grouped_source});
     });
   }
 
   Signature signature_;
-  std::string operation_;
 };
 
 }  // namespace detail
 
-/// Runs `operation` once for each index `i` below `n`, the size of the first array, in no particular order.
+/// Runs `operation` once for each index `i` below `n`, the size of the arrays, in no particular order.
 class ElementwiseKernel {
  public:
   /// Builds the kernel, or throws `BuildError`.
@@ -94,7 +89,7 @@ class ElementwiseKernel {
     core_.prepare(context);
   }
 
-  /// Runs on the queue of the first array.
+  /// Runs on the queue of the first array, or on a queue and a count or `Slice` of indices that precede the arguments.
   template <class... Arguments>
   Event operator()(const Arguments&... arguments) const {
     return core_.run({detail::TemplateArgument(arguments)...}, &context_);

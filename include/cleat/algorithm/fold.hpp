@@ -3,8 +3,9 @@
 
 #include <cleat/algorithm/fold_kernels.hpp>
 #include <cleat/algorithm/fold_ptx.hpp>
-#include <cleat/algorithm/template_call.hpp>
-#include <cleat/algorithm/template_source.hpp>
+#include <cleat/algorithm/template/call.hpp>
+#include <cleat/algorithm/template/source.hpp>
+#include <cleat/algorithm/template/users.hpp>
 #include <cleat/algorithm/tiling.hpp>
 
 #include <algorithm>
@@ -22,45 +23,30 @@ class Fold {
  public:
   /// `kind` is "ReductionKernel" or "ScanKernel", and `type` that of the values that are combined.
   CLEAT_COLD Fold(const char* kind, DType type, const FoldSnippets& snippets, const KernelOptions& options)
-      : signature_(make_signature(kind, snippets.arguments, options)),
+      : signature_(make_signature(kind, snippets.arguments,
+                                  {{"input", std::string(snippets.input)},
+                                   {"operator", std::string(snippets.combine), false, "a b"},
+                                   {"neutral", std::string(snippets.neutral), false},
+                                   {"output", std::string(snippets.output), true, "item prev_item last_item"},
+                                   {"segment_start", std::string(snippets.segment_start)}},
+                                  options, type)),
         type_(type),
-        type_name_(options.result_type.empty() ? cl_value_name(type) : options.result_type),
-        input_(snippets.input),
-        combine_(snippets.combine),
-        neutral_(snippets.neutral),
-        output_(snippets.output),
-        segment_start_(trim(snippets.segment_start)) {
-    if (type_name_.empty())
-      refuse({signature_.name(), " of a ", describe(type), " needs KernelOptions::result_type, its name in OpenCL C"});
-    append(signature_.identity, {'\0', type_name_, '\0', describe(type)});
-    if (!output_.empty()) signature_.size_names = "n N";
-    add_snippet(signature_, input_);
-    add_snippet(signature_, combine_, "a b");
-    add_snippet(signature_, neutral_);
-    add_snippet(signature_, output_, output_names);
-    add_snippet(signature_, segment_start_);
-    uses_last_item_ = contains_word(cat({output_, " ", options.preamble, " ", options.build_options}), "last_item");
-    for (size_t k = 0; k < signature_.uses.size(); ++k) {
-      if (!signature_.uses[k].written || !use_in(signature_, k, cat({input_, ";", segment_start_})).is_used()) continue;
-      reads_its_output_ = true;
-      reads_other_outputs_ |= signature_.uses[k].elsewhere;
-    }
+        is_segmented_(Tokenizer(segment_start().text).next()) {
+    if (!snippets.output.empty()) signature_.size_names = "n N";
+    study_snippets();
   }
 
-  /// Resolves the preamble's types, and builds a kernel of the usual call so that the snippets' errors show now.
+  /// For a user's template. It builds a kernel of the usual call, so that the snippets' errors show now.
   CLEAT_COLD void prepare(const Context& context, bool scans) {
     require_type(context.device(), type_, signature_.name());
-    std::vector<Parameter>& parameters = signature_.parameters;
-    const bool is_named = !signature_.options.result_type.empty();
-    parameters.push_back(
-        {"", type_name_, Passing::value, true, is_named ? builtin_type(type_name_).value_or(DType{}) : type_});
-    resolve_signature(context, signature_);
-    if (!types_match(type_, parameters.back().type))
-      refuse({signature_.name(), ": the result_type '", type_name_, "' is a ", describe(parameters.back().type),
-              " on the device, and the host's type is a ", describe(type_)});
-    parameters.pop_back();
-    const Queue queue(context);
-    passes_for(queue, plain_variant(signature_), scans, 0);
+    prepare_for_user(context, signature_, [&] {
+      const Parameter& result = signature_.result;
+      if (result.is_resolved && !types_match(type_, result.type))
+        refuse({signature_.name(), ": the result_type '", result.type_name, "' is a ", describe(result.type),
+                " on the device, and the host's type is a ", describe(type_)});
+      study_snippets();
+      passes_for(Queue(context), Variant::plain(signature_), scans, 0);
+    });
   }
 
   /// An array of rank 0.
@@ -78,8 +64,7 @@ class Fold {
     if (call.size() == 0) return call.queue().marker();
     Event done;
     Level level{true, {}, call.size()};
-    if (reads_other_outputs_ || (reads_its_output_ && call.variant().back() == variant::aliased))
-      level = staged_input(call, done);
+    if (reads_other_outputs_) level = staged_input(call, done);
     const Passes passes = passes_for(call.queue(), call.variant(), true, level.count);
     if (passes.sweeps) {
       const size_t tiles = ceil_div(level.count, passes.shape.tile);
@@ -93,7 +78,6 @@ class Fold {
 
  private:
   enum class Role { reduce, scan, sweep, stage };  // a sweep is a scan in one pass
-  static constexpr const char* output_names = "item prev_item last_item";
   static constexpr size_t board_levels = 4, most_tiles_on_board = size_t{1} << (5 * board_levels);
 
   /// The user's input, or values that an earlier kernel stored.
@@ -103,10 +87,29 @@ class Fold {
     size_t count;
   };
 
+  const Snippet& input() const { return signature_.snippets[0]; }
+  const Snippet& combine() const { return signature_.snippets[1]; }
+  const Snippet& neutral() const { return signature_.snippets[2]; }
+  const Snippet& output() const { return signature_.snippets[3]; }
+  const Snippet& segment_start() const { return signature_.snippets[4]; }
+
+  CLEAT_COLD void study_snippets() {
+    uses_last_item_ = signature_.reading == Reading::opaque || output().mentions("last_item");
+    reads_other_outputs_ = false;
+    for (size_t k = 0; k < signature_.uses.size(); ++k) {
+      const bool is_input = input().uses[k].is_used() || segment_start().uses[k].is_used();
+      reads_other_outputs_ |= is_input && output().uses[k].may_write && signature_.uses[k].elsewhere;
+      if (signature_.reading != Reading::opaque && output().uses[k].assigned &&
+          (combine().uses[k].is_used() || neutral().uses[k].is_used()))
+        refuse({signature_.name(), ": the operator reads '", signature_.parameters[k].name,
+                "' while the output writes it. Pass that array twice, once for each."});
+    }
+  }
+
   /// With segments it is an upper bound, since the padding after the flag depends on the value's alignment.
   size_t part_bytes() const {
     const size_t bytes = type_.size, alignment = bytes & (~bytes + 1);
-    return segment_start_.empty() ? bytes : round_up(bytes, 4) + std::max<size_t>(alignment, 4);
+    return !is_segmented_ ? bytes : round_up(bytes, 4) + std::max<size_t>(alignment, 4);
   }
 
   /// The kernels of one call, which share their tiles. One that the call does not need is null.
@@ -116,16 +119,16 @@ class Fold {
     BuiltKernel *reduce = nullptr, *scan = nullptr;
   };
 
-  Passes passes_for(const Queue& queue, std::string_view letters, bool scans, size_t count) const {
+  Passes passes_for(const Queue& queue, const Variant& variant, bool scans, size_t count) const {
     for (Traits fitted = traits(queue.device());;) {
       Passes passes{fold_tiling(info(queue.device()), fitted, part_bytes())};
       const Tiling& shape = passes.shape;
       passes.sweeps = scans && shape.warps && fitted.groups_progress && !uses_last_item_ && part_bytes() <= 32 &&
                       ceil_div(count, shape.tile) <= most_tiles_on_board;
-      if (scans) passes.scan = &kernel(queue, letters, passes.sweeps ? Role::sweep : Role::scan, shape);
+      if (scans) passes.scan = &kernel(queue, variant, passes.sweeps ? Role::sweep : Role::scan, shape);
       if (scans && narrow_groups(fitted, shape.group, *passes.scan, queue)) continue;
       if (passes.sweeps || (scans && count <= (uses_last_item_ ? 0 : shape.tile))) return passes;
-      passes.reduce = &kernel(queue, letters, Role::reduce, shape);
+      passes.reduce = &kernel(queue, variant, Role::reduce, shape);
       if (!narrow_groups(fitted, shape.group, *passes.reduce, queue)) return passes;
     }
   }
@@ -174,54 +177,52 @@ class Fold {
     return level;
   }
 
-  BuiltKernel& kernel(const Queue& queue, std::string_view letters, Role role, const Tiling& shape) const {
+  BuiltKernel& kernel(const Queue& queue, const Variant& variant, Role role, const Tiling& shape) const {
     constexpr const char* names[] = {"reduce", "scan", "sweep", "stage"};
     const char* name = names[static_cast<int>(role)];
-    return template_kernel(queue, signature_, cat({letters, shape.group}), name,
-                           [&] { return source(shape, letters, role, name); });
+    return template_kernel(queue, signature_, variant, shape.group, name,
+                           [&] { return source(shape, variant, role, name); });
   }
 
-  CLEAT_COLD Source source(const Tiling& shape, std::string_view letters, Role role, const char* name) const {
+  CLEAT_COLD Source source(const Tiling& shape, const Variant& variant, Role role, const char* name) const {
     const bool scans = role == Role::scan || role == Role::sweep;
     const char* const give = type_.kind == Kind::boolean ? "return (bool)(" : "return (";
-    TemplateSource text(signature_, letters, type_);
-    text.add({"#line 1 \"result_type\"\ntypedef ", type_name_, " cleat_value;\n"});
-    text.add_function({"cleat_value cleat_neutral(CLEAT_PARAMS)", "", "neutral", give, neutral_, ");"});
-    text.add_function({"cleat_value cleat_input(CLEAT_PARAMS, long i)", "", "input", give, input_, ");"});
+    TemplateSource text(signature_, variant);
+    text.add_function({"cleat_value", "cleat_neutral", "", give, ");"}, neutral());
+    text.add_function({"cleat_value", "cleat_input", "", give, ");"}, input());
     // rusticl passes structs by reference, so a preamble's function that changes its parameter is given copies.
-    text.add_function(
-        {"cleat_value cleat_operator(CLEAT_PARAMS, cleat_value cleat_a, cleat_value cleat_b, "
-         "bool across_seg_boundary)",
-         "a b", "operator", cat({"cleat_value a = cleat_a, b = cleat_b; ", give}), combine_, ");"});
-    if (!segment_start_.empty())
-      text.add_function({"bool cleat_starts_segment(CLEAT_PARAMS, long i, cleat_value cleat_item)", "", "segment_start",
-                         signature_.declares("a") ? "return (" : "const cleat_value a = cleat_item; return (",
-                         segment_start_, ");"});
+    text.add_function({"cleat_value", "cleat_operator", ", cleat_value cleat_a, cleat_value cleat_b, bool across_seg_boundary",
+                       cat({"cleat_value a = cleat_a, b = cleat_b; ", give}), ");"},
+                      combine());
+    if (is_segmented_)
+      text.add_function({"bool", "cleat_starts_segment", ", cleat_value cleat_item",
+                         signature_.declares("a") ? "return (" : "const cleat_value a = cleat_item; return (", ");"},
+                        segment_start());
     if (scans)
-      text.add_function(
-          {"void cleat_output(CLEAT_PARAMS, long i, cleat_value item, cleat_value prev_item, "
-           "cleat_value last_item)",
-           output_names, "output", "{", output_, "; }"});
-    text.add({"#define CLEAT_FLAG ", type_.size % 8 == 0 ? "long\n" : "int\n"});  // padding slows rusticl's compiler
-    const auto flag = [&text](const char* macro, bool on) { text.add({"#define ", macro, on ? " 1\n" : " 0\n"}); };
+      text.add_function({"void", "cleat_output", ", cleat_value item, cleat_value prev_item, cleat_value last_item", "{", "; }"},
+                        output());
+    std::string kernel = cat({"#define CLEAT_FLAG ", type_.size % 8 == 0 ? "long\n" : "int\n"});  // padding slows rusticl's compiler
+    const auto flag = [&kernel](const char* macro, bool on) { append(kernel, {"#define ", macro, " ", on, "\n"}); };
     flag("CLEAT_SCANS", scans);
     flag("CLEAT_LOOKS_BACK", role == Role::sweep);
     flag("CLEAT_STAGES_INPUT", role == Role::stage);
-    flag("CLEAT_SEGMENTED", !segment_start_.empty());
-    flag("CLEAT_OPERATOR_SEES_SEGMENTS", contains_word(blank_comments(combine_), "across_seg_boundary"));
+    flag("CLEAT_SEGMENTED", is_segmented_);
+    flag("CLEAT_OPERATOR_SEES_SEGMENTS", combine().mentions("across_seg_boundary"));
     flag("CLEAT_USES_LAST_ITEM", uses_last_item_);
-    if (role == Role::stage) return text.finish(shape, name, {fold_common_source});
-    if (shape.serial) return text.finish(shape, name, {fold_common_source, fold_serial_source});
+    // A result of another size than the host's would overrun the memory for it.
+    append(kernel, {"typedef char cleat_result_type_must_have_the_size_of_T[sizeof(cleat_value) == ", type_.size,
+                    " ? 1 : -1];\n", fold_common_source});
+    if (role == Role::stage) return text.finish(shape, name, {kernel});
+    if (shape.serial) return text.finish(shape, name, {kernel, fold_serial_source});
     return text.finish(shape, name,
-                       {fold_common_source, shape.warps ? warp_scan_source : group_scan_source,
+                       {kernel, shape.warps ? warp_scan_source : group_scan_source,
                         role == Role::sweep ? look_back_source : "", fold_grouped_source});
   }
 
   Signature signature_;
   DType type_;
-  std::string type_name_, input_, combine_, neutral_, output_, segment_start_;
-  bool uses_last_item_ = false;
-  bool reads_its_output_ = false, reads_other_outputs_ = false;  // the input does: at `i`, and perhaps elsewhere
+  bool is_segmented_, uses_last_item_ = false;
+  bool reads_other_outputs_ = false;  // the input may read what the output writes for another `i`
 };
 
 }  // namespace cleat::detail

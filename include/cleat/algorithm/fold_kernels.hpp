@@ -85,38 +85,48 @@ inline constexpr char fold_serial_source[] = R"CLC(
 #if CLEAT_SCANS
 #define RUN 8
 
-// `totals` holds the scanned totals of the tiles.
+// `totals` holds the scanned totals of the tiles. No value is combined with more than 7 of its own size in a row:
+// `runs` holds up to 8 runs, `closed[0]` up to 8 of those, and so on.
 __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS, LEVEL_PARAMS, int emits, __global const cleat_part* totals) {
   const long tile = get_global_id(0);
   const long end = (tile + 1) * TILE < count ? (tile + 1) * TILE : count;
-  cleat_part base = NOTHING, last = NOTHING, so_far = NOTHING;
+  cleat_part base = NOTHING, last = NOTHING, closed[3];
+  for (int level = 0; level < 3; ++level) closed[level] = NOTHING;
   if (tile > 0) base = totals[tile - 1];
   if (CLEAT_USES_LAST_ITEM && emits) last = totals[get_global_size(0) - 1];
   cleat_part before = base;
-  long i = tile * TILE;
-  // A run is scanned apart from what precedes it, so that the core overlaps successive runs.
-  for (; from_input && i + RUN <= end; i += RUN) {
-    cleat_part element[RUN];
+  for (long i = tile * TILE, turns = 1; i < end; ++turns) {
+    const long stop = i + 8 * RUN < end ? i + 8 * RUN : end;
+    const cleat_part earlier = JOIN(base, JOIN(closed[2], JOIN(closed[1], closed[0])));
+    cleat_part runs = NOTHING;
+    // A run is scanned apart from what precedes it, which also lets the core overlap successive runs.
+    for (; from_input && i + RUN <= stop; i += RUN) {
+      cleat_part element[RUN];
 #pragma unroll
-    for (int k = 0; k < RUN; ++k) element[k] = ELEMENT(i + k);
-    const cleat_part carry = JOIN(base, so_far);
-    cleat_part run = element[0];
+      for (int k = 0; k < RUN; ++k) element[k] = ELEMENT(i + k);
+      const cleat_part carry = JOIN(earlier, runs);
+      cleat_part run = element[0];
 #pragma unroll
-    for (int k = 0; k < RUN; ++k) {
-      if (k > 0) run = JOIN(run, element[k]);
-      const cleat_part item = JOIN(carry, run);
-      cleat_emit(CLEAT_ARGS, i + k, item, before, STARTS(element[k]), last);
-      before = item;
+      for (int k = 0; k < RUN; ++k) {
+        if (k > 0) run = JOIN(run, element[k]);
+        const cleat_part item = JOIN(carry, run);
+        cleat_emit(CLEAT_ARGS, i + k, item, before, STARTS(element[k]), last);
+        before = item;
+      }
+      runs = JOIN(runs, run);
     }
-    so_far = JOIN(so_far, run);
-  }
-  for (; i < end; ++i) {
-    const cleat_part element = cleat_fetch(CLEAT_ARGS, LEVEL_ARGS, i);
-    so_far = JOIN(so_far, element);
-    const cleat_part item = JOIN(base, so_far);
-    if (emits) cleat_emit(CLEAT_ARGS, i, item, before, STARTS(element), last);
-    else parts[i] = item;
-    before = item;
+    for (cleat_part run = NOTHING; i < stop; ++i) {
+      const cleat_part element = cleat_fetch(CLEAT_ARGS, LEVEL_ARGS, i);
+      run = JOIN(run, element);
+      const cleat_part sum = JOIN(runs, run), item = JOIN(earlier, sum);
+      if (emits) cleat_emit(CLEAT_ARGS, i, item, before, STARTS(element), last);
+      else parts[i] = item;
+      before = item;
+      if (i % RUN == RUN - 1) runs = sum, run = NOTHING;
+    }
+    closed[0] = JOIN(closed[0], runs);
+    if (turns % 8 == 0) closed[1] = JOIN(closed[1], closed[0]), closed[0] = NOTHING;
+    if (turns % 64 == 0) closed[2] = JOIN(closed[2], closed[1]), closed[1] = NOTHING;
   }
 }
 #else
@@ -222,10 +232,15 @@ CLEAT_FUNCTION uint cleat_load_tile(CLEAT_PARAMS, LEVEL_PARAMS, __local cleat_pa
   return starts;
 }
 
+// In fours, so that no long chain of roundings forms.
 CLEAT_FUNCTION cleat_part cleat_fold_run(CLEAT_PARAMS, __local const cleat_part* run) {
-  cleat_part total = run[0];
+  cleat_part total = run[0], four = total;
 #pragma unroll
-  for (int k = 1; k < CLEAT_ITEMS; ++k) total = JOIN(total, run[k]);
+  for (int k = 1; k < CLEAT_ITEMS; ++k) {
+    if (k % 4 == 1) four = run[k];
+    else four = JOIN(four, run[k]);
+    if (k % 4 == 0 || k == CLEAT_ITEMS - 1) total = JOIN(total, four);
+  }
   return total;
 }
 
@@ -238,7 +253,7 @@ GROUP_KERNEL void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS, LEVEL_PARAMS, int emits, __g
   const uint starts = cleat_load_tile(CLEAT_ARGS, LEVEL_ARGS, scanned + 1);
   __local cleat_part* run = scanned + 1 + id * CLEAT_ITEMS;
   cleat_part total, base = NOTHING, last = NOTHING;
-  cleat_part so_far = cleat_group_scan(CLEAT_ARGS, cleat_fold_run(CLEAT_ARGS, run), scratch, &total);
+  const cleat_part earlier = cleat_group_scan(CLEAT_ARGS, cleat_fold_run(CLEAT_ARGS, run), scratch, &total);
 #if CLEAT_LOOKS_BACK
   __local cleat_part found[LEVELS];
   base = cleat_look_back(CLEAT_ARGS, total, (__global ulong*)totals, found);
@@ -247,10 +262,11 @@ GROUP_KERNEL void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS, LEVEL_PARAMS, int emits, __g
   if (CLEAT_USES_LAST_ITEM && emits) last = totals[get_num_groups(0) - 1];
 #endif
   if (id == 0) scanned[0] = base;
+  cleat_part carry = JOIN(base, earlier), so_far = run[0];
 #pragma unroll
   for (int k = 0; k < CLEAT_ITEMS; ++k) {
-    so_far = JOIN(so_far, run[k]);
-    run[k] = JOIN(base, so_far);
+    if (k > 0) so_far = JOIN(so_far, run[k]);
+    run[k] = JOIN(carry, so_far);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   if (emits && IS_WHOLE_TILE(first)) {

@@ -7,7 +7,7 @@
 
 namespace cleat {
 
-/// Combines `map` over every index `i` of the first array with `reduce`, an expression in `a` and `b`. The operator
+/// Combines `map` over every index `i` of the arrays with `reduce`, an expression in `a` and `b`. The operator
 /// must be associative, with `neutral` as its identity. It need not commute: `a` always comes from before `b`.
 template <class T>
 class ReductionKernel {
@@ -19,7 +19,8 @@ class ReductionKernel {
     core_.prepare(context, false);
   }
 
-  /// Starts on the queue of the first array, and returns an array of rank 0. No elements give `neutral`.
+  /// Starts on the queue of the first array, or on a queue and a count or `Slice` of indices that precede the
+  /// arguments. Returns an array of rank 0. No elements give `neutral`.
   template <class... Arguments>
   Array<T> operator()(const Arguments&... arguments) const {
     return detail::array_of<T>(core_.reduce({detail::TemplateArgument(arguments)...}, &context_));

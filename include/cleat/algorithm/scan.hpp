@@ -14,7 +14,7 @@ struct Segments {
   std::string start;
 };
 
-/// Scans `input` over every index `i` of the first array with `scan`, an associative expression in `a` and `b` that
+/// Scans `input` over every index `i` of the arrays with `scan`, an associative expression in `a` and `b` that
 /// need not commute, and runs `output` for each. That sees `item`, the scan up to and including `i`; `prev_item`, the
 /// scan before it; `last_item`, the scan of everything; and `N`, the size.
 template <class T>
@@ -33,7 +33,7 @@ class ScanKernel {
     core_.prepare(context, true);
   }
 
-  /// Runs on the queue of the first array.
+  /// Runs on the queue of the first array, or on a queue and a count or `Slice` of indices that precede the arguments.
   template <class... Arguments>
   Event operator()(const Arguments&... arguments) const {
     return core_.scan({detail::TemplateArgument(arguments)...}, &context_);

@@ -4,7 +4,7 @@
 #include <cleat/base/complex_source.hpp>
 #include <cleat/base/df64_source.hpp>
 #include <cleat/base/dtype.hpp>
-#include <cleat/base/text.hpp>
+#include <cleat/base/tokenizer.hpp>
 
 #include <string>
 #include <string_view>
@@ -23,49 +23,31 @@ inline constexpr char inlining_source[] = R"(
 #endif
 )";
 
-/// What follows `#name` if the line is that directive, or else nothing.
-inline std::string_view directive_argument(std::string_view line, std::string_view name) {
-  line = trim(line);
-  if (!starts_with(line, "#")) return {};
-  line = trim(line.substr(1));
-  return starts_with(line, name) ? trim(line.substr(name.size())) : std::string_view();
-}
+inline bool is_builtin_header(std::string_view name) { return name == complex_header || name == df64_header; }
 
-inline bool is_include_of(std::string_view line, std::string_view header) {
-  const std::string_view file = directive_argument(line, "include");
-  return file.size() >= header.size() + 2 && file.substr(1, header.size()) == header &&
-         (file[header.size() + 1] == '>' || file[header.size() + 1] == '"');
-}
-
-CLEAT_COLD inline void append_complex_source(std::string& out, std::string_view real) {
-  out += join(split(complex_source, '$'), real);
+CLEAT_COLD inline std::string builtin_header_text(std::string_view name) {
+  if (name == df64_header) return df64_source;
+  const std::vector<std::string> pieces = split(complex_source, '$');
+  return cat({join(pieces, "float"), "#ifdef cl_khr_fp64\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable",
+              join(pieces, "double"), "#endif\n"});
 }
 
 /// Replaces each `#include` of a built-in header by its text. The lines after it keep their numbers.
-/// `cdouble_t` is defined only in a source that mentions it, so that complex floats need no FP64.
-CLEAT_COLD inline std::string with_builtin_headers(std::string_view source) {
-  if (!contains(source, complex_header) && !contains(source, df64_header)) return std::string(source);
+CLEAT_COLD inline std::string with_builtin_headers(const std::string& source) {
+  const std::string text = spliced(source);
   std::string out;
-  unsigned long next_number = 1;
-  for (const std::string& line : split(source, '\n')) {
-    ++next_number;
-    if (is_include_of(line, complex_header)) {
-      append_complex_source(out, "float");
-      if (contains(source, "cdouble_")) {
-        out += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable";
-        append_complex_source(out, "double");
-      }
-      append(out, {"#line ", next_number, "\n"});
-    } else if (is_include_of(line, df64_header)) {
-      append(out, {df64_source, "#line ", next_number, "\n"});
-    } else {
-      append(out, {line, "\n"});
-      const std::string_view number = directive_argument(line, "line");
-      for (size_t i = 0; i < number.size() && is_digit(number[i]); ++i)
-        next_number = (i == 0 ? 0 : next_number * 10) + static_cast<unsigned long>(number[i] - '0');
-    }
+  size_t copied = 0;
+  LineCounter lines(text, {});
+  Tokenizer tokens(text);
+  while (const CToken token = tokens.next()) {
+    const std::string_view name = included_by(token).name;
+    if (!is_builtin_header(name)) continue;
+    lines.move_to(token.end);
+    append(out, {std::string_view(text).substr(copied, token.begin - copied), builtin_header_text(name), "#line ",
+                 lines.line() + 1});
+    copied = token.end;
   }
-  return out;
+  return copied == 0 ? source : out.append(text, copied);
 }
 
 /// The name under which kernels compute with the type: `cfloat_t`, `cdouble_t`, `df64`, or else its `cl_name`.
@@ -74,10 +56,13 @@ inline std::string cl_value_name(DType type) {
   return type.kind == Kind::extended ? "df64" : cl_name(type);
 }
 
-/// The `#include` line that defines `cl_value_name(type)`, if one is needed.
+/// The header that defines `cl_value_name(type)`, or null if none is needed.
+inline const char* header_of(DType type) {
+  return type.kind == Kind::complex ? complex_header : type.kind == Kind::extended ? df64_header : nullptr;
+}
+
 inline std::string cl_include(DType type) {
-  if (type.kind != Kind::complex && type.kind != Kind::extended) return {};
-  return cat({"#include <", type.kind == Kind::complex ? complex_header : df64_header, ">\n"});
+  return header_of(type) != nullptr ? cat({"#include <", header_of(type), ">\n"}) : std::string();
 }
 
 }  // namespace cleat::detail

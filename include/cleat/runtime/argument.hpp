@@ -90,11 +90,20 @@ inline bool types_match(DType given, DType declared) {
   return one_way(given, declared) || one_way(declared, given);
 }
 
+/// Whether a pointer may point at elements of the `given` type. Bytes are flags or text, whose sign means nothing.
+inline bool points_at(const Parameter& parameter, DType given) {
+  if (!parameter.is_resolved) return given.kind == Kind::opaque;
+  const auto fits = [given](DType declared) {
+    return types_match(given, declared) || (given.size == 1 && declared.size == 1);
+  };
+  return fits(parameter.type) || (parameter.part.size != 0 && fits(parameter.part));
+}
+
 [[noreturn]] CLEAT_COLD inline void refuse_argument(std::string_view kernel, const Parameter& parameter,
                                                     std::initializer_list<Piece> given) {
   refuse({"kernel '", kernel, "': parameter '", parameter.passing == Passing::local ? "__local " : "",
           parameter.type_name, parameter.passing == Passing::value ? " " : "* ", parameter.name, "' was given ",
-          cat(given)});
+          cat(given), parameter.is_resolved ? "" : ". The device's compiler does not tell what that type is."});
 }
 
 /// A host scalar of any type, without loss.
@@ -158,12 +167,19 @@ CLEAT_NOINLINE inline Argument to_integer(Number x, const Parameter& parameter, 
                           : value(x.bits);
 }
 
+/// Whether the bytes of a value may be passed unconverted. The driver refuses an unresolved struct of the wrong size.
+inline bool takes_as_it_is(const Parameter& parameter, DType given) {
+  if (!parameter.is_resolved) return given.kind == Kind::opaque;
+  const bool is_plain_number = is_number(given) && given.kind != Kind::complex && given.kind != Kind::extended;
+  return types_match(given, parameter.type) && !(is_plain_number && parameter.type.kind == Kind::opaque);
+}
+
 /// A by-value argument as the parameter's type: a number is converted, and anything else must match.
 CLEAT_NOINLINE inline Argument convert_value(const KernelArgument& given, const Parameter& parameter,
                                              std::string_view kernel) {
   const DType type = parameter.type;
   if (given.type == type || !is_number(given.type) || !is_number(type)) {
-    if (!types_match(given.type, type)) refuse_argument(kernel, parameter, {"a ", describe(given.type)});
+    if (!takes_as_it_is(parameter, given.type)) refuse_argument(kernel, parameter, {"a ", describe(given.type)});
     return value_bytes(given.data, given.type.size);
   }
   const Number x = read_number(given.type, given.data);
@@ -185,7 +201,7 @@ CLEAT_NOINLINE inline void check_form(const KernelArgument& given, const Paramet
                           : given.form == Form::local ? Passing::local
                                                       : Passing::global;
   const bool has_elements = given.form == Form::memory || given.form == Form::local;
-  if (passing == parameter.passing && (!has_elements || types_match(given.type, parameter.type))) return;
+  if (passing == parameter.passing && (!has_elements || points_at(parameter, given.type))) return;
   if (given.form == Form::native) refuse_argument(kernel, parameter, {"a native handle"});
   refuse_argument(kernel, parameter,
                   {given.form == Form::value   ? "a "

@@ -5,8 +5,8 @@
 #include <cleat/runtime/built_program.hpp>
 #include <cleat/runtime/compile.hpp>
 #include <cleat/runtime/df64_check.hpp>
-#include <cleat/runtime/include_scan.hpp>
 #include <cleat/runtime/program_cache.hpp>
+#include <cleat/runtime/source/include_scan.hpp>
 
 #include <memory>
 #include <string>
@@ -92,9 +92,12 @@ CLEAT_COLD inline std::shared_ptr<BuiltProgram> build(const Context& context, co
                                                       const Source& source) {
   const Exit::Compiling compiling;
   const std::uint64_t start = host_nanoseconds();
-  std::string text = with_builtin_headers(with_df64_macros(context, devices, source, build));
+  const IncludeScan includes(source.text, source.options);
+  std::string text = includes.has_builtin_in_file() ? includes.inlined(source.text) : source.text;
+  if (includes.includes(df64_header) && !includes.may_define("CLEAT_DF64_GUARD"))
+    text.insert(0, fitting_df64_macros(context, devices, source, build));
+  if (includes.includes(df64_header) || includes.includes(complex_header)) text = with_builtin_headers(text);
   dump_source(text, all_options(devices, source.options));
-  const IncludeScan includes(text, source.options);
   const DiskCache cache(includes.complete() && !DiskCache::is_turned_off() ? DiskCache::user_folder() : "");
   const std::string key = cache.open() ? cache_key(devices, text, source.options, includes.summary()) : "";
 
@@ -105,9 +108,9 @@ CLEAT_COLD inline std::shared_ptr<BuiltProgram> build(const Context& context, co
     // NVIDIA's own cache looks at the source alone, and would miss an edit to an included file.
     const bool includes_files = !includes.summary().empty();
     compile_text(*program, context, devices,
-                 includes_files ? cat({text, "\n// ", hash_of(includes.summary()), "\n"}) : text, source.options);
+                 includes_files ? cat({text, "\n\n// ", hash_of(includes.summary()), "\n"}) : text, source.options);
     // A file that was edited while the compiler ran would be stored under its old hash.
-    if (!key.empty() && (!includes_files || IncludeScan(text, source.options).summary() == includes.summary())) {
+    if (!key.empty() && (!includes_files || IncludeScan(source.text, source.options).summary() == includes.summary())) {
       auto writer = shared(new CacheWriter(cache, key, program->handle.get(), devices, signatures_of(*program)));
       if (writer->gains_by_waiting(source.lives_with_context)) program->cache_writer = writer;
     }

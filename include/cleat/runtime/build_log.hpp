@@ -1,7 +1,7 @@
 // What a compiler says about a program.
 #pragma once
 
-#include <cleat/base/builtin_headers.hpp>
+#include <cleat/base/tokenizer.hpp>
 #include <cleat/device/device.hpp>
 
 #include <string>
@@ -10,31 +10,20 @@
 
 namespace cleat::detail {
 
-/// Removes the digits that `text` starts with, and gives their value, or 0 if there are none.
-inline size_t take_number(std::string_view& text) {
-  size_t number = 0;
-  for (; !text.empty() && is_digit(text[0]); text.remove_prefix(1))
-    number = number * 10 + static_cast<size_t>(text[0] - '0');
-  return number;
-}
-
 /// NVIDIA's compiler ignores `#line`, and names every place `<kernel>:LINE`. This gives the places that were meant.
 CLEAT_COLD inline std::string with_line_directives_applied(std::string_view log, std::string_view source) {
   constexpr std::string_view unnamed = "<kernel>";
-  std::vector<std::string> places;
-  std::string file(unnamed);
-  size_t number = 1;
-  for (const std::string& line : split(source, '\n')) {
-    places.push_back(cat({file, ":", number++}));
-    std::string_view rest = directive_argument(line, "line");
-    if (const size_t next = take_number(rest)) number = next;
-    if (const std::vector<std::string> quoted = split(rest, '"'); quoted.size() > 2) file = quoted[1];
+  const std::string text = spliced(source);
+  std::vector<std::string> places, lines = split(log, '\n');
+  LineCounter counter(text, unnamed);
+  for (size_t start = 0; start < text.size(); start = std::min(text.find('\n', start), text.size()) + 1) {
+    counter.move_to(start);
+    places.push_back(cat({counter.file(), ":", counter.line()}));
   }
-  std::vector<std::string> lines = split(log, '\n');
   for (std::string& line : lines) {
     if (!starts_with(line, cat({unnamed, ":"}))) continue;
-    std::string_view rest = std::string_view(line).substr(unnamed.size() + 1);
-    const size_t actual = take_number(rest);
+    size_t actual = 0;
+    const char* rest = std::from_chars(line.data() + unnamed.size() + 1, line.data() + line.size(), actual).ptr;
     if (actual != 0 && actual <= places.size()) line = cat({places[actual - 1], rest});
   }
   return join(lines, "\n");

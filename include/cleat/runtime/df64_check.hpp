@@ -80,14 +80,11 @@ Df64Form choose_df64_form(bool has_fma, bool may_reorder, const std::string& dev
                      "Drop any fast-math build option, or use float or another device."});
 }
 
-/// The source's text, after the macros that fit `<cleat-df64.h>` to all the devices if it includes that header.
+/// The macros that fit `<cleat-df64.h>` to all the devices, for a source that includes it and does not set them.
 /// `build` is the function that calls this one; it builds the check.
 template <class Source, class Build>
-CLEAT_COLD std::string with_df64_macros(const Context& context, const std::vector<Device>& devices,
+CLEAT_COLD std::string fitting_df64_macros(const Context& context, const std::vector<Device>& devices,
                                         const Source& source, const Build& build) {
-  constexpr char chosen[] = "CLEAT_DF64_GUARD";
-  if (!contains(source.text, df64_header) || contains(source.text, chosen) || contains(source.options, chosen))
-    return source.text;
   const bool may_reorder =
       contains(source.options, "-cl-fast-relaxed-math") || contains(source.options, "-cl-unsafe-math");
   const char* const options = may_reorder ? "-cl-fast-relaxed-math" : "";
@@ -104,7 +101,7 @@ CLEAT_COLD std::string with_df64_macros(const Context& context, const std::vecto
     });
     safest = {safest.fma && form.fma, form.guard > safest.guard ? form.guard : safest.guard};
   }
-  return df64_macros(safest) + source.text;
+  return df64_macros(safest);
 }
 
 }  // namespace cleat::detail

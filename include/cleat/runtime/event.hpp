@@ -16,6 +16,7 @@ namespace detail {
 struct EventState {
   Handle<cl_event> first, last;  // `first` is null when there is one command
   std::shared_ptr<Stream> stream;
+  mutable IndexChecks checks;  // set before the event is handed out
 };
 
 inline const EventState* state(const Event& event);
@@ -39,6 +40,7 @@ class Event {
     detail::require_driver();
     cl_event last = state_->last.get();
     detail::check(clWaitForEvents(1, &last), "waiting for an event");
+    detail::throw_stray_index(state_->checks);
   }
 
   /// Waits, then gives the device's time from the start of the first command to the end of the last. The queue must
@@ -92,6 +94,7 @@ inline void extend(Event& event, Handle<cl_event> command, const std::shared_ptr
   if (!covered.first) covered.first = std::move(covered.last);
   covered.last = std::move(command);
   covered.stream = stream;
+  if (stream && stream->checks().any()) covered.checks = stream->checks().get();
 }
 
 }  // namespace detail

@@ -50,6 +50,7 @@ class Mapping {
                                                  size_ * sizeof(T), 0, nullptr, event, &status));
       return status != CL_SUCCESS ? status : detail::state(queue_).stream->settle();
     });
+    detail::require_no_stray_index(queue_);
     storage_.begin_mapping();
   }
 

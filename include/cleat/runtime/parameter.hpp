@@ -3,6 +3,7 @@
 
 #include <cleat/base/dtype.hpp>
 #include <cleat/base/handle.hpp>
+#include <cleat/base/tokenizer.hpp>
 
 #include <optional>
 #include <string>
@@ -21,8 +22,10 @@ struct Parameter {
   std::string name;
   std::string type_name;  // without qualifiers or a star
   Passing passing = Passing::other;
-  bool read_only = false;
-  DType type;  // of the value or the pointee. Its size is 0 for void, and for a name that is not resolved yet.
+  bool read_only = false, is_volatile = false;
+  bool is_resolved = false;  // the following are known
+  DType type;                // of the value or the pointee. Its size is 0 for void, and for an incomplete struct.
+  DType part;                // what a vector or a row is made of. Its size is 0 for other types.
 };
 
 /// The type that a name built into OpenCL C stands for, in the spelling of drivers: "uint", not "unsigned int".
@@ -55,6 +58,33 @@ CLEAT_COLD inline std::optional<DType> builtin_type(std::string_view name) {
   return std::nullopt;
 }
 
+/// Resolves the parameter if `name` is built in, or comes from a built-in header.
+CLEAT_COLD inline void resolve_builtin(Parameter& parameter, std::string_view name) {
+  const std::optional<DType> type = builtin_type(name);
+  parameter.is_resolved = type || name == "void";
+  parameter.type = type.value_or(DType{});
+  parameter.part = {};
+  // Three numbers in a row are not a vector of three, which is padded.
+  if (type && type->lanes > 1 && !ends_with(name, "3")) parameter.part = {type->kind, 1, type->size / type->lanes};
+}
+
+inline bool is_handle_type(std::string_view name) {
+  return is_one_of(name, "sampler_t queue_t") || (starts_with(name, "image") && ends_with(name, "_t"));
+}
+
+/// Drivers spell a pointer to rows with its qualifiers, as `const __global float[3]*`.
+CLEAT_COLD inline void take_reported_type(Parameter& parameter, std::string_view reported) {
+  parameter.type_name.clear();
+  Tokenizer tokens(reported);
+  for (CToken before, token = tokens.next(); token; token = tokens.next()) {
+    parameter.read_only |= token.is("const");
+    if (token.is("const volatile restrict __global __constant __local __private * ( )")) continue;
+    append(parameter.type_name, {before.is_identifier() && token.is_identifier() ? " " : "", token.text});
+    before = token;
+  }
+  resolve_builtin(parameter, parameter.type_name);
+}
+
 /// Fills in what the driver knows of a kernel's parameters, if its program was built from source with
 /// -cl-kernel-arg-info.
 CLEAT_COLD inline void query_parameters(cl_kernel kernel, std::vector<Parameter>& parameters) {
@@ -68,15 +98,14 @@ CLEAT_COLD inline void query_parameters(cl_kernel kernel, std::vector<Parameter>
     using What = cl_kernel_arg_info;
     parameter.name = query_text(clGetKernelArgInfo, kernel, i, What{CL_KERNEL_ARG_NAME});
     const std::string type = query_text(clGetKernelArgInfo, kernel, i, What{CL_KERNEL_ARG_TYPE_NAME});
-    parameter.type_name = trim(std::string_view(type).substr(0, type.rfind('*')));
     const auto qualifiers =
         query<cl_kernel_arg_type_qualifier>(clGetKernelArgInfo, kernel, i, What{CL_KERNEL_ARG_TYPE_QUALIFIER});
     parameter.read_only = address == CL_KERNEL_ARG_ADDRESS_CONSTANT || (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
-    if (type == "sampler_t" || (starts_with(type, "image") && ends_with(type, "_t"))) continue;
+    take_reported_type(parameter, type);
+    if (is_handle_type(type)) continue;
     parameter.passing = address == CL_KERNEL_ARG_ADDRESS_PRIVATE ? Passing::value
                         : address == CL_KERNEL_ARG_ADDRESS_LOCAL ? Passing::local
                                                                  : Passing::global;
-    parameter.type = builtin_type(parameter.type_name).value_or(DType{});
   }
 }
 

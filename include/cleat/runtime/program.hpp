@@ -3,7 +3,7 @@
 
 #include <cleat/runtime/binding.hpp>
 #include <cleat/runtime/build.hpp>
-#include <cleat/runtime/type_probe.hpp>
+#include <cleat/runtime/source/kernel_signature.hpp>
 
 #include <memory>
 #include <mutex>
@@ -26,7 +26,7 @@ struct ProgramState {
     BuiltKernel& found = built->kernel(name);
     const std::lock_guard<std::mutex> lock(mutex);
     char& done = resolved[static_cast<size_t>(&found - built->kernels.data())];
-    if (done == 0) resolve_types(context, context.device(), source, found.parameters);
+    if (done == 0) resolve_parameters(context, source, found);
     done = 1;
     return found;
   }
@@ -75,9 +75,9 @@ class Kernel {
 class Program {
  public:
   /// Throws `BuildError`, or `Unsupported` if the source needs FP64 and a device lacks it.
-  CLEAT_COLD Program(const Context& context, std::string source, std::string options = "")
-      : state_(
-            detail::shared(new detail::ProgramState(context, detail::Source{std::move(source), std::move(options)}))) {}
+  CLEAT_COLD Program(const Context& context, std::string_view source, std::string options = "")
+      : state_(detail::shared(new detail::ProgramState(
+            context, detail::Source{detail::checked_text(source, "a program's source"), std::move(options)}))) {}
 
   Kernel kernel(std::string_view name) const { return Kernel(state_, name); }
   const Context& context() const { return detail::held(state_, "Program").context; }

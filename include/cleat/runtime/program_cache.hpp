@@ -54,10 +54,9 @@ CLEAT_COLD inline void restore_signatures(BuiltProgram& program, const std::stri
         continue;
       Parameter& parameter = kernel.parameters[index - 1];
       parameter.name = parts[1];
-      parameter.type_name = parts[2];
       parameter.passing = static_cast<Passing>((parts[3][0] - '0') & 3);
       parameter.read_only = parts[3][1] == '1';
-      parameter.type = builtin_type(parameter.type_name).value_or(DType{});
+      take_reported_type(parameter, parts[2]);
     }
     if (index != kernel.parameters.size())
       refuse({"the stored signature of '", kernel.name, "' does not fit its binary"});

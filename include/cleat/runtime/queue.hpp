@@ -26,7 +26,10 @@ struct QueueState {
                                  context.devices().size() > 1))) {}
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
-  ~QueueState() { stream->retire(); }
+  ~QueueState() {
+    stream->retire();
+    if (stream->checks().any() && !driver_is_lost && !process_is_exiting) warn_of_stray_index(stream->checks().get());
+  }
 
   Context context;
   size_t device_index;
@@ -84,7 +87,12 @@ class Queue {
   /// Starts the work enqueued so far.
   void flush() const { detail::check(clFlush(get()), "flushing a queue"); }
   /// Blocks until the work enqueued so far is done.
-  void finish() const { detail::check(detail::state(*this).stream->finish(), "finishing a queue"); }
+  CLEAT_NOINLINE void finish() const {
+    detail::Stream& stream = *detail::state(*this).stream;
+    const detail::IndexChecks checks = stream.checks().get();
+    detail::check(stream.finish(), "finishing a queue");
+    detail::throw_stray_index(checks);
+  }
 
   /// An event that completes with the work enqueued so far.
   CLEAT_NOINLINE Event marker() const {
@@ -107,6 +115,7 @@ class Queue {
                       : detail::query<cl_command_queue>(clGetEventInfo, last, cl_event_info{CL_EVENT_COMMAND_QUEUE});
     if (source != nullptr) detail::check(clFlush(source), "flushing an event's queue");
     state_->stream->wait_for(last);
+    state_->stream->checks().add(other->checks);
   }
 
   friend bool operator==(const Queue& a, const Queue& b) { return a.state_ == b.state_; }
@@ -169,6 +178,18 @@ void submit(const Queue& queue, Command operation, Event* done, const Enqueue& e
   submit_call(queue, operation, done, &enqueue, [](const void* closure, cl_command_queue target, cl_event* event) {
     return (*static_cast<const Enqueue*>(closure))(target, event);
   });
+}
+
+/// Call before handing the host any result of the queue's work.
+inline void require_no_stray_index(const Queue& queue) {
+  if (state(queue).stream->checks().any()) queue.finish();
+}
+
+/// Ends a call whose kernels may post to the queue's `report`. `done` covers them, and may be null.
+inline void expect_report(const Queue& queue, const std::shared_ptr<IndexReport>& report, const Event* done) {
+  PendingChecks& checks = state(queue).stream->checks();
+  checks.add({{report, report->count_call()}});
+  if (done != nullptr && state(*done) != nullptr) state(*done)->checks = checks.get();
 }
 
 /// `event`, or a marker if it covers nothing: a call that had nothing to do still ends after the work before it.

@@ -93,7 +93,9 @@ class Storage {
  private:
   struct State {
     State(Context owner, Block memory, size_t size, bool pooled)
-        : context(std::move(owner)), block(std::move(memory)), bytes(size), reusable(pooled) {}
+        : context(std::move(owner)), block(std::move(memory)), bytes(size), reusable(pooled) {
+      block.usage.disown_contents();
+    }
     State(const State&) = delete;
     State& operator=(const State&) = delete;
     ~State() {

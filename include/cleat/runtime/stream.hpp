@@ -4,6 +4,7 @@
 #include <cleat/base/handle.hpp>
 #include <cleat/base/listed.hpp>
 #include <cleat/device/device.hpp>
+#include <cleat/runtime/index_report.hpp>
 #include <cleat/runtime/timeline.hpp>
 
 #include <atomic>
@@ -28,6 +29,8 @@ class Stream {
   cl_command_queue get() const { return queue_.get(); }
   /// Null unless the context is traced.
   Timeline* timeline() const { return timeline_.get(); }
+
+  PendingChecks& checks() const { return checks_; }
 
   /// Waits for the work, and writes it to any trace.
   cl_int finish() {
@@ -82,6 +85,7 @@ class Stream {
 
   Handle<cl_command_queue> queue_;
   std::unique_ptr<Timeline> timeline_;
+  mutable PendingChecks checks_;
   bool simulated_, forgetful_, waits_on_host_;
   std::atomic<bool> retired_{false};
   Listed<Stream> listed_{this};

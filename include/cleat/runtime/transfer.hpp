@@ -45,6 +45,7 @@ CLEAT_NOINLINE inline void download(const Queue& queue, const Storage& from, siz
   require_same_context(queue.context(), from.context(), "a download");
   if (bytes == 0) return;
   from.prepare(queue, Access::read);
+  require_no_stray_index(queue);
   run_transfer(queue, {from.get(), offset, bytes, nullptr, static_cast<char*>(host)}, nullptr);
 }
 

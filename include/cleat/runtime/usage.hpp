@@ -16,12 +16,16 @@ class Usage {
   /// Call before enqueueing the access. A read follows the last write, and a write follows everything.
   void order(const std::shared_ptr<Stream>& stream, Access access) {
     if (writer_ != stream || (access == Access::write && !readers_.empty())) order_across(stream, access);
+    has_contents_ = true;
   }
+
+  /// The block has a new owner, whose results owe nothing to what is in it.
+  void disown_contents() { has_contents_ = false; }
 
  private:
   CLEAT_NOINLINE void order_across(const std::shared_ptr<Stream>& stream, Access access) {
     if (access == Access::write) {
-      if (writer_) stream->follow(*writer_);
+      follow_writer(*stream);
       for (const auto& reader : readers_) stream->follow(*reader);
       readers_.clear();
       writer_ = stream;
@@ -33,12 +37,19 @@ class Usage {
       readers_[i].swap(readers_.back());
       readers_.pop_back();
     }
-    if (writer_) stream->follow(*writer_);
+    follow_writer(*stream);
     readers_.push_back(stream);
+  }
+
+  void follow_writer(const Stream& stream) const {
+    if (!writer_) return;
+    if (has_contents_ && writer_->checks().any()) stream.checks().add(writer_->checks().get());
+    stream.follow(*writer_);
   }
 
   std::shared_ptr<Stream> writer_;
   std::vector<std::shared_ptr<Stream>> readers_;  // other streams that have read since that write
+  bool has_contents_ = false;
 };
 
 }  // namespace cleat::detail
