@@ -35,6 +35,7 @@ TEST_CASE("a number is converted to a typedef's type however the source ends") {
 }
 
 TEST_CASE("a parameter of an incomplete type leaves the others resolved") {
+  SKIP_IF(test::on_simulator(), "the simulator reports every failed build");
   CHECK(stored_by("typedef float T; struct s;\nkernel void f(global T* p, T v, global struct s* z) { p[0] = v; }", "",
                   nullptr) == 2);
 }

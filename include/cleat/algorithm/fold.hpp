@@ -106,7 +106,7 @@ class Fold {
     }
   }
 
-  /// With segments it is an upper bound, since the padding after the flag depends on the value's alignment.
+  /// With segments it is an upper bound, since the padding around the flag depends on the value's alignment.
   size_t part_bytes() const {
     const size_t bytes = type_.size, alignment = bytes & (~bytes + 1);
     return !is_segmented_ ? bytes : round_up(bytes, 4) + std::max<size_t>(alignment, 4);

@@ -11,7 +11,8 @@ namespace cleat::detail {
 /// A `part` is the combination of a run of elements. With segments it also tells whether one starts in the run.
 inline constexpr char fold_common_source[] = R"CLC(
 #if CLEAT_SEGMENTED
-typedef struct { cleat_value value; CLEAT_FLAG starts; } cleat_part;
+// The flag is first, since rusticl miscopies a struct that starts with a byte.
+typedef struct { CLEAT_FLAG starts; cleat_value value; } cleat_part;
 #define VALUE(part) ((part).value)
 #define STARTS(part) ((int)(part).starts)
 

@@ -44,13 +44,13 @@ class Mapping {
     detail::require_same_context(queue_.context(), storage_.context(), "Buffer::map");
     if (size_ == 0) return;
     storage_.prepare(queue_, detail::Access::write);
+    detail::require_no_stray_index(queue_);
     detail::submit(queue_, {"map", size_ * sizeof(T)}, nullptr, [&](cl_command_queue target, cl_event* event) {
       cl_int status = CL_SUCCESS;
       data_ = static_cast<T*>(clEnqueueMapBuffer(target, storage_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                                  size_ * sizeof(T), 0, nullptr, event, &status));
       return status != CL_SUCCESS ? status : detail::state(queue_).stream->settle();
     });
-    detail::require_no_stray_index(queue_);
     storage_.begin_mapping();
   }
 
