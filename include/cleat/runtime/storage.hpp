@@ -93,14 +93,15 @@ class Storage {
  private:
   struct State {
     State(Context owner, Block memory, size_t size, bool pooled)
-        : context(std::move(owner)), block(std::move(memory)), bytes(size), reusable(pooled) {}
+        : context(std::move(owner)), pool(state(context).pool), block(std::move(memory)), bytes(size), reusable(pooled) {}
     State(const State&) = delete;
     State& operator=(const State&) = delete;
     ~State() {
-      if (!driver_is_lost) state(context).pool.give_back(std::move(block), reusable);
+      if (!driver_is_lost) pool.give_back(std::move(block), reusable);
     }
 
     Context context;
+    Pool& pool;
     Block block;
     size_t bytes, origin = 0;
     std::shared_ptr<State> whole;  // of an adopted buffer: the state that keeps all of the following for it
