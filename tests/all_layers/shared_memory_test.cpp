@@ -1,7 +1,6 @@
 // One buffer under several names: views at offsets, native handles and sub-buffers.
 #include <algorithm>
 #include <cleat/cleat.hpp>
-#include <numeric>
 #include <vector>
 
 #include "support/support.hpp"
@@ -21,11 +20,7 @@ __kernel void take_turns(__global int* whole, __global int* part, int start, int
 /// The offset, in ints, at which the device can address a part of a buffer.
 int aligned_offset() { return static_cast<int>(cleat::detail::info(test::device()).base_alignment / sizeof(int)); }
 
-std::vector<int> counting(int count) {
-  std::vector<int> numbers(static_cast<size_t>(count));
-  std::iota(numbers.begin(), numbers.end(), 1);
-  return numbers;
-}
+std::vector<int> some_numbers(int count) { return test::random_vector<int>(static_cast<size_t>(count), 1, -999, 999); }
 
 std::vector<int> with_one_added(const std::vector<int>& before, int to, int from, int count) {
   std::vector<int> after = before;
@@ -43,7 +38,7 @@ cleat::Buffer<int> sub_buffer_of(const cleat::Buffer<int>& parent, int first, in
 TEST_CASE("a kernel that writes a buffer reads any view of it as it was, at any offset") {
   const cleat::Kernel add_one = cleat::Program(test::context(), overlapping_source).kernel("add_one");
   const int unit = aligned_offset(), count = 2 * unit + 5;
-  const std::vector<int> host = counting(3 * unit + count);
+  const std::vector<int> host = some_numbers(3 * unit + count);
   for (const int written : {0, 3, unit, 2 * unit}) {
     for (const int read : {0, 1, unit, 2 * unit}) {
       if (written == read) continue;
@@ -59,7 +54,7 @@ TEST_CASE("a kernel that writes a buffer reads any view of it as it was, at any 
 TEST_CASE("what a kernel writes through a buffer and through a view of it both arrive") {
   const cleat::Kernel take_turns = cleat::Program(test::context(), overlapping_source).kernel("take_turns");
   for (const int start : {1, aligned_offset()}) {
-    std::vector<int> expected = counting(start + 41);
+    std::vector<int> expected = some_numbers(start + 41);
     const cleat::Array<int> x = cleat::to_device(test::queue(), expected);
     take_turns(test::queue(), cleat::Grid(1), x, x(cleat::Slice(start, {})), start, 38);
     for (auto at = expected.begin() + start; at != expected.end() - 3; at += 2) at[0] = -at[1], at[1] += 1000;
@@ -71,18 +66,18 @@ TEST_CASE("parts of one buffer that do not overlap are passed in place") {
   const cleat::Queue queue(test::new_context());
   const cleat::Kernel add_one = cleat::Program(queue.context(), overlapping_source).kernel("add_one");
   const int unit = aligned_offset();
-  const cleat::Array<int> x = cleat::to_device(queue, counting(2 * unit));
+  const cleat::Array<int> x = cleat::to_device(queue, some_numbers(2 * unit));
   const auto peak = queue.context().stats().bytes_peak;
   add_one(queue, cleat::Grid(1), x(cleat::Slice(0, unit)), 0, x(cleat::Slice(unit, {})), unit);
   CHECK(queue.context().stats().bytes_peak == peak);
-  CHECK(test::same(x.get(), with_one_added(counting(2 * unit), 0, unit, unit)));
+  CHECK(test::same(x.get(), with_one_added(some_numbers(2 * unit), 0, unit, unit)));
 }
 
 TEST_CASE("a native buffer and an adopted sub-buffer of it are known to be the same memory") {
   const cleat::Queue& queue = test::queue();
   const cleat::Kernel add_one = cleat::Program(test::context(), overlapping_source).kernel("add_one");
   const int unit = aligned_offset(), count = 37;
-  const std::vector<int> host = counting(unit + count + 1);
+  const std::vector<int> host = some_numbers(unit + count + 1);
   const cleat::Buffer<int> parent(test::context(), host), part = sub_buffer_of(parent, unit, count);
 
   add_one(queue, cleat::Grid(1), parent, unit + 1, part, count);
@@ -106,7 +101,8 @@ TEST_CASE("a native buffer and an adopted sub-buffer of it are known to be the s
 TEST_CASE("a buffer that is mapped is refused to everything else, under any name") {
   const cleat::Queue& queue = test::queue();
   const cleat::Kernel add_one = cleat::Program(test::context(), overlapping_source).kernel("add_one");
-  const cleat::Buffer<int> buffer(test::context(), counting(5)), alias(test::context(), buffer.native());
+  const cleat::Buffer<int> buffer(test::context(), std::vector<int>{1, 2, 3, 4, 5}),
+      alias(test::context(), buffer.native());
   const auto launch = [&] { add_one(queue, cleat::Grid(1), buffer, 0, buffer, 5); };
   {
     const auto mapping = buffer.map(queue);

@@ -31,14 +31,15 @@ TEST_CASE("finish waits for work that has been flushed") {
   }
 }
 
-TEST_CASE("work on one buffer is ordered across queues") {
+TEST_CASE("work on one buffer is ordered across queues, even if it has been adopted again") {
   const cleat::Kernel kernel = cleat::Program(test::context(), test::affine_source).kernel("affine");
   const cleat::Queue queues[] = {cleat::Queue(test::context()), cleat::Queue(test::context()),
                                  cleat::Queue(test::context())};
   std::vector<int> expected = test::random_vector<int>(test::size_or_simulated(200003, 67), 7, -9, 9);
-  const Buffer<int> data(test::context(), expected);
+  const Buffer<int> data(test::context(), expected), alias(test::context(), data.native());
   for (int step = 0; step < 12; ++step) {
-    kernel(queues[step % 3], Grid(data.size()), data, data, 2, step);
+    const Buffer<int>& either = step % 4 == 3 ? alias : data;
+    kernel(queues[step % 3], Grid(data.size()), either, either, 2, step);
     expected = test::affine(expected, 2, step);
   }
   CHECK(test::same(data.get(test::queue()), expected));
@@ -47,15 +48,23 @@ TEST_CASE("work on one buffer is ordered across queues") {
 TEST_CASE("wait_for orders work that cleat cannot see") {
   const cleat::Queue first(test::context()), second(test::context());
   const std::vector<int> host = test::random_vector<int>(test::size_or_simulated(200003, 67), 8, -9, 9);
-  const Buffer<int> data(test::context(), host), alias(test::context(), data.native());
+  const Buffer<int> data(test::context(), host);
+  const auto read_natively = [&] {
+    std::vector<int> got(host.size());
+    cl::Event read;
+    REQUIRE(second.native().enqueueReadBuffer(data.native(), CL_FALSE, 0, sizeof(int) * got.size(), got.data(), nullptr,
+                                              &read) == CL_SUCCESS);
+    read.wait();
+    return got;
+  };
   const cleat::Kernel kernel = cleat::Program(test::context(), test::affine_source).kernel("affine");
   cleat::Event last;
   for (int step = 0; step < 20; ++step) last = kernel(first, Grid(host.size()), data, data, 1, 1);
   second.wait_for(last);
-  CHECK(test::same(alias.get(second), test::affine(host, 1, 20)));
+  CHECK(test::same(read_natively(), test::affine(host, 1, 20)));
 
   cleat::Queue(test::new_context()).wait_for(kernel(first, Grid(host.size()), data, data, 1, 1));
-  CHECK(test::same(alias.get(second), test::affine(host, 1, 21)));
+  CHECK(test::same(read_natively(), test::affine(host, 1, 21)));
 }
 
 TEST_CASE("native handles are adopted and retained") {

@@ -5,7 +5,6 @@
 #include <cleat/runtime/launch.hpp>
 #include <cleat/runtime/transfer.hpp>
 
-#include <cstring>
 #include <vector>
 
 namespace cleat::detail {
@@ -23,15 +22,19 @@ inline Argument pointer_to(const KernelArgument& given, const Parameter& paramet
   return argument;
 }
 
+/// Null unless the argument is a native buffer.
+inline cl_mem native_buffer(const KernelArgument& given, const Parameter& parameter) {
+  const bool is_buffer = given.form == KernelArgument::Form::native && parameter.passing == Passing::global;
+  return is_buffer && given.data != nullptr ? *static_cast<const cl_mem*>(given.data) : nullptr;
+}
+
 /// A native buffer may be the parent of a view, or another part of it, so there it is passed as cleat's own are.
 CLEAT_COLD inline void launch_with_natives_adopted(const Queue& queue, BuiltKernel& kernel, const Grid& grid,
                                                    const std::vector<Parameter>& parameters,
                                                    const KernelArgument* given, Argument* bound, Event& done) {
   std::vector<Storage> adopted(parameters.size());
   for (size_t i = 0; i < parameters.size(); ++i) {
-    if (given[i].form != KernelArgument::Form::native || parameters[i].passing != Passing::global) continue;
-    cl_mem native = nullptr;
-    std::memcpy(&native, bound[i].bytes, sizeof(cl_mem));
+    cl_mem native = native_buffer(given[i], parameters[i]);
     if (native == nullptr) continue;
     adopted[i] = Storage::adopt(queue.context(), native);
     bound[i] = accesses(adopted[i], access_of(parameters[i]));
@@ -64,7 +67,10 @@ CLEAT_NOINLINE inline Event call_kernel(const Queue& queue, BuiltKernel& kernel,
         break;
       case Form::native:
         bound[i] = given[i].data ? value_bytes(given[i].data, sizeof(cl_mem)) : value<cl_mem>(nullptr);
-        has_native = true;
+        if (cl_mem native = native_buffer(given[i], parameter)) {
+          has_native = true;
+          has_part = has_part || parent_of(native) != nullptr;
+        }
         break;
       case Form::memory:
         if (!given[i].contiguous)

@@ -14,6 +14,11 @@
 
 namespace cleat::detail {
 
+/// Null unless `native` is a sub-buffer.
+inline cl_mem parent_of(cl_mem native) {
+  return query<cl_mem>(clGetMemObjectInfo, native, cl_mem_info{CL_MEM_ASSOCIATED_MEMOBJECT});
+}
+
 /// A shared handle. A default-made one is null, and only good for assigning to and for passing as a null pointer.
 class Storage {
  public:
@@ -49,7 +54,7 @@ class Storage {
       return Storage(context, std::move(block), query<size_t>(clGetMemObjectInfo, memory, What{CL_MEM_SIZE}), false);
     };
     Storage storage = holder_of(native);
-    cl_mem parent = query<cl_mem>(clGetMemObjectInfo, native, What{CL_MEM_ASSOCIATED_MEMOBJECT});
+    cl_mem parent = parent_of(native);
     if (parent != nullptr) storage.state_->origin = query<size_t>(clGetMemObjectInfo, native, What{CL_MEM_OFFSET});
     storage.state_->whole = holder_of(parent != nullptr ? parent : native).first_to_hold_handle();
     return storage;
@@ -93,7 +98,11 @@ class Storage {
  private:
   struct State {
     State(Context owner, Block memory, size_t size, bool pooled)
-        : context(std::move(owner)), pool(state(context).pool), block(std::move(memory)), bytes(size), reusable(pooled) {}
+        : context(std::move(owner)),
+          pool(state(context).pool),
+          block(std::move(memory)),
+          bytes(size),
+          reusable(pooled) {}
     State(const State&) = delete;
     State& operator=(const State&) = delete;
     ~State() {
