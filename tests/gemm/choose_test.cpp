@@ -49,6 +49,64 @@ TEST_CASE("FP64 tensor cores are used only where they are fast") {
   }
 }
 
+TEST_CASE("boards whose FP64 is cut keep products off their FP64 tensor cores") {
+  for (const char* name : {"NVIDIA H800", "NVIDIA H800 PCIe", "NVIDIA H800XM-80C", "NVIDIA H20", "NVIDIA H20-3e"}) {
+    CAPTURE(std::string(name));
+    const Described cut("NVIDIA CUDA", name, 78, 90);
+    CHECK(cut.plan<float>().tile.family == GemmKernel::portable);
+    CHECK(cut.plan<std::complex<float>>().tile.family == GemmKernel::portable);
+    CHECK(cut.plan<double>().tile.family == GemmKernel::portable);
+    CHECK(cut.plan<cleat::half>().tile.family == GemmKernel::warpgroup);
+  }
+  for (const char* name : {"NVIDIA H100 80GB HBM3", "NVIDIA H100 NVL", "NVIDIA H200", "NVIDIA GH200 480GB"})
+    CHECK(Described("NVIDIA CUDA", name, 132, 90).plan<float>().tile.family == GemmKernel::tensor);
+}
+
+TEST_CASE("a tuning that finds a vendor's family slow keeps all of its tiles out") {
+  using namespace cleat::detail;
+  const Described gpu("NVIDIA CUDA", "a board to come", 132, 90);
+  GemmTuning tuning;
+  tuning.tiles[0] = {gpu.plan<float>().tile, default_tiles(GemmMath::f32, gpu.info, traits_of(gpu.info)).at(1)};
+  REQUIRE(tuning.tiles[0][0].family == GemmKernel::tensor);
+  REQUIRE(tuning.tiles[0][1].family == GemmKernel::portable);
+  tuning.tiles[0][0].rate /= 60;
+  const std::vector<GemmTile> tiles = tuned_tiles(tuning, GemmMath::f32, gpu.info, traits_of(gpu.info));
+  for (const size_t side : {96U, 512U, 4096U}) {
+    const GemmProblem p = Described::problem(dtype_of<float>(), side, side, side);
+    CHECK(choose_plan(p, tiles, gpu.info, traits_of(gpu.info)).value().tile.family == GemmKernel::portable);
+  }
+}
+
+/// The tiles of the tensor family that are left once the driver has refused all that exceed what it reports.
+std::vector<cleat::detail::GemmTile> tensor_tiles_within(const cleat::detail::DeviceInfo& device,
+                                                         cleat::detail::GemmMath math) {
+  using namespace cleat::detail;
+  std::vector<GemmTile> defaults = default_tiles(math, device, traits_of(device));
+  const auto is_other = [](const GemmTile& tile) { return tile.family != GemmKernel::tensor; };
+  defaults.erase(std::remove_if(defaults.begin(), defaults.end(), is_other), defaults.end());
+  std::vector<GemmTile> tiles = defaults;
+  for (const GemmTile& tile : defaults)
+    if (exceeds_local_memory(tile, math, device)) tiles = without_tiles_as_large(tiles, tile, math, device);
+  return tiles;
+}
+
+TEST_CASE("each type keeps tiles of the tensor family within 48 KiB") {
+  using namespace cleat::detail;
+  const Described gpu("NVIDIA CUDA", "H100", 132, 90);
+  const bool runs_them = tensor_cores(info(test::device())).fp64_beats_fp32;
+  for (const GemmMath math :
+       {GemmMath::f32, GemmMath::f64, GemmMath::f16, GemmMath::c64, GemmMath::c128, GemmMath::tf32}) {
+    const std::vector<GemmTile> tiles = tensor_tiles_within(gpu.info, math);
+    CHECK_FALSE(tiles.empty());
+    for (const GemmTile& tile : tiles) {
+      INFO(std::string(info(math).name), " ", describe(tile));
+      CHECK(tile.stages * (tile.m + tile.n) * tile.k * info(math).type.size < 48 * 1024);
+      CHECK(tile_fits(tile, math, gpu.info, traits_of(gpu.info)));
+      if (runs_them) CHECK(gives_right_result(test::queue(), math, tile));
+    }
+  }
+}
+
 TEST_CASE("TF32 is used only when it is allowed, within a consumer card's local memory") {
   const Described gpu("NVIDIA CUDA", "RTX 4090", 128, 89);
   auto problem = Described::problem(cleat::detail::dtype_of<float>(), 4096, 4096, 4096);

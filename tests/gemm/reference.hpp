@@ -3,6 +3,7 @@
 
 #include <cleat/cleat.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <complex>
@@ -142,19 +143,40 @@ test::Verdict agrees_with_host(Call call, const cleat::Queue& queue = test::queu
   return test::same(after, before) ? test::Verdict{} : test::Verdict{name + ": padding was written"};
 }
 
-/// The families that can run a product of `T` on the device.
+/// The families that the manual promises for `T` on such a device.
+template <class T>
+std::vector<GemmKernel> promised_families(const cleat::detail::DeviceInfo& device) {
+  using cleat::detail::contains;
+  constexpr bool is_half = std::is_same_v<T, cleat::half>, is_df64 = std::is_same_v<T, cleat::df64>;
+  constexpr bool is_double = cleat::detail::dtype_of<T>().needs_fp64();
+  const unsigned capability = device.nvidia_capability;
+  const bool is_full_hopper = capability == 90 && (contains(device.name, "H100") || contains(device.name, "H200"));
+  const bool has_fast_fp64 = is_full_hopper || capability == 80 || capability == 100;
+  std::vector<GemmKernel> promised{GemmKernel::direct};
+  if (!is_df64 && !contains(device.name, "llvmpipe")) promised.push_back(GemmKernel::cpu);
+  if (device.max_group_size >= 32) promised.push_back(GemmKernel::portable);
+  if (is_half ? capability >= 80 : is_double ? has_fast_fp64 : is_full_hopper && !is_df64)
+    promised.push_back(GemmKernel::tensor);
+  if (is_half && capability == 90 && std::stoi(device.driver_version) >= 570) promised.push_back(GemmKernel::warpgroup);
+  return promised;
+}
+
+/// The families that the device must have for `T`. One that cleat has dropped, as it does for a wrong result, fails.
 template <class T>
 std::vector<GemmKernel> families() {
   const auto square = cleat::empty<T>(test::queue(), {64, 64});
-  std::vector<GemmKernel> found;
+  std::vector<GemmKernel> promised = promised_families<T>(cleat::detail::info(test::device()));
   for (const GemmKernel kernel :
        {GemmKernel::direct, GemmKernel::cpu, GemmKernel::portable, GemmKernel::tensor, GemmKernel::warpgroup}) {
-    GemmKernel chosen = GemmKernel::automatic;
-    if (test::throws<cleat::Unsupported>([&] { chosen = cleat::gemm_kernel(square, square, {kernel}); })) continue;
-    CHECK(chosen == kernel);
-    found.push_back(kernel);
+    INFO("the family ", std::string(to_string(kernel)));
+    const auto chosen = [&] { return cleat::gemm_kernel(square, square, {kernel}); };
+    if (std::count(promised.begin(), promised.end(), kernel) != 0) {
+      REQUIRE(chosen() == kernel);
+    } else {
+      CHECK(test::throws<cleat::Unsupported>(chosen));
+    }
   }
-  return found;
+  return promised;
 }
 
 }  // namespace gemm_test

@@ -9,6 +9,18 @@ constexpr char tuning_version_1[] =
     "complex<double> cpu 2048 192 384 8 24 1 1 13500\n"
     "end 6d42e293d56a97b1\n";
 
+// The same, from release 0.1: every type, and NVIDIA's families.
+constexpr char tuning_of_an_h100[] =
+    "cleat gemm tuning 1\n"
+    "float tensor 32 32 32 16 16 4 4 190000\n"
+    "double tensor 32 32 32 16 16 4 3 140000\n"
+    "half warpgroup 64 64 64 64 64 5 2 1100000\n"
+    "complex<float> tensor 32 32 16 16 16 4 4 50000\n"
+    "complex<double> tensor 32 32 8 16 16 4 4 48000\n"
+    "df64 portable 16 32 8 4 4 2 16 7480\n"
+    "tf32 tensor 64 64 32 32 32 3 4 470000\n"
+    "end ed4eada70008fe61\n";
+
 std::string tuning_file() { return cleat::detail::tuning_path(cleat::detail::info(test::device())); }
 
 /// The portable tile that a new context takes for a large product of floats.
@@ -32,6 +44,7 @@ TEST_CASE("a tuning file of version 1 reads whole, and is written the same") {
   CHECK(describe(parsed.tuning.tiles[4][0]) == "cpu 2048 192 384 8 24 1 1");
   CHECK(parsed.tuning.tiles[4][0].rate == 13.5);
   CHECK(tuning_text(parsed.tuning) == tuning_version_1);
+  CHECK(tuning_text(cleat::detail::parse_tuning(tuning_of_an_h100).tuning) == tuning_of_an_h100);
 }
 
 TEST_CASE("any cut or flipped byte makes a tuning file unusable") {
