@@ -26,6 +26,19 @@ TEST_CASE("each form of selector names the documented device") {
   }
 }
 
+TEST_CASE("a card that is named for its chip is also known by its board's name") {
+  test::Laptop laptop;
+  laptop.machine.platforms.emplace_back("AMD Accelerated Parallel Processing");
+  laptop.add(5, "gfx1036", "Advanced Micro Devices, Inc.", CL_DEVICE_TYPE_GPU, 1).board_name = "AMD Radeon Graphics";
+  laptop.add(5, "gfx1030", "Advanced Micro Devices, Inc.", CL_DEVICE_TYPE_GPU, 30).board_name = "AMD Radeon RX 6800";
+  for (const char* selector : {"radeon", "RX 6800", "rx_6800", "amd:6800", "gfx1030", "gfx1030.0"})
+    CHECK(laptop.chosen_by(selector) == "5:1");
+  CHECK(laptop.chosen_by("radeon graphics") == "5:0");
+  CHECK(test::throws<DeviceNotFound>([&] { laptop.chosen_by("vega"); }, "gfx1030 [AMD Radeon RX 6800]"));
+  laptop.machine.visible = "6800";
+  CHECK(laptop.chosen_by("auto") == "5:1");
+}
+
 TEST_CASE("an id selects its device and no other") {
   test::Laptop laptop;
   for (unsigned twin = 1; twin <= 11; ++twin) laptop.add(3, "GeForce GTX 1050", "NVIDIA", CL_DEVICE_TYPE_GPU, 5 + twin);

@@ -57,6 +57,20 @@ TEST_CASE("a settings file means the same however it was typed or saved") {
   }
 }
 
+// As `cleat setup` of release 0.1 left it. Every later release must read it.
+TEST_CASE("a settings file of version 1 reads whole") {
+  const cleat::Config config = parsed(
+      "require_fp64 = yes\ninteractive = no\nsoft_placement = yes\nlog_placement = no\nmemory_fraction = 40%\n"
+      "allow_growth = no\nversion = 1\ndevice = gfx1030.0\n");
+  CHECK(config.device == "gfx1030.0");
+  CHECK(config.require_fp64 == true);
+  CHECK(config.interactive == false);
+  CHECK(config.soft_placement == true);
+  CHECK(config.log_placement == false);
+  CHECK(config.memory_fraction == 0.4);
+  CHECK(config.allow_growth == false);
+}
+
 TEST_CASE("a bad line is refused with its file, number and cause") {
   const std::string rows[][2] = {
       {"device nvidia", "key = value"},

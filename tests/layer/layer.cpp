@@ -7,6 +7,7 @@
 
 #include "oclgrind.hpp"
 #include "pose.hpp"
+#include "vendors.hpp"
 
 extern "C" {
 test_layer::Controls cleat_test_layer_controls;
@@ -131,6 +132,8 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* target, cl_uint* count_
   const std::string_view pose = variable != nullptr ? variable : "";
   if (!pose.empty()) test_layer::pose_as_version_1_2(table);
   if (pose == "small_gpu") test_layer::pose_as_small_gpu(table);
+  for (const test_layer::Vendor& vendor : test_layer::vendors)
+    if (pose == vendor.pose) test_layer::pose_as_vendor(table, vendor);
   if (std::getenv("CLEAT_TEST_MEND_OCLGRIND") != nullptr) test_layer::mend_oclgrind(table);
   test_layer::intercept_all(table);
   return CL_SUCCESS;

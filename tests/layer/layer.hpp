@@ -1,5 +1,6 @@
 // The controls of the test layer, which OPENCL_LAYERS puts between a program and the driver.
 // CLEAT_TEST_POSE=1.2 makes every driver pose as OpenCL 1.2, and CLEAT_TEST_POSE=small_gpu also as a small GPU.
+// Its other values are the rows of vendors.hpp.
 // CLEAT_TEST_MEND_OCLGRIND=1 works round faults of Oclgrind's.
 #pragma once
 

@@ -65,6 +65,12 @@ inline void pose_as_version_1_2(cl_icd_dispatch& table) {
   forbid(table.clSVMAlloc);
 }
 
+inline size_t items_in_group(cl_uint rank, const size_t* local) {
+  size_t items = 1;
+  for (cl_uint axis = 0; local != nullptr && axis < rank; ++axis) items *= local[axis];
+  return items;
+}
+
 // The limits of an old or embedded GPU.
 inline constexpr size_t small_group = 64, small_parameters = 1024;
 inline constexpr cl_ulong small_local = 16 << 10, small_allocation = 256 << 20, small_memory = 1 << 30;
@@ -97,9 +103,7 @@ inline void pose_as_small_gpu(cl_icd_dispatch& table) {
   table.clEnqueueNDRangeKernel = [](cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offset,
                                     const size_t* global, const size_t* local, cl_uint waits, const cl_event* events,
                                     cl_event* event) {
-    size_t group = 1;
-    for (cl_uint axis = 0; local != nullptr && axis < rank; ++axis) group *= local[axis];
-    if (group > small_group) return CL_INVALID_WORK_GROUP_SIZE;
+    if (items_in_group(rank, local) > small_group) return CL_INVALID_WORK_GROUP_SIZE;
     cl_ulong local_bytes = 0;
     next.clGetKernelWorkGroupInfo(kernel, nullptr, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes, nullptr);
     if (local_bytes > small_local) return CL_OUT_OF_RESOURCES;

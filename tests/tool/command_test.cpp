@@ -39,6 +39,7 @@ TEST_CASE("the JSON agrees with the library, and honours visible devices") {
   CHECK(listing.at("version") == 1);
   CHECK(entry.at("id") == device.id());
   CHECK(entry.at("name") == device.name());
+  CHECK(entry.at("board_name") == cleat::detail::info(device).board_name);
   CHECK(entry.at("fp64") == device.has_fp64());
   CHECK(entry.at("global_memory").get<double>() > 0);
   CHECK(entry.at("selector") == listing.at("chosen"));
