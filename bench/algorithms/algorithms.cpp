@@ -225,6 +225,35 @@ void reduction_template(bench::Comparison& c) {
   c.run();
 }
 
+/// A matrix whose rows have `width` entries near the diagonal, times a vector.
+void csr_template(bench::Comparison& c, int width) {
+  const int rows = static_cast<int>(size_for(27)) / width;
+  const auto size = static_cast<size_t>(rows);
+  std::vector<int> starts(size + 1), columns = test::random_vector<int>(size * static_cast<size_t>(width), 8, 0, 255);
+  const Floats values = test::random_vector<float>(columns.size(), 9), host = test::random_vector<float>(size, 10);
+  Floats expected(size);
+  for (size_t row = 0, k = 0; row < size; ++row) {
+    for (starts[row + 1] = starts[row] + width; k < static_cast<size_t>(starts[row + 1]); ++k) {
+      columns[k] = (columns[k] + static_cast<int>(row)) % rows;
+      expected[row] += values[k] * host[static_cast<size_t>(columns[k])];
+    }
+  }
+  const Array<int> p = to_device(bench::queue(), starts), col = to_device(bench::queue(), columns);
+  const Array<float> v = to_device(bench::queue(), values), x = to_device(bench::queue(), host), y = cleat::zeros_like(x);
+  c.work(8e-9 * static_cast<double>(values.size()), "GB/s");
+  for (const bool checks : {true, false}) {
+    cleat::KernelOptions options;
+    options.check_indices = checks;
+    const cleat::ElementwiseKernel product(
+        bench::context(), "float *y, const int *p, const int *col, const float *v, const float *x",
+        "float s = 0; for (int k = p[i]; k < p[i + 1]; ++k) s += v[k] * x[col[k]]; y[i] = s", options);
+    c.add(
+        checks ? "checked" : "unchecked", [=] { product(y, p, col, v, x); },
+        [&] { return cleat::max(cleat::abs(y - to_device(bench::queue(), expected))).item() < 1e-4; });
+  }
+  c.run();
+}
+
 void philox(bench::Comparison& c) {
   const size_t n = size_for(28);
   cleat::Philox rng(6);
@@ -251,6 +280,8 @@ int main(int argc, char** argv) {
   add_scaling_case("scaling/argsort", 26, cleat_argsort, is_stable_order);
   bench::add("template/elementwise", elementwise_template);
   bench::add("template/reduction", reduction_template);
+  for (const int width : {5, 32})
+    bench::add("template/csr/" + std::to_string(width), [width](bench::Comparison& c) { csr_template(c, width); });
   bench::add("philox", philox);
   return bench::main(argc, argv);
 }

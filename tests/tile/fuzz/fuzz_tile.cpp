@@ -1,4 +1,4 @@
-// The libFuzzer target. docs/tile.md says how to run it.
+// The libFuzzer target. docs/testing.md says how to run it.
 #include <cstddef>
 #include <cstdint>
 
