@@ -16,7 +16,7 @@ template <class T, class E>
 constexpr bool gives = std::is_same_v<E, Expr<T>>;
 
 static_assert(gives<int, decltype(some<std::int8_t>() + some<std::uint8_t>())>);
-static_assert(gives<unsigned, decltype(some<int>() * some<unsigned>())>);
+static_assert(gives<int64_t, decltype(some<int>() * some<unsigned>())>);
 static_assert(gives<int64_t, decltype(some<int64_t>() - some<unsigned>())>);
 static_assert(gives<int, decltype(some<bool>() + some<bool>())>);
 static_assert(gives<bool, decltype(~some<bool>() & some<bool>())>);

@@ -31,7 +31,7 @@ TEST_CASE("arrays are made full, as ranges and as the identity") {
   CHECK(holds(cleat::arange<int>(queue, 4), {0, 1, 2, 3}));
   CHECK(holds(cleat::arange<int>(queue, 5, -3, -3), {5, 2, -1}));
   CHECK(cleat::arange<int>(queue, 5, 2).size() == 0);
-  CHECK(cleat::arange<int>(queue, INT64_MAX - 3, INT64_MAX).size() == 3);
+  CHECK(holds(cleat::arange<std::int64_t>(queue, INT64_MAX - 2, INT64_MAX), {INT64_MAX - 2, INT64_MAX - 1}));
   CHECK(holds(cleat::arange<float>(queue, 0, 1, 0.25), {0, 0.25F, 0.5F, 0.75F}));
   CHECK(holds(cleat::linspace<float>(queue, 1, 2, 3), {1, 1.5F, 2}));
   CHECK(holds(cleat::eye<int>(queue, 3), {1, 0, 0, 0, 1, 0, 0, 0, 1}));

@@ -97,8 +97,8 @@ auto cumsum(const A& x) {
 
 /// The running sums along one axis, in the shape of `x`.
 template <class A, detail::if_arrays<A> = 0>
-auto cumsum(const A& x, std::int64_t axis) {
-  return detail::cumsum_as<typename A::value_type>(detail::view_of(x), axis);
+auto cumsum(const A& x, detail::Axis axis) {
+  return detail::cumsum_as<typename A::value_type>(detail::view_of(x), axis.number);
 }
 
 }  // namespace cleat

@@ -80,7 +80,7 @@ __kernel void philox_fill(__global T* out, ulong n, ulong seed, ulong stream, ul
   FOR_VALUES(k, 1) value[k] = TO(T, start + mul_hi(WIDE(k), (OF(ulong))scale));
 #else
   const OF(ulong) carry = TO(ulong, WIDE(1) * scale > ~mul_hi(WIDE(0), (OF(ulong))scale)) & 1;
-  value[0] = start + mul_hi(WIDE(1), (OF(ulong))scale) + carry;
+  value[0] = start + (scale == 0 ? WIDE(1) : mul_hi(WIDE(1), (OF(ulong))scale) + carry);  // 2^64 has wrapped to 0
 #endif
 
   const T* made = (const T*)value;
@@ -153,7 +153,11 @@ class Philox {
   template <class T>
   Array<T> normal(const Queue& queue, const Shape& shape, double mean = 0, double deviation = 1) {
     if (!(deviation >= 0)) detail::refuse({"Philox::normal: the deviation must be 0 or more, and is ", deviation});
-    return reals<T>("NORMAL", queue, shape, as_real<T>(mean), as_real<T>(deviation), 0);
+    const T centre = as_real<T>(mean), scale = as_real<T>(deviation);
+    if (!std::isfinite(centre) || !std::isfinite(scale))
+      detail::refuse({"Philox::normal: the mean ", mean, " and the deviation ", deviation, " must be finite in ",
+                      detail::describe(detail::dtype_of<T>())});
+    return reals<T>("NORMAL", queue, shape, centre, scale, 0);
   }
 
   /// Integers in `[low, high)`, the same on every device.

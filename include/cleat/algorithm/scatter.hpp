@@ -28,17 +28,19 @@ inline std::string grouped_arguments(const SortedPairs& grouped) {
   return cat({"const ", cl_name(grouped.keys.dtype), " *key, const ", cl_name(grouped.values.dtype), " *position, "});
 }
 
-/// `values` in the target's type and the given shape.
-CLEAT_NOINLINE inline View values_for(const View& target, const View& indices, const View& values, const Shape& shape,
-                                      const char* operation) {
+/// `values` in the given type and shape.
+CLEAT_NOINLINE inline View values_for(const View& target, const View& indices, const NodePtr& values, DType type,
+                                      const Shape& shape, const char* operation) {
   require_same_context(target, indices, operation);
-  require_same_context(target, values, operation);
-  const View typed = converted(values, target.dtype);
+  const NodePtr node = cast_node(values, type);
+  if (node->queue != nullptr) require_same_context(target.context(), node->queue->context(), operation);
+  const View typed = node->queue != nullptr ? view_of(node) : allocate_view(target.queue, type, {});
+  if (node->queue == nullptr) assign(typed, node, nullptr);
   return typed.with(broadcast(typed, shape, operation));
 }
 
-CLEAT_NOINLINE inline Event put_values(const View& target, const View& given_indices, const View& given_values) {
-  const View values = values_for(target, given_indices, given_values, given_indices.shape, "put");
+CLEAT_NOINLINE inline Event put_values(const View& target, const View& given_indices, const NodePtr& given_values) {
+  const View values = values_for(target, given_indices, given_values, target.dtype, given_indices.shape, "put");
   const std::int64_t extent = to_index(target.size());
   const SortedPairs grouped =
       grouped_indices(target.queue, checked_indices(given_indices, -extent, extent, "put"), extent);
@@ -71,36 +73,105 @@ CLEAT_NOINLINE inline Event add_at_checked(const View& target, const View& indic
       ->scan({for_each_column(grouped.keys), for_each_column(grouped.values), values, target, count, width});
 }
 
-CLEAT_NOINLINE inline Event add_values(const View& target, const View& indices, const View& given_values) {
-  checked_axis(0, target.shape, "add_at");
-  const View values =
-      values_for(target, indices, given_values, with_axis_replaced(target.shape, 0, indices.shape), "add_at");
-  return add_at_checked(target, checked_indices(indices, -target.shape[0], target.shape[0], "add_at"), values);
+// The first work-item of each run of equal indices adds the run's values to one column.
+inline constexpr char add_in_turn_kernel[] = R"(
+kernel void add_in_turn(global @element* target, global const @key* key, global const @position* position,
+                        global const @stored* values, long first, long end, long width) {
+  for (long item = get_global_id(0); item < (end - first) * width; item += get_global_size(0)) {
+    const long head = first + item / width, column = item % width, row = key[head];
+    if (head > first && key[head - 1] == row) continue;
+    @element total = target[row * width + column];
+    for (long k = head; k < end && key[k] == row; ++k) {
+      const @wide a = @widened, b = @term, sum = @sum;
+      total = @narrowed;
+    }
+    target[row * width + column] = total;
+  }
+}
+)";
+
+CLEAT_COLD inline std::string add_in_turn_source(DType element, DType wide, const SortedPairs& grouped) {
+  std::string prelude;
+  const Speller speller(prelude, 1);
+  const std::string kernel =
+      with_fields(add_in_turn_kernel, {{"element", speller.type(element)},
+                                       {"key", speller.type(grouped.keys.dtype)},
+                                       {"position", speller.type(grouped.values.dtype)},
+                                       {"stored", speller.stored_type(wide)},
+                                       {"widened", speller.cast(element, wide, "total")},
+                                       {"wide", speller.type(wide)},
+                                       {"term", speller.unpack(wide, "values[position[k] * width + column]")},
+                                       {"sum", speller.apply({Op::add, ""}, wide, "a", "b")},
+                                       {"narrowed", speller.cast(wide, element, "sum")}});
+  return prelude + kernel;
 }
 
-CLEAT_NOINLINE inline View bin_sums(const View& given_bins, const View& weights, DType type, std::int64_t minlength) {
+/// Adds floating-point values to integers. Each sum is truncated, so they cannot be regrouped.
+CLEAT_COLD inline Event add_in_turn(const View& target, const View& indices, const View& values) {
+  const Queue& queue = target.queue;
+  if (values.size() == 0) return queue.marker();
+  const SortedPairs grouped = grouped_indices(queue, indices, target.shape[0]);
+  const View totals = copy_of(target), terms = copy_of(values), keys = copy_of(grouped.keys),
+             positions = copy_of(grouped.values);
+  BuiltKernel& kernel =
+      cached_kernel(queue,
+                    cat({"add_in_turn ", describe(target.dtype), " ", describe(values.dtype), " ", keys.dtype.size,
+                         positions.dtype.size}),
+                    [&] { return generated_source(queue, add_in_turn_source(target.dtype, values.dtype, grouped)); });
+  const size_t count = indices.size(), width = size_after(target.shape, 0);
+  const size_t group =
+      floor_power_of_two(std::min(traits(queue.device()).group_size, limits(kernel, queue).max_group_size));
+  // Some drivers cut long loops short.
+  const auto window = static_cast<size_t>(std::min<std::uint64_t>(traits(queue.device()).max_turns / 4, count));
+  for (size_t first = 0; first < count; first += window) {
+    const size_t end = std::min(count, first + window), items = std::min((end - first) * width, size_t{1} << 30);
+    launch(queue, kernel, groups_of(ceil_div(items, group), group),
+           {writes(totals.storage), reads(keys.storage), reads(positions.storage), reads(terms.storage),
+            value(to_index(first)), value(to_index(end)), value(to_index(width))});
+  }
+  return copy(target, totals);
+}
+
+CLEAT_NOINLINE inline Event add_values(const View& target, const View& given_indices, const NodePtr& given_values) {
+  checked_axis(0, target.shape, "add_at");
+  // The type that `+=` adds in. Integers wrap alike in any.
+  DType type = target.dtype;
+  if (is_number(type) && is_number(given_values->type) && !is_whole(given_values->type))
+    type = operand_type(Op::add, {type}, operand_type_of(given_values));
+  const View values = values_for(target, given_indices, given_values, type,
+                                 with_axis_replaced(target.shape, 0, given_indices.shape), "add_at");
+  const View indices = checked_indices(given_indices, -target.shape[0], target.shape[0], "add_at");
+  if (type == target.dtype) return add_at_checked(target, indices, values);
+  if (is_whole(target.dtype)) return add_in_turn(target, indices, values);
+  const View wide = converted(target, type);
+  add_at_checked(wide, indices, values);
+  return copy(target, wide);
+}
+
+CLEAT_NOINLINE inline View bin_sums(const View& given_bins, const NodePtr& weights, DType type,
+                                    std::int64_t minlength) {
   if (minlength < 0) refuse({"bincount: minlength cannot be negative, and is ", minlength});
   const View bins = checked_indices(given_bins, 0, INT64_MAX, "bincount");
   const Fold* length =
       own_fold("bincount_length", dtype_of<std::int64_t>(), {"const long *bin", "bin[i] + 1", "max(a, b)", "0"});
   View sums = allocate_view(bins.queue, type, {std::max(read_long(length->reduce({bins})), minlength)});
-  const View values = values_for(sums, bins, weights, bins.shape, "bincount");
+  const View values = values_for(sums, bins, weights, type, bins.shape, "bincount");
   const unsigned char zero = 0;
   fill_bytes(sums.queue, sums.storage, 0, sums.size() * type.size, &zero, 1);
   add_at_checked(sums, bins, values);
   return sums;
 }
 
-/// An array's view, or a host value as an array of rank 0.
+/// Values for elements of type `T`: an array, an expression, a number, or else one element on the host.
 template <class T, class V>
-View operand_view(const Queue& queue, const V& values) {
-  if constexpr (is_array_like<V>) {
-    return view_of(values);
+NodePtr values_node(const Queue& queue, const V& values) {
+  if constexpr (is_array_like<V> || (is_host_number<V> && is_host_number<T>)) {
+    return node_for<T>(values);
   } else {
     const auto element = static_cast<T>(values);
-    View view = allocate_view(queue, dtype_of<T>(), {});
+    const View view = allocate_view(queue, dtype_of<T>(), {});
     fill_elements(view, &element);
-    return view;
+    return load_node(view);
   }
 }
 
@@ -111,7 +182,7 @@ View operand_view(const Queue& queue, const V& values) {
 template <class T, class I, class V, detail::if_arrays<I> = 0>
 Event put(const Array<T>& target, const I& indices, const V& values) {
   return detail::put_values(detail::view_of(target), detail::index_view(indices),
-                            detail::operand_view<T>(target.queue(), values));
+                            detail::values_node<T>(target.queue(), values));
 }
 
 /// `target[indices] += values` along the first axis, with a repeated index adding each time, as NumPy's `add.at`.
@@ -121,24 +192,24 @@ Event add_at(const Array<T>& target, const I& indices, const V& values) {
   static_assert(detail::dtype_of<T>().kind != detail::Kind::opaque && !std::is_same_v<T, bool>,
                 "cleat: add_at adds numbers. To set flags or structs, use put.");
   return detail::add_values(detail::view_of(target), detail::index_view(indices),
-                            detail::operand_view<T>(target.queue(), values));
+                            detail::values_node<T>(target.queue(), values));
 }
 
 /// How often each of 0, 1, ... occurs in `x`, up to its largest value and in at least `minlength` bins. Blocks.
 template <class I, detail::if_arrays<I> = 0>
 auto bincount(const I& x, std::int64_t minlength = 0) {
-  const detail::View bins = detail::index_view(x);
-  return detail::array_of<std::int64_t>(detail::bin_sums(bins, detail::operand_view<std::int64_t>(bins.queue, 1),
-                                                         detail::dtype_of<std::int64_t>(), minlength));
+  return detail::array_of<std::int64_t>(
+      detail::bin_sums(detail::index_view(x), detail::node_of(1), detail::dtype_of<std::int64_t>(), minlength));
 }
 
-/// The sum of the `weights` in each bin, in their own type, or in 64 bits if they are integers.
+/// The sum of the `weights` in each bin, in their own type: but in 64 bits for integers, and in `float` for halves.
 template <class I, class W, detail::if_arrays<I, W> = 0>
 auto bincount(const I& x, const W& weights, std::int64_t minlength = 0) {
-  using Sum = detail::RunningSum<typename W::value_type>;
+  using Weight = typename W::value_type;
+  using Sum = std::conditional_t<std::is_same_v<Weight, half>, float, detail::RunningSum<Weight>>;
   static_assert(detail::dtype_of<Sum>().kind != detail::Kind::opaque, "cleat: weights must be numbers");
   return detail::array_of<Sum>(
-      detail::bin_sums(detail::index_view(x), detail::view_of(weights), detail::dtype_of<Sum>(), minlength));
+      detail::bin_sums(detail::index_view(x), detail::node_of(weights), detail::dtype_of<Sum>(), minlength));
 }
 
 }  // namespace cleat

@@ -53,7 +53,8 @@ CLEAT_NOINLINE inline void extend_shape(Shape& shape, size_t axis, const View& f
   if (rest != first.shape)
     refuse({"concatenate of ", to_string(first.shape), " and ", to_string(part.shape),
             ": the shapes may differ only along axis ", axis});
-  shape[axis] += part.shape[axis];
+  shape[axis] = to_index(static_cast<std::uint64_t>(shape[axis]) + static_cast<std::uint64_t>(part.shape[axis]));
+  check_countable(shape, "concatenate");
 }
 
 template <class T>
@@ -89,9 +90,10 @@ Array<typename A::value_type> unique(const A& x) {
 
 /// The slices of `x` at `indices` along an axis. A negative index counts from the end. Blocks to check them.
 template <class A, class I, detail::if_arrays<A, I> = 0>
-Array<typename A::value_type> take(const A& x, const I& indices, std::int64_t axis) {
+Array<typename A::value_type> take(const A& x, const I& indices, detail::Axis axis) {
   const detail::View view = detail::view_of(x);
-  return detail::array_of<typename A::value_type>(detail::taken(view, view.shape, axis, detail::index_view(indices)));
+  return detail::array_of<typename A::value_type>(
+      detail::taken(view, view.shape, axis.number, detail::index_view(indices)));
 }
 
 /// The elements of `x` at row-major `indices`, in their shape.
@@ -103,13 +105,13 @@ Array<typename A::value_type> take(const A& x, const I& indices) {
 
 /// The arrays end to end along an axis. They must agree in all the others.
 template <class T>
-Array<T> concatenate(std::initializer_list<Array<T>> arrays, std::int64_t axis = 0) {
-  return detail::concatenated(arrays.begin(), arrays.end(), axis);
+Array<T> concatenate(std::initializer_list<Array<T>> arrays, detail::Axis axis = 0) {
+  return detail::concatenated(arrays.begin(), arrays.end(), axis.number);
 }
 
 template <class T>
-Array<T> concatenate(const std::vector<Array<T>>& arrays, std::int64_t axis = 0) {
-  return detail::concatenated(arrays.data(), arrays.data() + arrays.size(), axis);
+Array<T> concatenate(const std::vector<Array<T>>& arrays, detail::Axis axis = 0) {
+  return detail::concatenated(arrays.data(), arrays.data() + arrays.size(), axis.number);
 }
 
 }  // namespace cleat

@@ -69,9 +69,9 @@ CLEAT_NOINLINE inline SortedPairs sorted_by_key(const View& keys, const View& va
 
 /// A copy of `x`, sorted along an axis.
 template <class A, detail::if_arrays<A> = 0>
-Array<typename A::value_type> sort(const A& x, std::int64_t axis, Order order = Order::ascending) {
+Array<typename A::value_type> sort(const A& x, detail::Axis axis, Order order = Order::ascending) {
   return detail::array_of<typename A::value_type>(
-      detail::sorted_along(detail::key_view(x), axis, order, detail::SortResult::keys));
+      detail::sorted_along(detail::key_view(x), axis.number, order, detail::SortResult::keys));
 }
 
 /// A copy of `x`, sorted along its last axis.
@@ -82,9 +82,9 @@ Array<typename A::value_type> sort(const A& x, Order order = Order::ascending) {
 
 /// The indices that would sort `x` along an axis.
 template <class A, detail::if_arrays<A> = 0>
-auto argsort(const A& x, std::int64_t axis, Order order = Order::ascending) {
+auto argsort(const A& x, detail::Axis axis, Order order = Order::ascending) {
   return detail::array_of<std::int64_t>(
-      detail::sorted_along(detail::key_view(x), axis, order, detail::SortResult::indices));
+      detail::sorted_along(detail::key_view(x), axis.number, order, detail::SortResult::indices));
 }
 
 /// The indices that would sort `x` along its last axis.

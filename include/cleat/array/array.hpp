@@ -32,6 +32,11 @@ inline const Storage& whole_storage(const View& view) {
   return view.storage;
 }
 
+[[noreturn]] CLEAT_COLD inline void refuse_unset(const char* what) {
+  refuse({"this ", what,
+          " has no value: it was made with no arguments, or has been moved from. Assign to it with = first."});
+}
+
 CLEAT_NOINLINE inline void update(const View& target, Operator operation, NodePtr operand) {
   assign(target, operation_node(operation, load_node(target), std::move(operand)), nullptr);
 }
@@ -46,6 +51,8 @@ class Array {
  public:
   using value_type = T;
 
+  /// Has no value, like one that has been moved from: it may be copied or rebound, and any other use throws.
+  Array() = default;
   /// A row-major view of the start of a buffer, or of all of it.
   Array(const Queue& queue, const Buffer<T>& buffer, const Shape& shape)
       : inside_(detail::view_over(queue, detail::storage_of(buffer), detail::dtype_of<T>(), shape)) {}
@@ -62,29 +69,29 @@ class Array {
   Array& operator=(const Array&) & = default;
   Array& operator=(Array&&) & noexcept = default;
 
-  const Shape& shape() const { return inside_.shape; }
+  const Shape& shape() const { return inside().shape; }
   /// In elements.
-  const Shape& strides() const { return inside_.strides; }
-  size_t ndim() const { return inside_.rank(); }
-  size_t size() const { return inside_.size(); }
-  bool is_contiguous() const { return inside_.is_contiguous(); }
-  const Queue& queue() const { return inside_.queue; }
+  const Shape& strides() const { return inside().strides; }
+  size_t ndim() const { return inside().rank(); }
+  size_t size() const { return inside().size(); }
+  bool is_contiguous() const { return inside().is_contiguous(); }
+  const Queue& queue() const { return inside().queue; }
   /// Refuses a view that is not the whole buffer.
-  Buffer<T> buffer() const { return detail::buffer_over<T>(detail::whole_storage(inside_)); }
+  Buffer<T> buffer() const { return detail::buffer_over<T>(detail::whole_storage(inside())); }
 
   /// The elements in row-major order. These calls block.
   std::vector<T> get() const {
-    return detail::filled_vector<T>(size(), [this](void* host) { detail::read_view(inside_, host); });
+    return detail::filled_vector<T>(size(), [this](void* host) { detail::read_view(inside(), host); });
   }
   void get(T* host, size_t count) const {
     detail::check_host_count("Array::get", host, count, shape());
-    detail::read_view(inside_, host);
+    detail::read_view(inside(), host);
   }
   /// The only element.
   T item() const {
     detail::check_single(shape());
     T element;
-    detail::read_view(inside_, &element);
+    detail::read_view(inside(), &element);
     return element;
   }
 
@@ -95,26 +102,31 @@ class Array {
   Event set(const T* host, size_t count) const {
     detail::check_host_count("Array::set", host, count, shape());
     Event done;
-    detail::write_view(inside_, host, &done);
+    detail::write_view(inside(), host, &done);
     return detail::or_marker(queue(), done);
   }
   Event fill(const T& element) const {
     Event done;
-    detail::fill_elements(inside_, &element, &done);
+    detail::fill_elements(inside(), &element, &done);
     return detail::or_marker(queue(), done);
+  }
+  /// A number of another type is refused if it is out of range, or has a fraction that `T` would lose.
+  template <class Number, detail::if_other_number<T, Number> = 0>
+  Event fill(const Number& number) const {
+    return fill(detail::element_from<T>(number, "Array::fill"));
   }
 
   /// Writes an array, an expression or a number here, converted and broadcast. It may overlap this array.
   template <class A, detail::if_operand<A> = 0>
   Event assign(const A& source) const {
-    return detail::assign(inside_, detail::without_leading_ones(detail::node_for<T>(source), ndim()));
+    return detail::assign(inside(), detail::without_leading_ones(detail::node_for<T>(source), ndim()));
   }
 
 #define CLEAT_COMPOUND_ASSIGNMENT(symbol, op)                                                      \
   template <class A, detail::if_operand<A> = 0>                                                    \
   const Array& operator symbol(const A& operand) const {                                           \
     static_assert(detail::is_host_number<T>, "cleat: expressions need elements that are numbers"); \
-    detail::update(inside_, {detail::Op::op, "operator" #symbol}, detail::node_for<T>(operand));   \
+    detail::update(inside(), {detail::Op::op, "operator" #symbol}, detail::node_for<T>(operand));  \
     return *this;                                                                                  \
   }
   CLEAT_COMPOUND_ASSIGNMENT(+=, add)
@@ -130,33 +142,37 @@ class Array {
 #undef CLEAT_COMPOUND_ASSIGNMENT
 
   /// A new contiguous array with the same elements.
-  Array copy() const { return detail::array_of<T>(detail::copy_of(inside_)); }
+  Array copy() const { return detail::array_of<T>(detail::copy_of(inside())); }
   /// A copy that belongs to another queue, of any context, device or platform.
-  Array to(const Queue& other) const { return detail::array_of<T>(detail::copy_to(inside_, other)); }
+  Array to(const Queue& other) const { return detail::array_of<T>(detail::copy_to(inside(), other)); }
   /// The same elements, with work on them going to another queue of the same context.
   Array with_queue(const Queue& other) const {
-    detail::require_same_context(inside_.context(), other.context(), "with_queue");
-    detail::check_new_view(other, inside_.dtype, shape());
-    return detail::array_of<T>({inside_, other, inside_.storage, inside_.dtype});
+    detail::require_same_context(inside().context(), other.context(), "with_queue");
+    detail::check_new_view(other, inside().dtype, shape());
+    return detail::array_of<T>({inside(), other, inside().storage, inside().dtype});
   }
 
   /// A view, by integers, `Slice`, `all`, `newaxis` and `ellipsis`.
   template <class... Indices>
   Array operator()(const Indices&... indices) const {
-    return with(detail::indexed(inside_, {detail::Index(indices)...}));
+    return with(detail::indexed(inside(), {detail::Index(indices)...}));
   }
   /// A view with the axes reversed, or in the given order.
-  Array transpose() const { return with(detail::transposed(inside_)); }
-  Array transpose(const Shape& axes) const { return with(detail::transposed(inside_, axes)); }
+  Array transpose() const { return with(detail::transposed(inside())); }
+  Array transpose(const Shape& axes) const { return with(detail::transposed(inside(), axes)); }
   /// A view with another shape, in which one extent may be -1. Throws if that would take a copy.
-  Array reshape(const Shape& extents) const { return with(detail::reshaped(inside_, extents)); }
+  Array reshape(const Shape& extents) const { return with(detail::reshaped(inside(), extents)); }
 
  private:
   friend struct detail::Inside;
   Array(detail::Inside, detail::View view) : inside_(std::move(view)) {}
-  Array with(const detail::Layout& layout) const { return detail::array_of<T>(inside_.with(layout)); }
+  Array with(const detail::Layout& layout) const { return detail::array_of<T>(inside().with(layout)); }
+  const detail::View& inside() const {
+    if (!inside_ || !inside_->storage) detail::refuse_unset("Array");
+    return *inside_;
+  }
 
-  detail::View inside_;
+  std::optional<detail::View> inside_;
 };
 
 /// A value that is computed, in one kernel, each time it is used. It keeps its operands alive, and throws
@@ -166,6 +182,8 @@ class Expr {
  public:
   using value_type = T;
 
+  /// Has no value, as for an Array.
+  Expr() = default;
   Expr(const Array<T>& array) : inside_(detail::node_of(array)) {}
   template <class U>
   Expr(const Expr<U>& other) : inside_(detail::cast_node(detail::node_for<T>(other), detail::dtype_of<T>())) {}
@@ -176,11 +194,11 @@ class Expr {
   Expr& operator=(const Expr&) & = default;
   Expr& operator=(Expr&&) & noexcept = default;
 
-  const Shape& shape() const { return inside_->shape; }
+  const Shape& shape() const { return inside()->shape; }
   size_t ndim() const { return shape().rank(); }
   size_t size() const { return detail::element_count(shape()); }
   /// That of its first array.
-  const Queue& queue() const { return *inside_->queue; }
+  const Queue& queue() const { return *inside()->queue; }
 
   std::vector<T> get() const { return readable().get(); }
   void get(T* host, size_t count) const { readable().get(host, count); }
@@ -194,16 +212,20 @@ class Expr {
   /// Views, as of an Array. They stay lazy.
   template <class... Indices>
   Expr operator()(const Indices&... indices) const {
-    return detail::expr_of<T>(detail::indexed(inside_, {detail::Index(indices)...}));
+    return detail::expr_of<T>(detail::indexed(inside(), {detail::Index(indices)...}));
   }
-  Expr transpose() const { return detail::expr_of<T>(detail::transposed(inside_)); }
-  Expr transpose(const Shape& axes) const { return detail::expr_of<T>(detail::transposed(inside_, axes)); }
-  Expr reshape(const Shape& extents) const { return detail::expr_of<T>(detail::reshaped(inside_, extents)); }
+  Expr transpose() const { return detail::expr_of<T>(detail::transposed(inside())); }
+  Expr transpose(const Shape& axes) const { return detail::expr_of<T>(detail::transposed(inside(), axes)); }
+  Expr reshape(const Shape& extents) const { return detail::expr_of<T>(detail::reshaped(inside(), extents)); }
 
  private:
   friend struct detail::Inside;
   Expr(detail::Inside, detail::NodePtr node) : inside_(std::move(node)) {}
-  Array<T> readable() const { return detail::array_of<T>(detail::view_of(inside_)); }
+  Array<T> readable() const { return detail::array_of<T>(detail::view_of(inside())); }
+  const detail::NodePtr& inside() const {
+    if (!inside_) detail::refuse_unset("Expr");
+    return inside_;
+  }
 
   detail::NodePtr inside_;
 };
@@ -214,6 +236,7 @@ Array(const Expr<T>&) -> Array<T>;
 /// Computes an expression into a new array. An array is returned as it is.
 template <class A, detail::if_array_like<A> = 0>
 Array<typename A::value_type> eval(const A& x) {
+  detail::Inside::of(x);  // refuses one that has no value
   return x;
 }
 

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <cleat/array/array.hpp>
-#include <cleat/array/fields.hpp>
+#include <cleat/array/ramp.hpp>
 
-#include <cmath>
 #include <vector>
 
 namespace cleat {
@@ -20,63 +19,6 @@ CLEAT_NOINLINE inline View uploaded(const Queue& queue, DType type, const void* 
   View view = allocate_view(queue, type, shape);
   write_view(view, host);
   return view;
-}
-
-/// The type in which `first + i * step` is computed, wide enough that only the result is rounded or wrapped.
-constexpr DType ramp_type(DType type) { return is_whole(type) ? long_type : parameter_type(type); }
-
-inline constexpr char ramp_kernel[] = R"(
-kernel void ramp(global @element* out, long count, @parameter first, @parameter step) {
-  for (long i = get_global_id(0); i < count; i += get_global_size(0)) {
-    const @wide a = @first, d = @step, n = @position, rise = @rise, x = @sum;
-    out[i] = @result;
-  }
-}
-)";
-
-CLEAT_COLD inline std::string ramp_source(DType type) {
-  std::string prelude;
-  const Speller speller(prelude, 1);
-  const DType wide = ramp_type(type);
-  const std::string kernel = with_fields(ramp_kernel, {{"wide", speller.type(wide)},
-                                                       {"element", speller.stored_type(type)},
-                                                       {"parameter", speller.stored_type(wide)},
-                                                       {"first", speller.unpack(wide, "first")},
-                                                       {"step", speller.unpack(wide, "step")},
-                                                       {"position", speller.cast(long_type, wide, "i")},
-                                                       {"rise", speller.apply({Op::multiply, ""}, wide, "n", "d")},
-                                                       {"sum", speller.apply({Op::add, ""}, wide, "a", "rise")},
-                                                       {"result", speller.pack(type, speller.cast(wide, type, "x"))}});
-  return prelude + kernel;
-}
-
-/// `first`, `first + step` and so on.
-CLEAT_NOINLINE inline View ramp(const Queue& queue, DType type, std::int64_t count, const Scalar& first,
-                                const Scalar& step) {
-  View view = allocate_view(queue, type, count);
-  if (count == 0) return view;
-  BuiltKernel& kernel =
-      cached_kernel(queue, "ramp " + describe(type), [&] { return generated_source(queue, ramp_source(type)); });
-  const size_t group = traits(queue.device()).group_size, items = std::min(view.size(), size_t{1} << 30);
-  launch(queue, kernel, groups_of(ceil_div(items, group), group),
-         {writes(view.storage), value<cl_long>(count), Statement::argument_of(converted(first, ramp_type(type))),
-          Statement::argument_of(converted(step, ramp_type(type)))});
-  return view;
-}
-
-CLEAT_NOINLINE inline View arange(const Queue& queue, DType type, const Scalar& start, const Scalar& stop,
-                                  const Scalar& step) {
-  const double steps = std::ceil((stop.real - start.real) / step.real);
-  if (step.real == 0 || !(steps < 0x1p62))
-    refuse({"arange from ", start.real, " to ", stop.real, " in steps of ", step.real, " never ends"});
-  std::int64_t count = steps > 0 ? static_cast<std::int64_t>(steps) : 0;
-  if (is_whole(start.type) && is_whole(stop.type) && is_whole(step.type) && steps >= 0) {
-    // A double cannot tell large integers apart.
-    const std::uint64_t span = step.real > 0 ? stop.whole - start.whole : start.whole - stop.whole;
-    const std::uint64_t stride = step.real > 0 ? step.whole : 0 - step.whole;
-    if (count > 0 || span <= INT64_MAX) count = to_index(span / stride + (span % stride != 0 ? 1 : 0));
-  }
-  return ramp(queue, type, count, start, step);
 }
 
 }  // namespace detail
@@ -110,6 +52,11 @@ Array<T> full(const Queue& queue, const Shape& shape, const T& element) {
   detail::fill_elements(detail::view_of(array), &element);
   return array;
 }
+/// A number of another type is refused if it is out of range, or has a fraction that `T` would lose.
+template <class T, class Number, detail::if_other_number<T, Number> = 0>
+Array<T> full(const Queue& queue, const Shape& shape, const Number& number) {
+  return full<T>(queue, shape, detail::element_from<T>(number, "full"));
+}
 template <class T>
 Array<T> zeros(const Queue& queue, const Shape& shape) {
   return full<T>(queue, shape, T{});
@@ -128,6 +75,11 @@ template <class A, detail::if_array_like<A> = 0>
 Array<typename A::value_type> full_like(const A& x, const typename A::value_type& element) {
   return full(x.queue(), x.shape(), element);
 }
+template <class A, class Number, detail::if_array_like<A> = 0,
+          detail::if_other_number<typename A::value_type, Number> = 0>
+Array<typename A::value_type> full_like(const A& x, const Number& number) {
+  return full_like(x, detail::element_from<typename A::value_type>(number, "full_like"));
+}
 template <class A, detail::if_array_like<A> = 0>
 Array<typename A::value_type> zeros_like(const A& x) {
   return zeros<typename A::value_type>(x.queue(), x.shape());
@@ -137,7 +89,7 @@ Array<typename A::value_type> ones_like(const A& x) {
   return ones<typename A::value_type>(x.queue(), x.shape());
 }
 
-/// `start`, `start + step` and so on, short of `stop`.
+/// `start`, `start + step` and so on, short of `stop`. `T` must hold them all.
 template <class T, class Start, class Stop, class Stride = int>
 Array<T> arange(const Queue& queue, Start start, Stop stop, Stride step = 1) {
   static_assert(detail::is_host_number<T>, "cleat: arange needs elements that are numbers");
@@ -154,12 +106,7 @@ Array<T> arange(const Queue& queue, Stop stop) {
 template <class T>
 Array<T> linspace(const Queue& queue, double start, double stop, size_t count) {
   static_assert(detail::is_host_number<T> && !std::is_integral_v<T>, "cleat: linspace needs floating-point elements");
-  using detail::scalar_of;
-  const double step = count > 1 ? (stop - start) / static_cast<double>(count - 1) : 0;
-  const detail::View view =
-      detail::ramp(queue, detail::dtype_of<T>(), detail::to_index(count), scalar_of(start), scalar_of(step));
-  if (count > 1) detail::fill(view.with(detail::indexed(view, {-1})), scalar_of(stop));
-  return detail::array_of<T>(view);
+  return detail::array_of<T>(detail::linspace(queue, detail::dtype_of<T>(), start, stop, detail::to_index(count)));
 }
 
 /// The identity matrix.

@@ -1,56 +1,13 @@
-// Applying operators and views to expressions: promotion, and what each type supports.
+// Taking views of expressions.
 #pragma once
 
-#include <cleat/array/evaluate.hpp>
+#include <cleat/array/assign.hpp>
+#include <cleat/array/promotion.hpp>
 
 #include <utility>
 #include <vector>
 
 namespace cleat::detail {
-
-inline OperandType operand_type_of(const NodePtr& node) { return {node->type, node->queue == nullptr}; }
-
-/// Converts the operands to `type`, and applies the operation.
-CLEAT_NOINLINE inline NodePtr typed_node(Operator operation, DType type, NodePtr a, NodePtr b = {}, NodePtr c = {}) {
-  if (pattern_of(operation, type) == nullptr)
-    refuse({operation.name, " is not defined for ", describe(type), ". Convert the operands with cleat::cast."});
-  if (b) b = cast_node(std::move(b), operation.op == Op::math_with_int ? int_type : type);
-  if (c) c = cast_node(std::move(c), type);
-  return make_node(operation, result_type(operation.op, type), cast_node(std::move(a), type), std::move(b),
-                   std::move(c));
-}
-
-CLEAT_NOINLINE inline NodePtr where_node(NodePtr condition, NodePtr a, NodePtr b) {
-  const DType type = common_type(operand_type_of(a), operand_type_of(b)).type;
-  return make_node({Op::where, "where"}, type, cast_node(std::move(condition), bool_type),
-                   cast_node(std::move(a), type), cast_node(std::move(b), type));
-}
-
-/// Compares a signed and an unsigned integer by value, where C++ would make both unsigned.
-CLEAT_COLD inline NodePtr mixed_comparison(Operator operation, const NodePtr& a, const NodePtr& b) {
-  if (a->type != ulong_type && b->type != ulong_type) return typed_node(operation, long_type, a, b);
-  const bool signed_first = a->type != ulong_type;
-  const NodePtr negative =
-      typed_node({Op::less, operation.name}, long_type, signed_first ? a : b, scalar_node(scalar_of(0)));
-  const bool if_negative = operation.op == Op::not_equal || (operation.op != Op::equal && signed_first);
-  return where_node(negative, scalar_node(scalar_of(if_negative)), typed_node(operation, ulong_type, a, b));
-}
-
-/// An operation on one to three operands of any types.
-CLEAT_NOINLINE inline NodePtr operation_node(Operator operation, NodePtr a, NodePtr b = {}, NodePtr c = {}) {
-  const Op op = operation.op;
-  const OperandType first = operand_type_of(a), second = b ? operand_type_of(b) : first;
-  const DType type =
-      c ? operand_type(op, common_type(first, second), operand_type_of(c)) : operand_type(op, first, second);
-  const bool loses_sign = type.kind == Kind::unsigned_integer &&
-                          (first.type.kind == Kind::signed_integer || second.type.kind == Kind::signed_integer);
-  if (loses_sign && is_comparison(op)) return mixed_comparison(operation, a, b);
-  if (loses_sign && (op == Op::minimum || op == Op::maximum)) {
-    const NodePtr first_is_less = mixed_comparison({Op::less, operation.name}, a, b);
-    return op == Op::minimum ? where_node(first_is_less, a, b) : where_node(first_is_less, b, a);
-  }
-  return typed_node(operation, type, std::move(a), std::move(b), std::move(c));
-}
 
 /// Takes the same view of every array in an expression. It stays lazy, so only the elements in the view are computed.
 class Viewer {
@@ -58,7 +15,7 @@ class Viewer {
   /// `change(from, to)` sets `to` to the view of `from`, or returns false if there is none.
   template <class Change>
   static NodePtr apply(const NodePtr& root, const Change& change) {
-    Viewer viewer(root->shape, &change, [](const void* context, const Layout& from, Layout& to) {
+    Viewer viewer(*root, &change, [](const void* context, const Layout& from, Layout& to) {
       return (*static_cast<const Change*>(context))(from, to);
     });
     const NodePtr viewed = viewer.visit(root);
@@ -67,7 +24,8 @@ class Viewer {
 
  private:
   using Call = bool (*)(const void*, const Layout&, Layout&);
-  Viewer(const Shape& shape, const void* context, Call call) : shape_(shape), context_(context), call_(call) {}
+  Viewer(const Node& root, const void* context, Call call)
+      : shape_(root.shape), stays_lazy_(root.operation.provisional), context_(context), call_(call) {}
 
   CLEAT_NOINLINE NodePtr visit(const NodePtr& node) {
     if (!node || node->queue == nullptr) return node;
@@ -80,8 +38,14 @@ class Viewer {
   }
 
   NodePtr visit_load(const Node& node) const {
+    const Layout whole = broadcast(*node.view, shape_, "a view");
     Layout layout;
-    if (!call_(context_, broadcast(*node.view, shape_, "a view"), layout)) return nullptr;
+    if (call_(context_, whole, layout)) return load_of(node, layout);
+    return stays_lazy_ ? visit_load(*computed_part(load_of(node, whole))) : nullptr;
+  }
+
+  /// Other elements of a load, which are as stale as it is.
+  static NodePtr load_of(const Node& node, const Layout& layout) {
     const std::shared_ptr<Node> viewed = load_node(node.view->with(layout));
     if (node.watch->was_written()) viewed->watch->note_write();
     viewed->absorbed = node.absorbed;
@@ -98,6 +62,7 @@ class Viewer {
   }
 
   Shape shape_;
+  bool stays_lazy_;  // its type is not settled, so an operand that has no such view is copied
   const void* context_;
   Call call_;
   std::vector<NodePtr> seen_;  // nodes, each followed by its view

@@ -115,6 +115,7 @@ CLEAT_NOINLINE inline Shape resolved_shape(const Shape& from, const Shape& wante
   if (unknown != Shape::max_rank && known != 0) result[unknown] = to_index(count / known);
   if (element_count(result) != count || (unknown != Shape::max_rank && known == 0))
     refuse({"reshape of ", to_string(from), " to ", to_string(wanted), ": ", count, " elements do not fit that shape"});
+  check_countable(result, "reshape");
   return result;
 }
 
@@ -164,6 +165,7 @@ inline std::int64_t broadcast_stride(const Layout& from, size_t rank, size_t axi
 CLEAT_NOINLINE inline Layout broadcast(const Layout& from, const Shape& shape, std::string_view operation) {
   if (!broadcasts_to(from.shape, shape))
     refuse({operation, ": the shape ", to_string(from.shape), " does not broadcast to ", to_string(shape)});
+  check_countable(shape, operation);
   Layout to{shape, shape, from.offset};
   for (size_t axis = 0; axis < shape.rank(); ++axis) to.strides[axis] = broadcast_stride(from, shape.rank(), axis);
   return to;

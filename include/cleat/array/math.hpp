@@ -2,8 +2,26 @@
 #pragma once
 
 #include <cleat/array/operators.hpp>
+#include <cleat/array/whole_math.hpp>
 
 namespace cleat {
+namespace detail {
+
+/// Applies `op`, unless all the operands are integers or bools. Then `Whole` gives the exact result.
+template <Op op, class Whole, class... A>
+auto apply_or_whole(const char* name, const A&... operands) {
+  if constexpr ((is_whole(checked_operand_type<A>().type) && ...)) {
+    constexpr size_t last = sizeof...(A) - 1;
+    constexpr OperandType types[] = {operand_type_of<A>()...};
+    constexpr DType type = Whole::type(types[0], types[last]);
+    const NodePtr nodes[] = {node_of(operands)...};
+    return expr_of<TypeOf<type.kind, type.size>>(Whole::node(name, type, nodes[0], nodes[last]));
+  } else {
+    return apply<op>(name, operands...);
+  }
+}
+
+}  // namespace detail
 
 // The names are in parentheses because some C libraries define them as macros.
 #define CLEAT_UNARY(name, op, function)                 \
@@ -23,29 +41,54 @@ namespace cleat {
   auto(name)(const A& a, const B& b, const C& c) {                       \
     return detail::apply<detail::Op::math>(#name, a, b, c);              \
   }
+#define CLEAT_EXACT_1(name, whole)                                            \
+  template <class A, detail::if_array_like<A> = 0>                            \
+  auto(name)(const A& a) {                                                    \
+    return detail::apply_or_whole<detail::Op::math, detail::whole>(#name, a); \
+  }
+#define CLEAT_EXACT_2(name, op, function, whole)                                   \
+  template <class A, class B, detail::if_operands<A, B> = 0>                       \
+  auto(name)(const A& a, const B& b) {                                             \
+    return detail::apply_or_whole<detail::Op::op, detail::whole>(#function, a, b); \
+  }
 
-// OpenCL's math functions, with the meaning and accuracy that it gives them. Integers become float.
+// OpenCL's math functions, with the meaning and accuracy that it gives them. Of integers they give a float, which is
+// computed in a wider type if it is stored in or combined with one.
 // clang-format off
-CLEAT_MATH_1(acos) CLEAT_MATH_1(acosh) CLEAT_MATH_1(acospi) CLEAT_MATH_1(asin) CLEAT_MATH_1(asinh)
-CLEAT_MATH_1(asinpi) CLEAT_MATH_1(atan) CLEAT_MATH_1(atanh) CLEAT_MATH_1(atanpi) CLEAT_MATH_1(cbrt) CLEAT_MATH_1(ceil)
-CLEAT_MATH_1(cos) CLEAT_MATH_1(cosh) CLEAT_MATH_1(cospi) CLEAT_MATH_1(degrees) CLEAT_MATH_1(erf) CLEAT_MATH_1(erfc)
-CLEAT_MATH_1(exp) CLEAT_MATH_1(exp10) CLEAT_MATH_1(exp2) CLEAT_MATH_1(expm1) CLEAT_MATH_1(fabs) CLEAT_MATH_1(floor)
-CLEAT_MATH_1(lgamma) CLEAT_MATH_1(log) CLEAT_MATH_1(log10) CLEAT_MATH_1(log1p) CLEAT_MATH_1(log2) CLEAT_MATH_1(logb)
-CLEAT_MATH_1(radians) CLEAT_MATH_1(rint) CLEAT_MATH_1(round) CLEAT_MATH_1(rsqrt) CLEAT_MATH_1(sin) CLEAT_MATH_1(sinh)
+CLEAT_MATH_1(acos) CLEAT_MATH_1(acosh) CLEAT_MATH_1(acospi) CLEAT_MATH_1(asin) CLEAT_MATH_1(asinh) CLEAT_MATH_1(asinpi)
+CLEAT_MATH_1(atan) CLEAT_MATH_1(atanh) CLEAT_MATH_1(atanpi) CLEAT_MATH_1(cbrt) CLEAT_MATH_1(cos) CLEAT_MATH_1(cosh)
+CLEAT_MATH_1(cospi) CLEAT_MATH_1(degrees) CLEAT_MATH_1(erf) CLEAT_MATH_1(erfc) CLEAT_MATH_1(exp) CLEAT_MATH_1(exp10)
+CLEAT_MATH_1(exp2) CLEAT_MATH_1(expm1) CLEAT_MATH_1(lgamma) CLEAT_MATH_1(log) CLEAT_MATH_1(log10) CLEAT_MATH_1(log1p)
+CLEAT_MATH_1(log2) CLEAT_MATH_1(logb) CLEAT_MATH_1(radians) CLEAT_MATH_1(rsqrt) CLEAT_MATH_1(sin) CLEAT_MATH_1(sinh)
 CLEAT_MATH_1(sinpi) CLEAT_MATH_1(sqrt) CLEAT_MATH_1(tan) CLEAT_MATH_1(tanh) CLEAT_MATH_1(tanpi) CLEAT_MATH_1(tgamma)
-CLEAT_MATH_1(trunc)
-CLEAT_MATH_2(atan2) CLEAT_MATH_2(atan2pi) CLEAT_MATH_2(copysign) CLEAT_MATH_2(fdim) CLEAT_MATH_2(fmax)
-CLEAT_MATH_2(fmin) CLEAT_MATH_2(fmod) CLEAT_MATH_2(hypot) CLEAT_MATH_2(maxmag) CLEAT_MATH_2(minmag)
-CLEAT_MATH_2(nextafter) CLEAT_MATH_2(pow) CLEAT_MATH_2(powr) CLEAT_MATH_2(remainder)
+CLEAT_MATH_2(atan2) CLEAT_MATH_2(atan2pi) CLEAT_MATH_2(hypot) CLEAT_MATH_2(nextafter) CLEAT_MATH_2(powr)
 CLEAT_MATH_3(fma) CLEAT_MATH_3(mad) CLEAT_MATH_3(mix) CLEAT_MATH_3(smoothstep)
 CLEAT_BINARY(ldexp, math_with_int, ldexp)
-CLEAT_BINARY(pown, math_with_int, pown)
 CLEAT_BINARY(rootn, math_with_int, rootn)
 CLEAT_UNARY(isfinite, predicate, isfinite)
 CLEAT_UNARY(isinf, predicate, isinf)
 CLEAT_UNARY(isnan, predicate, isnan)
 CLEAT_UNARY(isnormal, predicate, isnormal)
 CLEAT_UNARY(signbit, predicate, signbit)
+
+// Of integers these give exact integers.
+CLEAT_EXACT_1(ceil, WholeRounding)
+CLEAT_EXACT_1(floor, WholeRounding)
+CLEAT_EXACT_1(rint, WholeRounding)
+CLEAT_EXACT_1(round, WholeRounding)
+CLEAT_EXACT_1(trunc, WholeRounding)
+CLEAT_EXACT_1(fabs, WholeMagnitude)
+CLEAT_EXACT_2(copysign, math, copysign, WholeCopysign)
+CLEAT_EXACT_2(fdim, math, fdim, WholeExcess)
+CLEAT_EXACT_2(fmax, math, fmax, WholeOperator<detail::Op::maximum>)
+CLEAT_EXACT_2(fmin, math, fmin, WholeOperator<detail::Op::minimum>)
+CLEAT_EXACT_2(fmod, math, fmod, WholeOperator<detail::Op::modulo>)
+CLEAT_EXACT_2(maxmag, math, maxmag, WholeByMagnitude<detail::Op::maximum>)
+CLEAT_EXACT_2(minmag, math, minmag, WholeByMagnitude<detail::Op::minimum>)
+CLEAT_EXACT_2(remainder, math, remainder, WholeRemainder)
+CLEAT_EXACT_2(pow, math, pow, WholePower)
+CLEAT_EXACT_2(power, math, pow, WholePower)
+CLEAT_EXACT_2(pown, math_with_int, pown, WholePower)
 
 // NumPy's names for some of them.
 CLEAT_UNARY(arccos, math, acos)
@@ -55,7 +98,6 @@ CLEAT_UNARY(arcsinh, math, asinh)
 CLEAT_UNARY(arctan, math, atan)
 CLEAT_UNARY(arctanh, math, atanh)
 CLEAT_BINARY(arctan2, math, atan2)
-CLEAT_BINARY(power, math, pow)
 
 // These keep integers as integers. `minimum` and `maximum` give NaN if either operand is NaN.
 CLEAT_UNARY(abs, abs, abs)
@@ -67,6 +109,8 @@ CLEAT_BINARY(minimum, minimum, minimum)
 CLEAT_BINARY(maximum, maximum, maximum)
 // clang-format on
 
+#undef CLEAT_EXACT_2
+#undef CLEAT_EXACT_1
 #undef CLEAT_MATH_3
 #undef CLEAT_MATH_2
 #undef CLEAT_MATH_1

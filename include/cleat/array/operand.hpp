@@ -37,7 +37,7 @@ using if_operand = std::enable_if_t<is_operand<A>, int>;
 struct Inside {
   template <class A>
   static const auto& of(const A& wrapper) {
-    return wrapper.inside_;
+    return wrapper.inside();
   }
   template <class A, class Core>
   static A wrap(Core core) {
@@ -84,12 +84,28 @@ constexpr OperandType operand_type_of() {
   }
 }
 
+template <class T, class A>
+constexpr void keep_imaginary_part() {
+  static_assert(is_complex<T> || operand_type_of<A>().type.kind != Kind::complex,
+                "cleat: this would drop an imaginary part. Use cleat::real or cleat::abs.");
+}
+
 /// As `node_of`, for a value that is to be converted to `T` without a cast.
 template <class T, class A>
 NodePtr node_for(const A& operand) {
-  static_assert(is_complex<T> || operand_type_of<A>().type.kind != Kind::complex,
-                "cleat: this would drop an imaginary part. Use cleat::real or cleat::abs.");
+  keep_imaginary_part<T, A>();
   return node_of(operand);
+}
+
+template <class T, class Number>
+using if_other_number =
+    std::enable_if_t<is_host_number<T> && is_host_number<Number> && !std::is_same_v<T, Number>, int>;
+
+/// A host number as an element, where C++ would wrap or truncate it unasked.
+template <class T, class Number>
+T element_from(const Number& number, const char* operation) {
+  keep_imaginary_part<T, Number>();
+  return load<T>(bytes_of(checked_as(scalar_of(number), dtype_of<T>(), operation), dtype_of<T>()).data);
 }
 
 }  // namespace detail

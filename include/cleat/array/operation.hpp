@@ -16,6 +16,7 @@ enum class Op : std::uint8_t {
   shift_left, shift_right, bit_and, bit_or, bit_xor, bit_not, logical_not,
   less, less_equal, equal, not_equal,
   minimum, maximum, abs, abs_squared, sign, real, imag, conj,
+  power,          // of 64-bit integers
   math,           // one of OpenCL's functions of floating-point numbers
   math_with_int,  // one whose second argument is an int
   predicate,      // isnan and its kin
@@ -25,6 +26,8 @@ enum class Op : std::uint8_t {
 struct Operator {
   Op op;
   const char* name;  // for messages; from `Op::math` on, also the function's name in OpenCL C
+  // The operands are integers and host numbers, so the result is float only until it meets a wider type.
+  bool provisional = false;
 };
 
 inline constexpr DType bool_type = dtype_of<bool>(), int_type = dtype_of<std::int32_t>(),
@@ -39,6 +42,11 @@ constexpr DType real_type(DType type) {
 constexpr DType floating(DType type) { return is_whole(type) ? float_type : type; }
 constexpr DType promoted(DType type) { return is_whole(type) && type.size < 4 ? int_type : type; }
 
+/// Bools and integers add up in 64 bits.
+constexpr DType sum_type(DType type) {
+  return !is_whole(type) ? type : type.kind == Kind::unsigned_integer ? ulong_type : long_type;
+}
+
 /// Orders the floating-point types, with whole numbers below them all.
 constexpr unsigned precision(DType type) {
   return is_whole(type) ? 0 : type.kind == Kind::extended ? 6 : real_type(type).size;
@@ -50,13 +58,17 @@ struct OperandType {
   bool on_host = false;
 };
 
-/// As `std::common_type`, but a number on the host does not widen a floating-point array.
+/// As `std::common_type`, but a number on the host does not widen a floating-point array, and a signed integer turns
+/// unsigned only if it is on the host, where its sign can be seen, and meets an unsigned array.
 constexpr OperandType common_type(OperandType a, OperandType b) {
   const bool on_host = a.on_host && b.on_host;
   if (a.type == b.type) return {a.type, on_host};
   if (is_whole(a.type) && is_whole(b.type)) {
     const DType p = promoted(a.type), q = promoted(b.type);
-    return {p.size > q.size || (p.size == q.size && p.kind == Kind::unsigned_integer) ? p : q, on_host};
+    const DType usual = p.size > q.size || (p.size == q.size && p.kind == Kind::unsigned_integer) ? p : q;
+    const bool keeps_sign = (a.type.kind == Kind::signed_integer && (!a.on_host || on_host)) ||
+                            (b.type.kind == Kind::signed_integer && (!b.on_host || on_host));
+    return {keeps_sign && usual.kind == Kind::unsigned_integer ? long_type : usual, on_host};
   }
   DType widest = precision(a.type) >= precision(b.type) ? a.type : b.type;
   const DType array = a.on_host ? b.type : a.type;
@@ -74,6 +86,10 @@ constexpr DType operand_type(Op op, OperandType a, OperandType b) {
   if (op == Op::math_with_int) return floating(a.type);
   if (op == Op::math || op == Op::predicate) return floating(common);
   if (op == Op::logical_not) return bool_type;
+  // The larger of the two is never negative, and may be too large for a long.
+  if (op == Op::maximum && common == long_type &&
+      ((a.type == ulong_type && !a.on_host) || (b.type == ulong_type && !b.on_host)))
+    return ulong_type;
   // Masks stay masks under the bit operators, as in NumPy.
   if (op >= Op::bit_and && op <= Op::bit_not && common == bool_type) return bool_type;
   const bool computes = (op >= Op::add && op <= Op::bit_not) || (op >= Op::abs && op <= Op::sign);

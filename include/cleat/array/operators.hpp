@@ -98,16 +98,16 @@ auto operator-(const A& a) {
   return detail::apply<detail::Op::negative>("operator-", a);
 }
 
-/// Each element converted to `T`. Integers wrap; a floating-point number is truncated, and saturates an integer.
+/// Each element converted to `T`. Integers wrap; a floating-point number is truncated and saturates; NaN gives 0.
 template <class T, class A, detail::if_array_like<A> = 0>
 Expr<T> cast(const A& a) {
-  return detail::expr_of<T>(detail::cast_node(detail::node_of(a), detail::dtype_of<T>()));
+  return detail::expr_of<T>(detail::settled(detail::cast_node(detail::node_of(a), detail::dtype_of<T>())));
 }
 
 template <class A, detail::if_array_like<A> = 0>
 auto operator+(const A& a) {
   constexpr detail::DType type = detail::converted_type<detail::Op::negative, A>();
-  return cast<detail::TypeOf<type.kind, type.size>>(a);
+  return Expr<detail::TypeOf<type.kind, type.size>>(Expr<typename A::value_type>(a));
 }
 
 /// `a` where the condition holds, and `b` elsewhere.

@@ -13,11 +13,6 @@ struct KeepDims {
   explicit KeepDims() = default;
 };
 
-/// Bools and integers add up in 64 bits.
-constexpr DType sum_type(DType type) {
-  return !is_whole(type) ? type : type.kind == Kind::unsigned_integer ? ulong_type : long_type;
-}
-
 enum class Reduction { sum, prod, mean, norm, min, max, argmin, argmax, any, all_of };
 
 inline constexpr Reducer reducers[] = {
@@ -48,10 +43,7 @@ auto reduce(const A& x, const Shape* axes, bool keep_axes) {
   constexpr DType result = reducer.finds_index ? long_type : type;
   static_assert(type.kind != Kind::complex || reducer.op == Op::add || reducer.op == Op::multiply,
                 "cleat: complex numbers have no order. Reduce their cleat::abs or cleat::real.");
-  NodePtr input = node_of(x);
-  if constexpr (what == Reduction::norm)
-    input = typed_node({Op::abs_squared, "norm"}, parameter_type(floating(given)), input);
-  return array_of<TypeOf<result.kind, result.size>>(reduce(reducer, input, type, axes, keep_axes));
+  return array_of<TypeOf<result.kind, result.size>>(reduce(reducer, node_of(x), type, axes, keep_axes));
 }
 
 }  // namespace detail
@@ -81,9 +73,9 @@ inline constexpr detail::KeepDims keepdims{};
 /// As accurate as a pairwise sum. Bools and integers give 64-bit integers, in `prod` too.
 CLEAT_REDUCTION(sum)
 CLEAT_REDUCTION(prod)
-/// Integers give `float`, in `norm` too. The mean of nothing is NaN.
+/// Integers are added exactly, and give `float`. The mean of nothing is NaN.
 CLEAT_REDUCTION(mean)
-/// The square root of the sum of squared magnitudes.
+/// The square root of the sum of squared magnitudes, which may be out of range themselves. Integers give `float`.
 CLEAT_REDUCTION(norm)
 /// NaN if any element is. These four refuse to reduce an axis of extent 0.
 CLEAT_REDUCTION(min)

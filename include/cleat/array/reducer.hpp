@@ -2,14 +2,12 @@
 #pragma once
 
 #include <cleat/array/fields.hpp>
+#include <cleat/array/scaled_sums.hpp>
 #include <cleat/array/spelling.hpp>
 
 #include <string>
 
 namespace cleat::detail {
-
-/// What becomes of a total before it is stored.
-enum class Finish : char { none = 'n', divide = 'd', root = 'r' };
 
 struct Reducer {
   const char* name;
@@ -21,6 +19,11 @@ struct Reducer {
 inline Scalar neutral_of(Op op, DType type) {
   if (op == Op::minimum || op == Op::maximum) return extreme(type, op == Op::minimum);
   return converted(scalar_of(op == Op::multiply ? 1 : 0), type);
+}
+
+/// The type in which elements are combined.
+constexpr DType state_type(const Reducer& reducer, DType element) {
+  return reducer.finish == Finish::root ? real_type(element) : element;
 }
 
 // A state is a vector of values, with their indices if those are sought. No function may assign to a struct parameter:
@@ -42,15 +45,13 @@ static inline state@N merge@N(state@N a, state@N b) {
 }
 )";
 
-// Kahan's sum. Its error term is dropped when it is not finite, so that Inf stays Inf.
-inline constexpr char compensated_carry_source[] = R"(
-static inline state@N carry(state@N total, state@N block, state@N* error) {
-  const state@N term = make@N(@corrected, 0), sum = merge@N(total, term);
-  const @value lost = @lost;
-  error->value = @finite_part;
-  return sum;
-}
-)";
+// Kahan's sum, of one member of the states. Its error term is dropped when it is not finite, so that Inf stays Inf.
+inline constexpr char compensated_step_source[] = R"(
+  {
+    const @value term = @corrected, sum = @sum, lost = @lost;
+    error->@member = @finite_part;
+    s.@member = sum;
+  })";
 
 inline constexpr char plain_carry_source[] = R"(
 static inline state@N carry(state@N total, state@N block, state@N* error) { return merge@N(total, block); }
@@ -59,7 +60,9 @@ static inline state@N carry(state@N total, state@N block, state@N* error) { retu
 /// Defines `stateN`, `makeN` and `mergeN`, where N is the speller's width.
 CLEAT_COLD inline std::string state_source(const Reducer& reducer, DType type, const Speller& speller) {
   std::string text;
-  if (reducer.finds_index) {
+  if (reducer.finish != Finish::none) {
+    text = reducer.finish == Finish::root ? norm_state_source(type, speller) : mean_state_source(type, speller);
+  } else if (reducer.finds_index) {
     const auto holds = [&](std::string_view p, std::string_view q) {
       const bool least = reducer.op == Op::minimum;
       return cat({speller.apply({Op::less_equal, ""}, type, least ? p : q, least ? q : p), " | ",
@@ -74,7 +77,9 @@ CLEAT_COLD inline std::string state_source(const Reducer& reducer, DType type, c
   } else {
     text = with_fields(value_state_source, {{"combined", speller.apply({reducer.op, ""}, type, "a.value", "b.value")}});
   }
-  return with_fields(text, {{"value", speller.type(type)}, {"index", speller.type(long_type)}, {"N", speller.width()}});
+  return with_fields(
+      text,
+      {{"value", speller.type(state_type(reducer, type))}, {"index", speller.type(long_type)}, {"N", speller.width()}});
 }
 
 /// Defines `carry`, which merges a block into a running total.
@@ -84,27 +89,34 @@ CLEAT_COLD inline std::string carry_source(const Reducer& reducer, DType type, c
     return speller.apply({Op::subtract, ""}, type, a, b);
   };
   const std::string is_finite = speller.apply({Op::predicate, "isfinite"}, type, "lost");
+  const std::string step =
+      with_fields(compensated_step_source,
+                  {{"corrected", minus("block.@member", "error->@member")},
+                   {"sum", speller.apply({Op::add, ""}, type, "total.@member", "term")},
+                   {"lost", minus(minus("sum", "total.@member"), "term")},
+                   {"finite_part", speller.where(type, is_finite, "lost", speller.constant(neutral_of(Op::add, type)))},
+                   {"value", speller.type(type)}});
   return with_fields(
-      compensated_carry_source,
-      {{"corrected", minus("block.value", "error->value")},
-       {"lost", minus(minus("sum.value", "total.value"), "term.value")},
-       {"finite_part", speller.where(type, is_finite, "lost", speller.constant(neutral_of(Op::add, type)))},
-       {"value", speller.type(type)},
-       {"N", speller.width()}});
+      "static inline state@N carry(state@N total, state@N block, state@N* error) {\n  state@N s;@steps\n  return "
+      "s;\n}\n",
+      {{"steps", for_members(reducer.finish, step)}, {"N", speller.width()}});
 }
 
 /// Defines the states from `result_width` up to the speller's width, and `foldN`, which merges the halves of a state
 /// until it has the narrowest.
-CLEAT_COLD inline std::string fold_source(const Reducer& reducer, DType type, const Speller& speller,
+CLEAT_COLD inline std::string fold_source(const Reducer& reducer, DType element, const Speller& speller,
                                           unsigned result_width) {
   const unsigned width = speller.width();
-  const char* const fold = width == result_width ? "s"
-                           : reducer.finds_index
-                               ? "fold@H(merge@H(make@H(s.value.lo, s.index.lo), make@H(s.value.hi, s.index.hi)))"
-                               : "fold@H(merge@H(make@H(s.value.lo, 0), make@H(s.value.hi, 0)))";
-  return cat({width == result_width ? "" : fold_source(reducer, type, speller.with_width(width / 2), result_width),
-              state_source(reducer, type, speller),
-              with_fields("static inline state@R fold@N(state@N s) { return @fold; }\n",
+  const std::string fold =
+      width == result_width
+          ? "return s;"
+          : cat({"state@H lo, hi; ",
+                 for_members(reducer.finish, "lo.@member = s.@member.lo; hi.@member = s.@member.hi; "),
+                 reducer.finds_index ? "lo.index = s.index.lo; hi.index = s.index.hi; " : "",
+                 "return fold@H(merge@H(lo, hi));"});
+  return cat({width == result_width ? "" : fold_source(reducer, element, speller.with_width(width / 2), result_width),
+              state_source(reducer, element, speller),
+              with_fields("static inline state@R fold@N(state@N s) { @fold }\n",
                           {{"fold", fold}, {"R", result_width}, {"N", width}, {"H", width / 2}})});
 }
 

@@ -39,7 +39,13 @@ inline size_t reduction_group(const Device& device) {
   return std::min(traits(device).group_size, floor_power_of_two(static_cast<size_t>(info(device).local_memory / 128)));
 }
 
-/// One pass of a reduction. It writes the result, or else partial results for the next pass.
+/// What a mean divides by: `count / unit`.
+struct Divisor {
+  size_t count, unit = 1;
+};
+
+/// One pass of a reduction. It writes the result, or else partial results for the next pass. Those of a norm are norms,
+/// and those of a mean are sums over a power of two, so that they are in range if the elements are.
 class ReductionPass {
  public:
   /// `indices`, if not null, goes with `values`. `result` has extent 1 along the reduced axes.
@@ -52,12 +58,11 @@ class ReductionPass {
               reduction_group(result.queue.device())},
         result_(result),
         target_(result),
-        type_(values->type),
+        type_(state_type(reducer, values->type)),
         statement_(target_, formula_, values->shape),
         shape_(values->shape) {}
 
-  /// `count` is the number of elements that a mean divides by.
-  CLEAT_NOINLINE void run(unsigned axes, size_t count) {
+  CLEAT_NOINLINE void run(unsigned axes, Divisor divisor) {
     const Reducer reducer = form_.reducer;
     form_.kept_loops = arrange_reduction(statement_, axes, reducer.finds_index);
     const Queue& queue = result_.queue;
@@ -69,18 +74,18 @@ class ReductionPass {
           statement_.style == Style::cpu
               ? plan_cpu_reduction(work, cpu_items(queue, element_count(shape_) * element_cost(formula_)))
               : plan_gpu_reduction(work, group, info(queue.device()).compute_units, traits(queue.device()).max_turns);
-      form_.reducer.finish = plan.parts > 1 ? Finish::none : reducer.finish;
       form_.stores_values = plan.parts > 1 && reducer.finds_index;
       target_.dtype = plan.parts > 1 && !reducer.finds_index ? type_ : result_.dtype;
       kernel = &find_kernel();
       group = floor_power_of_two(limits(*kernel, queue).max_group_size);
     }
-    if (plan.parts == 1) return enqueue(*kernel, work, plan, count, Storage());
+    if (plan.parts == 1) return enqueue(*kernel, work, plan, divisor, Storage());
 
     const size_t partials = plan.parts * part_stride();
     target_.storage = allocate(queue.context(), partials * target_.dtype.size);
     const Storage extremes = form_.stores_values ? allocate(queue.context(), partials * type_.size) : Storage();
-    enqueue(*kernel, work, plan, count, extremes);
+    const size_t unit = floor_power_of_two(2 * plan.share * statement_.traversal.width());
+    enqueue(*kernel, work, plan, {unit}, extremes);
 
     // The parts take the place of one reduced axis.
     size_t axis = 0;
@@ -91,7 +96,7 @@ class ReductionPass {
     const NodePtr stored = load_node(parts), none;
     NodePtr values = stored;
     if (extremes) values = load_node({parts, queue, extremes, type_});
-    ReductionPass(reducer, values, extremes ? stored : none, result_).run(axes, count);
+    ReductionPass(reducer, values, extremes ? stored : none, result_).run(axes, {divisor.count, divisor.unit * unit});
   }
 
  private:
@@ -118,11 +123,11 @@ class ReductionPass {
     return cached_kernel(result_.queue, key, [this] { return ReductionWriter(statement_, form_).source(); });
   }
 
-  void enqueue(BuiltKernel& kernel, const ReductionWork& work, const ReductionPlan& plan, size_t count,
+  void enqueue(BuiltKernel& kernel, const ReductionWork& work, const ReductionPlan& plan, Divisor divisor,
                const Storage& extremes) const {
     const Grid grid = groups_of(plan.groups_per_part * plan.parts, plan.group);
-    const auto numbers = {work.slots,    work.steps, plan.share, plan.groups_per_part,
-                          part_stride(), plan.team,  plan.tile,  count};
+    const auto numbers = {work.slots, work.steps, plan.share,    plan.groups_per_part, part_stride(),
+                          plan.team,  plan.tile,  divisor.count, divisor.unit};
     if (extremes) return statement_.enqueue(kernel, grid, numbers, {writes(extremes)}, nullptr);
     statement_.enqueue(kernel, grid, numbers, {}, nullptr);
   }
@@ -157,7 +162,37 @@ CLEAT_COLD inline Scalar reduction_of_nothing(const Reducer& reducer, DType type
   return neutral_of(reducer.op, type);
 }
 
-/// Reduces in the type `type`, or in float if that is half. The result has that type, or holds indices.
+/// Reduces the axes in `mask` to the extents `kept`, in the type `type`, or in float if that is half.
+CLEAT_NOINLINE inline View reduce_axes(const Reducer& reducer, const NodePtr& input, DType type, unsigned mask,
+                                       const Shape& kept, size_t count) {
+  const bool takes_magnitudes = reducer.finish == Finish::root && input->type.kind == Kind::complex;
+  const NodePtr values = takes_magnitudes ? input : cast_node(input, parameter_type(type));
+  View result = allocate_view(*input->queue, reducer.finds_index ? long_type : type, kept);
+  if (count == 0) {
+    fill(result, reduction_of_nothing(reducer, type, input->shape));
+  } else if (result.size() != 0) {
+    ReductionPass(reducer, values, nullptr, result).run(mask, {count});
+  }
+  return result;
+}
+
+/// The mean of integers, from their exact sum. 64-bit ones are added as two words, neither of which can overflow.
+CLEAT_COLD inline View whole_mean(const NodePtr& input, unsigned mask, const Shape& kept, size_t count) {
+  const auto apply = [](Op op, const NodePtr& a, const NodePtr& b) { return operation_node({op, "mean"}, a, b); };
+  const auto sum = [&](const NodePtr& terms) {
+    return load_node(reduce_axes({"mean", Op::add}, terms, sum_type(terms->type), mask, kept, count));
+  };
+  const NodePtr divisor = constant_node(static_cast<float>(count)), word = constant_node(32);
+  if (input->type.size < 8) return evaluate(apply(Op::divide, sum(input), divisor));
+  // With the low word signed, the two cannot cancel once they are floats.
+  const NodePtr low = sum(cast_node(input, dtype_of<std::uint32_t>()));
+  const NodePtr carry = apply(Op::shift_right, apply(Op::add, low, constant_node(0x80000000U)), word);
+  const NodePtr high = apply(Op::add, sum(apply(Op::shift_right, input, word)), carry);
+  const NodePtr total = apply(Op::add, apply(Op::multiply, high, constant_node(0x1p32F)), cast_node(low, int_type));
+  return evaluate(apply(Op::divide, total, divisor));
+}
+
+/// The result has the type `type`, or holds indices.
 CLEAT_NOINLINE inline View reduce(const Reducer& reducer, const NodePtr& input, DType type, const Shape* axes,
                                   bool keep_axes) {
   const unsigned mask = axis_mask(axes, input->shape, reducer.name);
@@ -168,13 +203,9 @@ CLEAT_NOINLINE inline View reduce(const Reducer& reducer, const NodePtr& input, 
     if (is_reduced) count *= static_cast<size_t>(std::exchange(kept[axis], 1));
     if (keep_axes || !is_reduced) remaining.push_back(kept[axis]);
   }
-  const NodePtr values = cast_node(input, parameter_type(type));
-  const View result = allocate_view(*input->queue, reducer.finds_index ? long_type : type, kept);
-  if (count == 0) {
-    fill(result, reduction_of_nothing(reducer, type, input->shape));
-  } else if (result.size() != 0) {
-    ReductionPass(reducer, values, nullptr, result).run(mask, count);
-  }
+  const View result = reducer.finish == Finish::divide && is_whole(input->type) && count != 0
+                          ? whole_mean(input, mask, kept, count)
+                          : reduce_axes(reducer, input, type, mask, kept, count);
   return result.with(row_major(remaining));
 }
 

@@ -84,21 +84,22 @@ class ReductionWriter {
   CLEAT_COLD ReductionWriter(const Statement& statement, const ReductionForm& form)
       : statement_(statement),
         form_(form),
-        writer_(statement, "slots steps share groups_per_part part_stride members tile count"),
+        writer_(statement, "slots steps share groups_per_part part_stride members tile count unit"),
         wide_(writer_.speller()),
         across_lanes_(statement.traversal.vector_loop() >= form.kept_loops),
         slim_(across_lanes_ ? wide_.narrow() : wide_),
-        type_(statement.formula.steps()[form.value_step].node->type) {}
+        element_(statement.formula.steps()[form.value_step].node->type),
+        type_(state_type(form.reducer, element_)) {}
 
   CLEAT_COLD Source source() const {
     const Reducer& reducer = form_.reducer;
-    std::string text = fold_source(reducer, type_, wide_, slim_.width()) + carry_source(reducer, type_, wide_);
+    std::string text = fold_source(reducer, element_, wide_, slim_.width()) + carry_source(reducer, type_, wide_);
     const std::string values = form_.stores_values ? cat({", global ", cl_name(type_), "* values"}) : "";
     const std::string slot =
         writer_.indices("first + j", 0, form_.kept_loops) + (across_lanes_ ? "" : writer_.position());
     text += with_fields(reduction_kernel, {{"parameters", writer_.parameters() + values},
                                            {"setup", writer_.setup()},
-                                           {"neutral", wide_.constant(neutral_of(reducer.op, type_))},
+                                           {"neutral", wide_.constant(neutral_of(reducer.op, element_))},
                                            {"slot", slot},
                                            {"unrolled", unrolled()},
                                            {"step", step(false)},
@@ -140,8 +141,10 @@ class ReductionWriter {
     if (form_.index_step != Step::none) index = cat({"v", form_.index_step});
     append(text, {"    state@W item = make@W(v", form_.value_step, ", ", finds_index() ? index : "0", ");\n"});
     if (!is_full && across_lanes_ && wide_.width() > 1)
-      append(text, {"    if (room < ", wide_.width() - 1, " * pitch) item.value = ",
-                    wide_.where(type_, wide_.truth(lanes + " <= room"), "item.value", "nothing.value"), ";\n"});
+      text += for_members(
+          form_.reducer.finish,
+          cat({"    if (room < ", wide_.width() - 1, " * pitch) item.@member = ",
+               wide_.where(type_, wide_.truth(lanes + " <= room"), "item.@member", "nothing.@member"), ";\n"}));
     return text;
   }
 
@@ -153,12 +156,11 @@ class ReductionWriter {
     };
     if (finds_index())
       return put("p0", long_type, "result.index") + (form_.stores_values ? put("values", type_, "result.value") : "");
-    std::string total = "result.value";
-    if (form_.reducer.finish == Finish::divide)
-      total =
-          slim_.apply({Op::divide, ""}, type_, total, slim_.cast(long_type, type_, slim_.splat(long_type, "count")));
-    if (form_.reducer.finish == Finish::root) total = slim_.apply({Op::math, "sqrt"}, type_, total);
-    return put("p0", statement_.target.dtype, total);
+    const Finish finish = form_.reducer.finish;
+    return put("p0", statement_.target.dtype,
+               finish == Finish::divide ? mean_result(type_, slim_)
+               : finish == Finish::root ? norm_result(type_, slim_)
+                                        : "result.value");
   }
 
   const Statement& statement_;
@@ -167,7 +169,7 @@ class ReductionWriter {
   Speller wide_;
   bool across_lanes_;
   Speller slim_;
-  DType type_;  // of the values that are combined, which is never half
+  DType element_, type_;  // of the formula's values, and of the state's; never half
 };
 
 }  // namespace cleat::detail

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cleat/array/operation.hpp>
+#include <cleat/base/error.hpp>
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <string>
 #include <type_traits>
 
 namespace cleat::detail {
@@ -55,6 +58,7 @@ CLEAT_NOINLINE inline Scalar converted(const Scalar& from, DType type) {
   if (!is_whole(type)) {
     const auto rounded = [type](double x) -> double {
       if (type == half_type) return static_cast<float>(half(x));
+      if (type.kind == Kind::extended) return std::isinf(df64(x).hi()) ? double{df64(x)} : x;
       return real_type(type) == float_type ? static_cast<float>(x) : x;
     };
     return {type, 0, rounded(from.real), type.kind == Kind::complex ? rounded(from.imag) : 0};
@@ -70,6 +74,29 @@ CLEAT_NOINLINE inline Scalar converted(const Scalar& from, DType type) {
   const bool negative = type.kind == Kind::signed_integer && (whole & (top + 1)) != 0;
   whole = negative ? whole | ~top : whole & top;
   return {type, whole, negative ? -static_cast<double>(0 - whole) : static_cast<double>(whole), 0};
+}
+
+/// Whether a type holds a number: an integer type exactly, and any other without overflow.
+CLEAT_NOINLINE inline bool holds(DType type, const Scalar& x) {
+  const Scalar kept = converted(x, type);
+  if (!is_whole(type))
+    return std::isinf(kept.real) == std::isinf(x.real) && std::isinf(kept.imag) == std::isinf(x.imag);
+  if (is_whole(x.type)) return kept.whole == x.whole && (kept.real < 0) == (x.real < 0);
+  // The largest 64-bit integers round up to a double that is out of range.
+  return kept.real == x.real && x.real < extreme(type, true).real + 1;
+}
+
+CLEAT_COLD inline std::string describe(const Scalar& x) {
+  if (!is_whole(x.type)) return x.imag == 0 ? cat({x.real}) : cat({"(", x.real, ", ", x.imag, ")"});
+  return x.real < 0 ? cat({"-", 0 - x.whole}) : cat({x.whole});
+}
+
+/// The number in a type, which must hold it.
+inline Scalar checked_as(const Scalar& x, DType type, std::string_view operation) {
+  if (!holds(type, x))
+    refuse({operation, ": the type ", describe(type), " cannot hold ", describe(x),
+            ". Use a type that can, or cast the number."});
+  return converted(x, type);
 }
 
 /// The type in which a kernel takes a scalar.

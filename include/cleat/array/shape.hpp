@@ -23,6 +23,18 @@ constexpr std::int64_t to_index(Integer value) {
   return static_cast<std::int64_t>(value);
 }
 
+/// What may give an extent or an axis. A bool in that place was meant for some other parameter.
+template <class T>
+inline constexpr bool is_count = std::is_integral_v<T> && !std::is_same_v<T, bool>;
+
+/// The number of an axis, counted from the end if it is negative.
+struct Axis {
+  template <class T, std::enable_if_t<is_count<T> || (std::is_enum_v<T> && std::is_convertible_v<T, int>), int> = 0>
+  constexpr Axis(T given) : number(to_index(+given)) {}
+
+  std::int64_t number;
+};
+
 }  // namespace detail
 
 /// Up to 16 integers of any types, as in `Shape{rows, 3}`. `Shape{}` has rank 0. It also serves as a list of axes.
@@ -32,9 +44,9 @@ class Shape {
 
   Shape() = default;
   template <class... Integers,
-            std::enable_if_t<(sizeof...(Integers) > 0) && (std::is_integral_v<Integers> && ...), int> = 0>
+            std::enable_if_t<(sizeof...(Integers) > 0) && (detail::is_count<Integers> && ...), int> = 0>
   Shape(Integers... extents) : extents_{detail::to_index(extents)...}, rank_(sizeof...(extents)) {}
-  template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
+  template <class Integer, std::enable_if_t<detail::is_count<Integer>, int> = 0>
   Shape(const std::vector<Integer>& extents) {
     for (const Integer extent : extents) push_back(detail::to_index(extent));
   }
@@ -43,9 +55,10 @@ class Shape {
   size_t rank() const { return rank_; }
   size_t size() const { return rank_; }
   bool empty() const { return rank_ == 0; }
-  std::int64_t operator[](size_t axis) const { return extents_[axis]; }
-  std::int64_t& operator[](size_t axis) { return extents_[axis]; }
-  std::int64_t back() const { return extents_[rank_ - 1]; }
+  /// A negative axis counts from the end, and one out of range is an `InvalidArgument`.
+  std::int64_t operator[](detail::Axis axis) const { return extents_[place(axis.number)]; }
+  std::int64_t& operator[](detail::Axis axis) { return extents_[place(axis.number)]; }
+  std::int64_t back() const { return (*this)[-1]; }
   const std::int64_t* begin() const { return extents_; }
   const std::int64_t* end() const { return extents_ + rank_; }
 
@@ -57,12 +70,18 @@ class Shape {
   friend bool operator==(const Shape& a, const Shape& b) {
     if (a.rank_ != b.rank_) return false;
     for (size_t axis = 0; axis < a.rank_; ++axis)
-      if (a[axis] != b[axis]) return false;
+      if (a.extents_[axis] != b.extents_[axis]) return false;
     return true;
   }
   friend bool operator!=(const Shape& a, const Shape& b) { return !(a == b); }
 
  private:
+  size_t place(std::int64_t axis) const {
+    const auto position = static_cast<std::uint64_t>(axis);
+    return position < rank_ ? static_cast<size_t>(position) : place_from_end(axis);
+  }
+  size_t place_from_end(std::int64_t axis) const;
+
   std::int64_t extents_[max_rank] = {};
   size_t rank_ = 0;
 };
@@ -93,6 +112,13 @@ inline void check_extents(const Shape& shape) {
     if (extent < 0) refuse({"the shape ", to_string(shape), " has a negative extent"});
 }
 
+/// For a shape that no allocation vouches for. Empty axes do not excuse the others, which strides multiply.
+inline void check_countable(const Shape& shape, std::string_view operation) {
+  double count = 1;
+  for (const std::int64_t extent : shape) count *= extent == 0 ? 1 : static_cast<double>(extent);
+  if (count > 0x1p62) refuse({operation, ": the extents ", to_string(shape), " multiply to more than 2^62"});
+}
+
 /// The position of an axis that may be counted from the end.
 inline size_t checked_axis(std::int64_t axis, const Shape& shape, std::string_view operation) {
   const auto rank = static_cast<std::int64_t>(shape.rank());
@@ -116,8 +142,14 @@ CLEAT_NOINLINE inline Shape broadcast_shapes(const Shape& a, const Shape& b, std
               " differ and neither is 1"});
     }
   }
+  check_countable(result, operation);
   return result;
 }
 
 }  // namespace detail
+
+CLEAT_NOINLINE inline size_t Shape::place_from_end(std::int64_t axis) const {
+  return detail::checked_axis(axis, *this, "Shape::operator[]");
+}
+
 }  // namespace cleat

@@ -1,6 +1,7 @@
 // How each operation is written in OpenCL C, on scalars or on vectors.
 #pragma once
 
+#include <cleat/array/fields.hpp>
 #include <cleat/array/scalar.hpp>
 #include <cleat/base/builtin_headers.hpp>
 #include <cleat/base/text.hpp>
@@ -46,6 +47,7 @@ CLEAT_NOINLINE inline const char* pattern_of(Operator operation, DType type) {
       {"$a", "$a", "$a.real", "$a"},
       {"($T)(0)", "($T)(0)", "$a.imag", "df64_from_float(0.0f)"},
       {"$a", "$a", "$C_conj($a)", "$a"},
+      {"power_$T($a, $b)", nullptr, nullptr, nullptr},
       {nullptr, "$F($*)", "$C_$F($*)", "df64_$F($*)"},
       {nullptr, "$F($*)", nullptr, nullptr},
       {nullptr, "$F($a)", "$F($a.real) | $F($a.imag)", "$F($a.hi)"},
@@ -70,6 +72,17 @@ CLEAT_NOINLINE inline const char* pattern_of(Operator operation, DType type) {
   if (type.kind == Kind::signed_integer && op == Op::modulo) return "$a % (as_$U($b) + 1 < 2 ? ($T)(1) : $b)";
   return type == bool_type && op == Op::bit_not ? "$a ^ ($T)(1)" : row.whole;
 }
+
+// A negative exponent gives the truncated reciprocal, as integer division would.
+inline constexpr char integer_power_source[] = R"(
+static inline @T power_@T(@T base, @T exponent) {
+  const @U zero = 0, one = 1, bits = as_@U(exponent), is_negative = bits >> 63;
+  @U x = as_@U(base), result = is_negative == zero || x == one || base == (@T)(@minus_one) ? one : zero;
+  for (@U n = is_negative == zero ? bits : bits & one; @any(n != zero); n >>= 1, x *= x)
+    result *= (n & one) == zero ? one : x;
+  return as_@T(result);
+}
+)";
 
 /// Writes expressions on vectors of `width` elements; complex numbers and df64 only have a width of 1.
 /// A bool is a `uchar` that is 0 or 1, and a half is a `float` that has been rounded to half precision.
@@ -143,6 +156,11 @@ class Speller {
 
   /// Applies an operation to operands of the type `of`. They may be repeated, so they should be names.
   CLEAT_COLD std::string apply(Operator operation, DType of, Text a, Text b = {}, Text c = {}) const {
+    if (operation.op == Op::power)
+      define(with_fields(integer_power_source, {{"T", type(of)},
+                                                {"U", type(ulong_type)},
+                                                {"minus_one", of == long_type ? "-1" : "1"},
+                                                {"any", width_ == 1 ? "" : "any"}}));
     std::string text;
     for (const char* at = pattern_of(operation, of); *at != '\0'; ++at) {
       if (*at != '$') {
@@ -162,6 +180,19 @@ class Speller {
     return of == half_type && !is_exact ? unpack(of, pack(of, text)) : cat({"(", text, ")"});
   }
 
+  /// A floating-point value times a power of two.
+  CLEAT_COLD std::string scaled(DType of, Text a, int exponent) const {
+    const std::string factor = cat({"0x1p", exponent, of.needs_fp64() ? "" : "f"});
+    if (of.kind == Kind::complex) return cat({prefix(of), "_mulr(", a, ", ", factor, ")"});
+    return apply({Op::multiply, ""}, of, a, of.kind == Kind::extended ? to_df64(float_type, factor) : factor);
+  }
+
+  /// A floating-point value over one of its `real_type`.
+  CLEAT_COLD std::string over_real(DType of, Text a, Text b) const {
+    return of.kind == Kind::complex ? cat({prefix(of), "_divider(", a, ", ", b, ")"})
+                                    : apply({Op::divide, ""}, of, a, b);
+  }
+
   CLEAT_COLD std::string cast(DType from, DType to, Text a) const {
     if (from == to) return std::string(a);
     if (from.kind == Kind::complex) {
@@ -175,7 +206,9 @@ class Speller {
     if (to == bool_type) return truth(cat({a, " != (", type(from), ")(0)"}));
     if (to == half_type)
       return unpack(to, from == double_type ? half_bits(from, a) : half_bits(float_type, cast(from, float_type, a)));
-    return cat({"convert_", type(to), is_whole(to) && !is_whole(from) ? "_sat(" : "(", a, ")"});
+    if (!is_whole(to) || is_whole(from)) return cat({"convert_", type(to), "(", a, ")"});
+    // OpenCL says that saturation turns NaN into 0, and Mesa's does not.
+    return cat({"convert_", type(to), "_sat(", a, " == ", a, " ? ", a, " : (", type(from), ")(0))"});
   }
 
   /// A name with the width as its suffix, such as `vload4`.

@@ -26,6 +26,7 @@ struct View : Layout {
 inline void check_new_view(const Queue& queue, DType dtype, const Shape& shape) {
   require_type(queue.device(), dtype, "Array");
   check_extents(shape);
+  if (element_count(shape) == 0) check_countable(shape, "Array");
 }
 
 /// A new contiguous array with any contents, from the pool.

@@ -29,44 +29,90 @@ static inline c$_t c$_mul(c$_t z, c$_t w) {
 }
 static inline c$_t c$_fma(c$_t z, c$_t w, c$_t sum) { return c$_add(c$_mul(z, w), sum); }
 
-// Scales by the divisor's larger part (Smith's method), so that no square overflows.
-static inline c$_t c$_divide(c$_t p, c$_t q) {
-  if (q.real == 0 && q.imag == 0) return c$_new(p.real / fabs(q.real), p.imag / fabs(q.real));
-  const bool steep = fabs(q.real) < fabs(q.imag);
-  const c$_t z = steep ? c$_new(p.imag, -p.real) : p, w = steep ? c$_new(q.imag, -q.real) : q;
-  const $ slope = w.imag / w.real, scale = w.real + w.imag * slope;
-  return c$_new((z.real + z.imag * slope) / scale, (z.imag - z.real * slope) / scale);
-}
-
 // An `r` marks the side on which the operand is real.
 static inline c$_t c$_addr(c$_t z, $ x) { return c$_new(z.real + x, z.imag); }
 static inline c$_t c$_radd($ x, c$_t z) { return c$_addr(z, x); }
 static inline c$_t c$_mulr(c$_t z, $ x) { return c$_new(z.real * x, z.imag * x); }
 static inline c$_t c$_rmul($ x, c$_t z) { return c$_mulr(z, x); }
 static inline c$_t c$_divider(c$_t z, $ x) { return c$_new(z.real / x, z.imag / x); }
+
+// A power of four that brings z away from the ends of the range, where sums overflow and products lose digits.
+static inline $ c$_range_factor(c$_t z) {
+  const $ size = fmax(fabs(z.real), fabs(z.imag));
+  return isinf(4 * size) ? 0.25f : size < 0x1p-100f ? 0x1p60f : 1.0f;
+}
+
+// Scales by the divisor's larger part (Smith's method), so that no square overflows.
+static inline c$_t c$_divide(c$_t p, c$_t q) {
+  if (q.real == 0 && q.imag == 0) return c$_new(p.real / fabs(q.real), p.imag / fabs(q.real));
+  const bool steep = fabs(q.real) < fabs(q.imag);
+  const $ above = c$_range_factor(p), below = c$_range_factor(q);
+  const c$_t z = c$_mulr(steep ? c$_new(p.imag, -p.real) : p, above);
+  const c$_t w = c$_mulr(steep ? c$_new(q.imag, -q.real) : q, below);
+  const $ slope = isinf(w.real) && isinf(w.imag) ? 0 : w.imag / w.real, scale = w.real + w.imag * slope;
+  const c$_t ratio = c$_new((z.real + z.imag * slope) / scale, (z.imag - z.real * slope) / scale);
+  return above == below ? ratio : c$_mulr(ratio, below / above);
+}
 static inline c$_t c$_rdivide($ x, c$_t z) { return c$_divide(c$_fromreal(x), z); }
 
 static inline c$_t c$_sqrt(c$_t z) {
   if (isinf(z.imag)) return c$_new(INFINITY, z.imag);
-  const $ large = sqrt(fabs(z.real) / 2 + hypot(z.real / 2, z.imag / 2));
+  const $ factor = c$_range_factor(z), back = factor < 1 ? 2.0f : factor > 1 ? 0x1p-30f : 1.0f;
+  const $ large = back * sqrt((fabs(z.real) * factor + c$_abs(c$_mulr(z, factor))) / 2);
   const $ small = large == 0 ? 0 : fabs(z.imag) / (2 * large);
   return z.real < 0 ? c$_new(small, copysign(large, z.imag)) : c$_new(large, copysign(small, z.imag));
 }
+
+// y exp(x), where exp(x) alone may overflow.
+static inline $ c$_times_exp($ y, $ x) {
+  const $ root = exp(x / 2);
+  return y == 0 ? y : y * root * root;
+}
 static inline c$_t c$_exp(c$_t z) {
   const $ radius = exp(z.real);
-  return z.imag == 0 ? c$_new(radius, z.imag) : c$_new(radius * cos(z.imag), radius * sin(z.imag));
+  if (z.imag == 0) return c$_new(radius, z.imag);
+  const $ c = cos(z.imag), s = sin(z.imag);
+  return isinf(radius) ? c$_new(c$_times_exp(c, z.real), c$_times_exp(s, z.real)) : c$_new(radius * c, radius * s);
 }
-static inline c$_t c$_log(c$_t z) { return c$_new(log(c$_abs(z)), atan2(z.imag, z.real)); }
+static inline c$_t c$_log(c$_t z) {
+  const $ factor = c$_range_factor(z), size = c$_abs(c$_mulr(z, factor)), angle = atan2(z.imag, z.real);
+  if (factor != 1) return c$_new(log(size) - log(factor), angle);
+  if (!(size > 0.75f && size < 1.5f)) return c$_new(log(size), angle);
+  // Near the unit circle, rounding the size would take all the digits of its logarithm.
+  const $ a = fmax(fabs(z.real), fabs(z.imag)), b = fmin(fabs(z.real), fabs(z.imag));
+  return c$_new(log1p((a - 1) * (a + 1) + b * b) / 2, angle);
+}
+
+// A real exponent needs no logarithm, so that powers which are real or whole come out so.
 static inline c$_t c$_pow(c$_t z, c$_t w) {
   if (w.real == 0 && w.imag == 0) return c$_new(1, 0);
   if (z.real == 0 && z.imag == 0 && w.real > 0) return c$_new(0, 0);
-  return c$_exp(c$_mul(w, c$_log(z)));
+  if (w.imag == 0 && fabs(w.real) <= 128 && w.real == trunc(w.real)) {
+    c$_t power = c$_new(1, 0), square = z;
+    for (int n = (int)fabs(w.real); n != 0; n >>= 1, square = c$_mul(square, square))
+      if (n & 1) power = c$_mul(power, square);
+    if (isfinite(power.real) && isfinite(power.imag) && (power.real != 0 || power.imag != 0))
+      return w.real < 0 ? c$_rdivide(1, power) : power;
+  }
+  const $ size = c$_abs(z);
+  if (w.imag != 0 || (isinf(size) && isfinite(z.real) && isfinite(z.imag))) return c$_exp(c$_mul(w, c$_log(z)));
+  const $ radius = pow(size, w.real), half_turns = z.imag == 0 && z.real > 0 ? 0 : w.real * atan2pi(z.imag, z.real);
+  const $ c = cospi(half_turns), s = sinpi(half_turns);
+  return c$_new(c == 0 ? c : radius * c, s == 0 ? s : radius * s);
 }
 static inline c$_t c$_powr(c$_t z, $ x) { return c$_pow(z, c$_fromreal(x)); }
 static inline c$_t c$_rpow($ x, c$_t z) { return c$_pow(c$_fromreal(x), z); }
 
-static inline c$_t c$_sinh(c$_t z) { return c$_new(sinh(z.real) * cos(z.imag), cosh(z.real) * sin(z.imag)); }
-static inline c$_t c$_cosh(c$_t z) { return c$_new(cosh(z.real) * cos(z.imag), sinh(z.real) * sin(z.imag)); }
+// (a sinh(x), b cosh(x)), where those may overflow alone.
+static inline c$_t c$_hyperbolic($ x, $ a, $ b) {
+  if (!(fabs(x) > 80)) return c$_new(a * sinh(x), b * cosh(x));
+  return c$_new(c$_times_exp(sign(x) * a / 2, fabs(x)), c$_times_exp(b / 2, fabs(x)));
+}
+static inline c$_t c$_sinh(c$_t z) { return c$_hyperbolic(z.real, cos(z.imag), sin(z.imag)); }
+static inline c$_t c$_cosh(c$_t z) {
+  const c$_t w = c$_hyperbolic(z.real, sin(z.imag), cos(z.imag));
+  return c$_new(w.imag, w.real);
+}
 static inline c$_t c$_tanh(c$_t z) {
   const $ c = cos(z.imag), s = sin(z.imag);
   if (fabs(z.real) > 20) return c$_new(sign(z.real), 4 * s * c * exp(-2 * fabs(z.real)));

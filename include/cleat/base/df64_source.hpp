@@ -129,6 +129,7 @@ static inline ulong df64_to_ulong(df64 number) {
 }
 static inline long df64_to_long(df64 number) {
   const df64 x = df64_trunc(number);
+  if (df64_isnan(x)) return 0;
   return add_sat(convert_long_sat(x.hi), fabs(x.hi) <= 0x1p63f ? convert_long_sat(x.lo) : 0L);
 }
 

@@ -4,6 +4,8 @@
 #include <cleat/base/df64.hpp>
 #include <cleat/mpi/agreement.hpp>
 
+#include <cmath>
+#include <cstdint>
 #include <cstring>
 
 namespace cleat::detail {
@@ -48,6 +50,58 @@ inline MpiOperator mpi_operator(MPI_Op op, DType type) {
     if (row.op == op) return row.description;
   return {"the program's own operator", true};
 }
+
+/// The operator that gives what cleat's own arithmetic does. Open MPI's vector code saturates sums of 8 and 16 bits,
+/// and MPI leaves open whether a minimum or a maximum keeps a NaN.
+class FaithfulOperator {
+ public:
+  FaithfulOperator(MPI_Op op, DType type) : op_(op) {
+    MPI_User_function* const function = replacement(op, type);
+    if (function != nullptr) check_mpi(MPI_Op_create(function, /*commute=*/1, &op_), "MPI_Op_create");
+    is_own_ = function != nullptr;
+  }
+  FaithfulOperator(const FaithfulOperator&) = delete;
+  FaithfulOperator& operator=(const FaithfulOperator&) = delete;
+  ~FaithfulOperator() {
+    if (is_own_) MPI_Op_free(&op_);
+  }
+
+  MPI_Op get() const { return op_; }
+
+ private:
+  template <class T>
+  static T sum(T a, T b) {
+    return static_cast<T>(a + b);
+  }
+  template <class T>
+  static T least(T a, T b) {
+    return a < b || std::isnan(a) ? a : b;
+  }
+  template <class T>
+  static T greatest(T a, T b) {
+    return a > b || std::isnan(a) ? a : b;
+  }
+
+  template <class T, T (*combine)(T, T)>
+  static void each(void* in, void* in_out, int* count, MPI_Datatype*) {
+    const T* const from = static_cast<const T*>(in);
+    T* const to = static_cast<T*>(in_out);
+    for (int i = 0, end = *count; i < end; ++i) to[i] = combine(from[i], to[i]);
+  }
+
+  static MPI_User_function* replacement(MPI_Op op, DType type) {
+    const unsigned size = type.size / type.lanes;
+    if (type.is_integer() && op == MPI_SUM && size <= 2)
+      return size == 1 ? &each<std::uint8_t, sum<std::uint8_t>> : &each<std::uint16_t, sum<std::uint16_t>>;
+    if (type.kind != Kind::real && type.kind != Kind::extended) return nullptr;
+    if (op == MPI_MIN) return size == 8 ? &each<double, least<double>> : &each<float, least<float>>;
+    if (op == MPI_MAX) return size == 8 ? &each<double, greatest<double>> : &each<float, greatest<float>>;
+    return nullptr;
+  }
+
+  MPI_Op op_;
+  bool is_own_ = false;
+};
 
 /// Converts the elements in `bytes` to another type of the same size, where they lie.
 template <class From, class To>

@@ -37,10 +37,10 @@ inline void require_sound_link(const Report& sender, int from, const Report& rec
 
 /// Both ends of a link judge it from the same two reports. A sound link is served even by a rank whose other link is
 /// not, so that no third rank is left waiting.
-template <class Evaluate>
-void sendrecv_views(Report offer, const Evaluate& evaluate, const View& into, Neighbours links) {
+template <class A, class T>
+void exchange_arrays(const A& send, const Array<T>& receive, Neighbours links) {
   const int me = links.ranks.rank;
-  Report status;
+  Report status, offer, wish;
   for (int* peer : {&links.destination, &links.source}) {
     if (*peer == MPI_PROC_NULL || links.ranks.has(*peer)) continue;
     status.attempt([&] { refuse({"mpi::sendrecv: ", *peer, " is not among the ", links.ranks.count, " ranks"}); });
@@ -48,14 +48,16 @@ void sendrecv_views(Report offer, const Evaluate& evaluate, const View& into, Ne
   }
   Relay relay;
   status.attempt([&] {
+    const View& into = view_of(receive);
+    offer = Report(describe_elements(dtype_of<typename A::value_type>(), send.shape()));
+    wish = Report(describe_elements(into.dtype, into.shape));
     if (links.destination != MPI_PROC_NULL) {
-      const View from = evaluate();
+      const View& from = view_of(send);
       relay.send(may_overlap(from, into) ? copy_of(from) : from);
     }
     if (links.source != MPI_PROC_NULL) relay.receive(into);
     relay.fetch_first_chunk();
   });
-  Report wish(describe_elements(into.dtype, into.shape));
   if (status.failed()) offer = wish = status;
   const Report source_offer = links.pass(offer, links.destination, links.source, wish);
   const Report destination_wish = links.pass(wish, links.source, links.destination, offer);
@@ -89,10 +91,7 @@ namespace mpi {
 /// the program's own pending messages between these ranks must not match.
 template <class A, class T, detail::if_array_like<A> = 0>
 void sendrecv(const A& send, int destination, const Array<T>& receive, int source, MPI_Comm comm, int tag = 32767) {
-  detail::sendrecv_views(
-      detail::Report(detail::describe_elements(detail::dtype_of<typename A::value_type>(), send.shape())),
-      [&] { return detail::view_of(send); }, detail::view_of(receive),
-      {detail::Ranks(comm, "mpi::sendrecv"), destination, source, tag});
+  detail::exchange_arrays(send, receive, {detail::Ranks(comm, "mpi::sendrecv"), destination, source, tag});
 }
 
 }  // namespace mpi
