@@ -124,6 +124,53 @@ TEST_CASE("add_at adds every duplicate's row, and repeats bit for bit") {
   CHECK(test::same(run(), first));
 }
 
+TEST_CASE("put converts its values as assign does") {
+  const auto k = on_device<int>({1, 2, 3, 4});
+  cleat::put(k, on_device(Indices{0}), 1e20);
+  cleat::put(k, on_device(Indices{1}), NAN);
+  cleat::put(k, on_device(Indices{2, 3}), on_device<float>({-1e20F, -1.9F}));
+  CHECK(test::same(k.get(), {INT32_MAX, 0, INT32_MIN, -1}));
+}
+
+TEST_CASE("add_at gives what += gives for each value in turn") {
+  const auto k = on_device<int>({10, 10});
+  cleat::add_at(k, on_device(Indices{0}), -0.5F);
+  CHECK(test::same(k.get(), {9, 10}));
+  if (test::device().has_fp64()) {
+    cleat::add_at(k, on_device(Indices{1, 1}), -0.5);
+    CHECK(test::same(k.get(), {9, 8}));
+  }
+
+  const size_t extent = 7, width = 3, count = test::size_or_simulated(100003, 150);
+  auto expected = test::random_vector<int>(extent * width, 12, -50, 50);
+  const auto values = test::random_vector<float>(count * width, 13, -4, 4);
+  const Indices indices = random_indices(count, extent, 14);
+  const auto m = cleat::to_device(test::queue(), expected, {extent, width});
+  cleat::add_at(m, on_device(indices), on_device(values).reshape({count, width}));
+  for (size_t at = 0; at < values.size(); ++at) {
+    int& total = expected[from_start(indices[at / width], extent) * width + at % width];
+    total = static_cast<int>(static_cast<float>(total) + values[at]);
+  }
+  CHECK(test::same(m.get(), expected));
+
+  const auto h = on_device<cleat::half>({-60000, 1});
+  cleat::add_at(h, on_device(Indices{0}), 100000);
+  CHECK(test::same(h.get(), {40000, 1}));
+}
+
+TEST_CASE("an Array with no value is refused") {
+  const cleat::Array<int> unset, k = on_device<int>({0});
+  CHECK_THROWS_AS(cleat::sort(unset), cleat::InvalidArgument);
+  CHECK_THROWS_AS(cleat::cumsum(unset), cleat::InvalidArgument);
+  CHECK_THROWS_AS(cleat::take(k, unset), cleat::InvalidArgument);
+  CHECK_THROWS_AS(cleat::put(unset, k, 1), cleat::InvalidArgument);
+  CHECK_THROWS_AS(cleat::add_at(k, k, unset), cleat::InvalidArgument);
+  CHECK_THROWS_AS(cleat::concatenate({k, unset}), cleat::InvalidArgument);
+}
+
+static_assert(std::is_convertible_v<size_t, cleat::detail::Axis> && !std::is_convertible_v<bool, cleat::detail::Axis> &&
+              !std::is_convertible_v<double, cleat::detail::Axis>);
+
 TEST_CASE("bincount counts, and sums weights") {
   const Indices bins = test::random_vector<std::int64_t>(test::size_or_simulated(100003, 300), 11, 0, 40);
   Indices expected(50);

@@ -10,11 +10,6 @@ using cleat::half;
 using std::int64_t;
 using std::uint64_t;
 
-template <class T>
-const Array<T>& some();
-template <class T, class E>
-constexpr bool gives = std::is_same_v<E, Expr<T>>;
-
 static_assert(gives<int, decltype(some<std::int8_t>() + some<std::uint8_t>())>);
 static_assert(gives<int64_t, decltype(some<int>() * some<unsigned>())>);
 static_assert(gives<int64_t, decltype(some<int64_t>() - some<unsigned>())>);

@@ -58,6 +58,39 @@ TEST_CASE("copying an Array shares its elements, and = rebinds a name") {
   CHECK(holds(alias, {6, 6}));
 }
 
+TEST_CASE("an Array or an Expr that was moved from, or made with no arguments, is refused until it is rebound") {
+  std::vector<Array<float>> arrays(2);
+  std::vector<Expr<float>> exprs(2);
+  arrays[1] = up<float>({1, 2});
+  exprs[1] = arrays[1] + 1;
+  const Array<float> x = std::move(arrays[1]);
+  const Expr<float> e = std::move(exprs[1]);
+  const auto check_refused = [&](const auto& unset) {
+    const auto refuses = [](const auto& call) { return test::throws<InvalidArgument>(call, "no value", "moved from"); };
+    CHECK(refuses([&] { sum(unset); }));
+    CHECK(refuses([&] { unset.get(); }));
+    CHECK(refuses([&] { return unset.shape(); }));
+    CHECK(refuses([&] { return unset.queue(); }));
+    CHECK(refuses([&] { return unset(0); }));
+    CHECK(refuses([&] { return unset.copy(); }));
+    CHECK(refuses([&] { return x + unset; }));
+    CHECK(refuses([&] { x.assign(unset); }));
+    CHECK(refuses([&] { cleat::eval(unset); }));
+    CHECK(refuses([&] { cleat::to_string(unset); }));
+  };
+  for (Array<float> unset : arrays) {
+    check_refused(unset);
+    CHECK_THROWS_AS(unset.fill(0), InvalidArgument);
+    unset = x;
+    CHECK(holds(unset, {1, 2}));
+  }
+  for (Expr<float> unset : exprs) {
+    check_refused(unset);
+    unset = e;
+    CHECK(holds(unset, {2, 3}));
+  }
+}
+
 TEST_CASE("structs are elements too") {
   struct Point {
     float x, y, z;

@@ -21,6 +21,12 @@ using cleat::Slice;
 
 inline constexpr float nan = std::numeric_limits<float>::quiet_NaN(), inf = std::numeric_limits<float>::infinity();
 
+/// For checks of types at compile time.
+template <class T>
+const Array<T>& some();
+template <class T, class E>
+inline constexpr bool gives = std::is_same_v<E, Expr<T>>;
+
 template <class T>
 Array<T> up(const std::vector<T>& host) {
   return cleat::to_device(test::queue(), host);

@@ -1,31 +1,17 @@
 // Random expressions on random views, against an evaluator on the host that shares no code with the library.
 #include <algorithm>
-#include <array>
-#include <map>
 #include <numeric>
 
-#include "helpers.hpp"
+#include "odd_view.hpp"
 
 namespace array_test {
-
-using Extents = std::array<size_t, 3>;
-
-size_t count_of(const Extents& extents) { return extents[0] * extents[1] * extents[2]; }
-Shape shape_of(const Extents& extents) { return {extents[0], extents[1], extents[2]}; }
-Extents coordinates(size_t flat, const Extents& extents) {
-  return {flat / (extents[1] * extents[2]), flat / extents[2] % extents[1], flat % extents[2]};
-}
 
 /// The values are small whole numbers, so that float arithmetic is exact.
 template <class T>
 class Trial {
  public:
-  explicit Trial(std::uint64_t seed) : random_(seed) {
-    const size_t lengths[] = {1, 2, 3, 5, 16, 19, 36, 67};
-    do {
-      for (size_t& extent : extents_) extent = lengths[random_.index(8)];
-    } while (count_of(extents_) > test::size_or_simulated(200000, 1500));
-  }
+  explicit Trial(std::uint64_t seed)
+      : random_(seed), extents_(random_extents(random_, 1, test::size_or_simulated(200000, 1500))) {}
 
   void check_assignment() {
     const Window target = window(extents_);
@@ -45,18 +31,10 @@ class Trial {
   void check_reduction() {
     const Value source = expression(1);
     const auto input = broadcast_to(source.device, shape_of(extents_));
-    Shape axes;
-    const size_t mask = 1 + random_.index(7);
-    for (int axis = 0; axis < 3; ++axis)
-      if ((mask >> axis & 1U) != 0) axes.push_back(axis);
-    std::map<Extents, std::vector<T>> groups;
-    for (size_t i = 0; i < source.host.size(); ++i) {
-      Extents key = coordinates(i, extents_);
-      for (const std::int64_t axis : axes) key[static_cast<size_t>(axis)] = 0;
-      groups[key].push_back(source.host[i]);
-    }
+    const Shape axes = random_axes(random_);
+    const auto groups = grouped(source.host, extents_, axes);
     std::vector<double> sums, least, places;
-    for (const auto& [key, group] : groups) {
+    for (const std::vector<T>& group : groups) {
       sums.push_back(std::accumulate(group.begin(), group.end(), 0.0));
       least.push_back(static_cast<double>(*std::min_element(group.begin(), group.end())));
       places.push_back(static_cast<double>(std::max_element(group.begin(), group.end()) - group.begin()));
@@ -79,40 +57,19 @@ class Trial {
     std::vector<size_t> places;  // of the view's elements in the memory
   };
 
-  /// A view with these extents: plain, or else padded, stepped, reversed and transposed.
   Window window(const Extents& extents) {
-    const bool plain = random_.index(2) == 0;
-    Extents order{0, 1, 2}, sizes{}, firsts{};
-    for (size_t turns = plain ? 0 : random_.index(6); turns > 0; --turns)
-      std::next_permutation(order.begin(), order.end());
-    std::array<int, 3> steps{};
-    std::array<Slice, 3> slices;
-    for (size_t axis = 0; axis < 3; ++axis) {
-      const int choices[] = {1, 1, 1, 2, -1, -3};
-      const size_t at = order[axis], before = plain ? 0 : random_.index(2);
-      steps[at] = plain ? 1 : choices[random_.index(6)];
-      sizes[at] = before + (extents[axis] - 1) * static_cast<size_t>(std::abs(steps[at])) + 1;
-      firsts[at] = steps[at] > 0 ? before : sizes[at] - 1 - before;
-      slices[at] = Slice(firsts[at], {}, steps[at]);
-    }
-    const auto places = tabulate(count_of(extents), [&](size_t i) {
-      Extents in_base = firsts;
-      for (size_t axis = 0; axis < 3; ++axis)
-        in_base[order[axis]] += coordinates(i, extents)[axis] * static_cast<size_t>(steps[order[axis]]);
-      return (in_base[0] * sizes[1] + in_base[1]) * sizes[2] + in_base[2];
-    });
-    const auto memory = tabulate(count_of(sizes), [this](size_t) { return static_cast<T>(random_.integer(-9, 9)); });
-    const Array<T> base = up(memory).reshape(shape_of(sizes));
-    return {memory, base, base(slices[0], slices[1], slices[2]).transpose(shape_of(order)), places};
+    const OddView odd(random_, extents);
+    const auto memory =
+        tabulate(count_of(odd.sizes), [this](size_t) { return static_cast<T>(random_.integer(-9, 9)); });
+    const Array<T> base = up(memory);
+    return {memory, base, odd.of(base), odd.places};
   }
 
   Value leaf() {
-    Extents own = extents_;
-    for (size_t& extent : own) extent = random_.index(5) == 0 ? 1 : extent;
+    const Extents own = partly_broadcast(random_, extents_);
     const Window source = window(own);
     return {own[0] == 1 ? source.view(0) : source.view, tabulate(count_of(extents_), [&](size_t i) {
-              const Extents at = coordinates(i, extents_);
-              return source.memory[source.places[(at[0] % own[0] * own[1] + at[1] % own[1]) * own[2] + at[2] % own[2]]];
+              return source.memory[source.places[broadcast_source(i, extents_, own)]];
             })};
   }
 
@@ -140,7 +97,7 @@ class Trial {
   }
 
   test::Random random_;
-  Extents extents_{};
+  Extents extents_;
 };
 
 void run_trials(std::uint64_t first, std::uint64_t last) {

@@ -7,7 +7,7 @@ namespace array_test {
 
 static_assert(std::is_same_v<decltype(sum(std::declval<Array<bool>>())), Array<std::int64_t>>);
 static_assert(std::is_same_v<decltype(prod(std::declval<Array<std::uint8_t>>())), Array<std::uint64_t>>);
-static_assert(std::is_same_v<decltype(mean(std::declval<Array<int>>())), Array<float>>);
+static_assert(std::is_same_v<decltype(mean(std::declval<Array<int>>())), Expr<float>>);
 static_assert(std::is_same_v<decltype(norm(std::declval<Array<std::complex<double>>>())), Array<double>>);
 
 TEST_CASE("sums of every length are exact on whole numbers") {

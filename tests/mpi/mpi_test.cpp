@@ -1,6 +1,8 @@
 // Every rank runs every case, in the same order.
 #include <cleat/mpi.hpp>
 
+#include <algorithm>
+#include <cmath>
 #include <complex>
 #include <cstdint>
 #include <map>
@@ -84,6 +86,48 @@ TEST_CASE("allreduce takes every kind of number") {
   CHECK(reduced<bool>(is_last(), MPI_LOR));
   CHECK(test::throws<Refused>([] { reduced<bool>(true, MPI_SUM); }, "MPI_SUM", "bool"));
   CHECK(test::throws<Refused>([] { reduced<float>(1, MPI_BOR); }, "MPI_BOR", "float"));
+}
+
+TEST_CASE_TEMPLATE("allreduce wraps integers, however many there are", T, std::uint8_t, std::int8_t, std::uint16_t,
+                   std::int16_t, int, std::uint64_t) {
+  const auto part = [](int rank) {
+    std::vector<T> numbers = test::random_vector<T>(1001, static_cast<std::uint64_t>(rank));
+    numbers[0] = static_cast<T>(200);
+    return numbers;
+  };
+  const auto check = [&](MPI_Op op, auto combine) {
+    std::vector<T> expected = part(0);
+    for (int rank = 1; rank < rank_count(); ++rank)
+      std::transform(expected.begin(), expected.end(), part(rank).begin(), expected.begin(), combine);
+    const auto x = cleat::to_device(test::queue(), part(my_rank()));
+    mpi::allreduce(x, op, world());
+    CHECK(test::same(x.get(), expected));
+  };
+  check(MPI_SUM,
+        [](T a, T b) { return static_cast<T>(static_cast<std::uint64_t>(+a) + static_cast<std::uint64_t>(+b)); });
+  check(MPI_PROD,
+        [](T a, T b) { return static_cast<T>(static_cast<std::uint64_t>(+a) * static_cast<std::uint64_t>(+b)); });
+  check(MPI_MIN, [](T a, T b) { return std::min(a, b); });
+  check(MPI_MAX, [](T a, T b) { return std::max(a, b); });
+}
+
+TEST_CASE("allreduce's minimum and maximum keep any rank's NaN") {
+  for (int rank = 0; rank < rank_count(); ++rank) {
+    const float mine = rank == my_rank() ? NAN : 1;
+    for (MPI_Op op : {MPI_MIN, MPI_MAX}) {
+      CHECK(std::isnan(reduced<float>(mine, op)));
+      CHECK(std::isnan(reduced<cleat::df64>(mine, op).hi()));
+    }
+  }
+  CHECK(reduced<float>(static_cast<float>(-my_rank()), MPI_MIN) == static_cast<float>(1 - rank_count()));
+  CHECK(reduced<cleat::df64>(my_rank(), MPI_MAX) == rank_count() - 1);
+}
+
+TEST_CASE("one rank's Array with no value is every rank's error") {
+  const auto x = is_last() ? cleat::Array<int>() : my_array(3);
+  CHECK(test::throws<Refused>([&] { mpi::allreduce(x, MPI_SUM, world()); }, "no value"));
+  CHECK(test::throws<Refused>([&] { mpi::broadcast(x, 0, world()); }, "no value"));
+  CHECK(test::throws<Refused>([&] { mpi::allgather(x, world()); }, "no value"));
 }
 
 TEST_CASE("broadcast gives every rank the root's array") {

@@ -119,8 +119,7 @@ CLEAT_COLD inline Event add_in_turn(const View& target, const View& indices, con
                          positions.dtype.size}),
                     [&] { return generated_source(queue, add_in_turn_source(target.dtype, values.dtype, grouped)); });
   const size_t count = indices.size(), width = size_after(target.shape, 0);
-  const size_t group =
-      floor_power_of_two(std::min(traits(queue.device()).group_size, limits(kernel, queue).max_group_size));
+  const size_t group = traits(queue.device()).group_size;
   // Some drivers cut long loops short.
   const auto window = static_cast<size_t>(std::min<std::uint64_t>(traits(queue.device()).max_turns / 4, count));
   for (size_t first = 0; first < count; first += window) {
@@ -138,6 +137,7 @@ CLEAT_NOINLINE inline Event add_values(const View& target, const View& given_ind
   DType type = target.dtype;
   if (is_number(type) && is_number(given_values->type) && !is_whole(given_values->type))
     type = operand_type(Op::add, {type}, operand_type_of(given_values));
+  if (overflows_half(type, given_values)) type = float_type;
   const View values = values_for(target, given_indices, given_values, type,
                                  with_axis_replaced(target.shape, 0, given_indices.shape), "add_at");
   const View indices = checked_indices(given_indices, -target.shape[0], target.shape[0], "add_at");

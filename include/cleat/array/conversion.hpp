@@ -66,9 +66,10 @@ class Widener {
 /// truncated fraction.
 CLEAT_COLD inline NodePtr floating_power(const NodePtr& power) {
   const NodePtr exponent = plain_cast(power->operands[1], long_type);
-  const NodePtr estimate =
-      make_node({Op::math, "pow", power->queue->device().has_fp64()}, float_type,
-                plain_cast(power->operands[0], float_type, true), plain_cast(exponent, float_type, true));
+  const bool widens = power->queue->device().has_fp64();  // df64 has no `pow`
+  NodePtr estimate = make_node({Op::math, "pow", widens}, float_type, plain_cast(power->operands[0], float_type, true),
+                               plain_cast(exponent, float_type, true));
+  if (is_reciprocal_power(*power)) return estimate;
   const NodePtr is_exact =
       make_node({Op::bit_and, "pow"}, bool_type,
                 make_node({Op::less_equal, "pow"}, bool_type, constant_node(std::int64_t{0}), exponent),

@@ -80,6 +80,12 @@ inline void check_current(const Node& load) {
   for (const NodePtr& earlier : load.absorbed) check_current(*earlier);
 }
 
+/// Whether the node is an integer to a negative power from the host. It has a value only once it is floating-point.
+inline bool is_reciprocal_power(const Node& node) {
+  return node.operation.op == Op::power && node.operands[1]->operation.op == Op::scalar &&
+         node.operands[1]->scalar.whole > INT64_MAX;
+}
+
 struct Step {
   static constexpr size_t none = SIZE_MAX;
   const Node* node = nullptr;
@@ -103,6 +109,8 @@ class Formula {
         if (seen.node == node.get()) return seen.operands[0];
     }
     if (node->view) check_current(*node);
+    if (is_reciprocal_power(*node))
+      refuse({node->operation.name, " of integers to a negative power is no integer. Give a floating-point exponent."});
     Step step{node.get()};
     size_t place = 0;
     for (size_t i = 0; i < 3 && node->operands[i]; ++i) {

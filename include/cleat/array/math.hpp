@@ -11,17 +11,19 @@ namespace detail {
 template <Op op, class Whole, class... A>
 auto apply_or_whole(const char* name, const A&... operands) {
   if constexpr ((is_whole(checked_operand_type<A>().type) && ...)) {
-    constexpr size_t last = sizeof...(A) - 1;
-    constexpr OperandType types[] = {operand_type_of<A>()...};
-    constexpr DType type = Whole::type(types[0], types[last]);
-    const NodePtr nodes[] = {node_of(operands)...};
-    return expr_of<TypeOf<type.kind, type.size>>(Whole::node(name, type, nodes[0], nodes[last]));
+    constexpr DType type = Whole::type(operand_type_of<A>()...);
+    return expr_of<TypeOf<type.kind, type.size>>(Whole::node(name, type, node_of(operands)...));
   } else {
     return apply<op>(name, operands...);
   }
 }
 
 }  // namespace detail
+
+template <class A, detail::if_array_like<A> = 0>
+auto square(const A& a) {
+  return a * a;
+}
 
 // The names are in parentheses because some C libraries define them as macros.
 #define CLEAT_UNARY(name, op, function)                 \
@@ -36,11 +38,13 @@ auto apply_or_whole(const char* name, const A&... operands) {
   }
 #define CLEAT_MATH_1(name) CLEAT_UNARY(name, math, name)
 #define CLEAT_MATH_2(name) CLEAT_BINARY(name, math, name)
-#define CLEAT_MATH_3(name)                                               \
+#define CLEAT_TERNARY(name, ...)                                         \
   template <class A, class B, class C, detail::if_operands<A, B, C> = 0> \
   auto(name)(const A& a, const B& b, const C& c) {                       \
-    return detail::apply<detail::Op::math>(#name, a, b, c);              \
+    return detail::__VA_ARGS__(#name, a, b, c);                          \
   }
+#define CLEAT_MATH_3(name) CLEAT_TERNARY(name, apply<detail::Op::math>)
+#define CLEAT_EXACT_3(name, whole) CLEAT_TERNARY(name, apply_or_whole<detail::Op::math, detail::whole>)
 #define CLEAT_EXACT_1(name, whole)                                            \
   template <class A, detail::if_array_like<A> = 0>                            \
   auto(name)(const A& a) {                                                    \
@@ -62,7 +66,7 @@ CLEAT_MATH_1(exp2) CLEAT_MATH_1(expm1) CLEAT_MATH_1(lgamma) CLEAT_MATH_1(log) CL
 CLEAT_MATH_1(log2) CLEAT_MATH_1(logb) CLEAT_MATH_1(radians) CLEAT_MATH_1(rsqrt) CLEAT_MATH_1(sin) CLEAT_MATH_1(sinh)
 CLEAT_MATH_1(sinpi) CLEAT_MATH_1(sqrt) CLEAT_MATH_1(tan) CLEAT_MATH_1(tanh) CLEAT_MATH_1(tanpi) CLEAT_MATH_1(tgamma)
 CLEAT_MATH_2(atan2) CLEAT_MATH_2(atan2pi) CLEAT_MATH_2(hypot) CLEAT_MATH_2(nextafter) CLEAT_MATH_2(powr)
-CLEAT_MATH_3(fma) CLEAT_MATH_3(mad) CLEAT_MATH_3(mix) CLEAT_MATH_3(smoothstep)
+CLEAT_MATH_3(smoothstep)
 CLEAT_BINARY(ldexp, math_with_int, ldexp)
 CLEAT_BINARY(rootn, math_with_int, rootn)
 CLEAT_UNARY(isfinite, predicate, isfinite)
@@ -89,6 +93,9 @@ CLEAT_EXACT_2(remainder, math, remainder, WholeRemainder)
 CLEAT_EXACT_2(pow, math, pow, WholePower)
 CLEAT_EXACT_2(power, math, pow, WholePower)
 CLEAT_EXACT_2(pown, math_with_int, pown, WholePower)
+CLEAT_EXACT_3(fma, WholeMultiplyAdd)
+CLEAT_EXACT_3(mad, WholeMultiplyAdd)
+CLEAT_EXACT_3(mix, WholeMix)
 
 // NumPy's names for some of them.
 CLEAT_UNARY(arccos, math, acos)
@@ -109,23 +116,21 @@ CLEAT_BINARY(minimum, minimum, minimum)
 CLEAT_BINARY(maximum, maximum, maximum)
 // clang-format on
 
+#undef CLEAT_EXACT_3
 #undef CLEAT_EXACT_2
 #undef CLEAT_EXACT_1
 #undef CLEAT_MATH_3
 #undef CLEAT_MATH_2
 #undef CLEAT_MATH_1
+#undef CLEAT_TERNARY
 #undef CLEAT_BINARY
 #undef CLEAT_UNARY
 
-            template <class A, detail::if_array_like<A> = 0>
-            auto square(const A& a) {
-  return a * a;
-}
-
-/// `x`, but no less than `low` and no more than `high`.
-template <class A, class Low, class High,
-          std::enable_if_t<detail::is_array_like<A> && detail::is_operand<Low> && detail::is_operand<High>, int> = 0>
-auto clip(const A& x, const Low& low, const High& high) {
+    /// `x`, but no less than `low` and no more than `high`.
+    template <
+        class A, class Low, class High,
+        std::enable_if_t<detail::is_array_like<A> && detail::is_operand<Low> && detail::is_operand<High>, int> = 0>
+    auto clip(const A& x, const Low& low, const High& high) {
   return minimum(maximum(x, low), high);
 }
 

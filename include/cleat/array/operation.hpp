@@ -26,7 +26,7 @@ enum class Op : std::uint8_t {
 struct Operator {
   Op op;
   const char* name;  // for messages; from `Op::math` on, also the function's name in OpenCL C
-  // The operands are integers and host numbers, so the result is float only until it meets a wider type.
+  // It comes from integers and host numbers alone, so it is a float only until it meets a wider type.
   bool provisional = false;
 };
 

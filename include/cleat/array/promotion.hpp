@@ -119,6 +119,11 @@ CLEAT_COLD inline NodePtr int_operand(const NodePtr& n, const char* name) {
                     typed_node({Op::bit_and, name}, int_type, n, constant_node(1)));
 }
 
+/// Whether an operation on halves must take a host number as a float. The count in `sum(x) / x.size()` soon does.
+inline bool overflows_half(DType type, const NodePtr& operand) {
+  return type == half_type && operand && operand->operation.op == Op::scalar && !holds(type, operand->scalar);
+}
+
 /// An operation on one to three operands of any types.
 CLEAT_NOINLINE inline NodePtr operation_node(Operator operation, NodePtr a, NodePtr b = {}, NodePtr c = {}) {
   const Op op = operation.op;
@@ -131,11 +136,8 @@ CLEAT_NOINLINE inline NodePtr operation_node(Operator operation, NodePtr a, Node
     b = shift_count(b, type);
   } else if (type.is_integer() && b && !(holds(type, *a) && holds(type, *b))) {
     return mixed_operation(operation, type, a, b);
-  } else if (type == half_type) {
-    // As a half, the count in `sum(x) / x.size()` would soon be infinite.
-    for (const Node* operand : {a.get(), b.get(), c.get()})
-      if (operand != nullptr && operand->operation.op == Op::scalar && !holds(type, operand->scalar))
-        return cast_node(typed_node(operation, float_type, a, b, c), result_type(op, type));
+  } else if (overflows_half(type, a) || overflows_half(type, b) || overflows_half(type, c)) {
+    return cast_node(typed_node(operation, float_type, a, b, c), result_type(op, type));
   }
   return typed_node(operation, type, std::move(a), std::move(b), std::move(c));
 }

@@ -78,8 +78,8 @@ CLEAT_NOINLINE inline std::int64_t step_count(const Scalar& start, const Scalar&
   const double steps = std::isinf(span) ? high.real / stride - low.real / stride : span / stride;
   if (step.real == 0 || !(steps < 0x1p62))
     refuse({"arange from ", start.real, " to ", stop.real, " in steps of ", step.real, " never ends"});
-  if (!is_whole(low.type) || !is_whole(high.type) || !is_whole(step.type) || span < 0 ||
-      (low.real < 0 && span >= 0x1p64))
+  const bool span_wraps = low.real < 0 && high.real >= 0 && high.whole >= low.whole;
+  if (!is_whole(low.type) || !is_whole(high.type) || !is_whole(step.type) || span < 0 || span_wraps)
     return span > 0 ? static_cast<std::int64_t>(std::max(std::ceil(steps), 1.0)) : 0;
   if (span == 0 && high.whole <= low.whole) return 0;
   return to_index((high.whole - low.whole - 1) / (rises ? step.whole : 0 - step.whole) + 1);

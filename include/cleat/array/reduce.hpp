@@ -4,6 +4,7 @@
 #include <cleat/array/operators.hpp>
 #include <cleat/array/reduction.hpp>
 
+#include <algorithm>
 #include <cstdint>
 
 namespace cleat {
@@ -36,6 +37,35 @@ constexpr DType reduced_type(Reduction what, DType type) {
   return what == Reduction::any || what == Reduction::all_of ? bool_type : type;
 }
 
+/// The mean of integers as a provisional float, from their exact sum. 64-bit ones are added as two words, neither of
+/// which can overflow.
+CLEAT_COLD inline NodePtr whole_mean(const NodePtr& input, const Shape* axes, bool keep_axes) {
+  const auto exact = [](Op op, const NodePtr& a, const NodePtr& b) { return operation_node({op, "mean"}, a, b); };
+  const auto rounded = [](Op op, const NodePtr& a, const NodePtr& b) {
+    return make_node({op, "mean", true}, float_type, plain_cast(a, float_type, true), plain_cast(b, float_type, true));
+  };
+  const auto sum = [&](const NodePtr& terms) {
+    return load_node(reduce({"mean", Op::add}, terms, sum_type(terms->type), axes, keep_axes));
+  };
+  NodePtr total = sum(input->type.size < 8 ? input : cast_node(input, dtype_of<std::uint32_t>()));
+  if (input->type.size == 8) {
+    // With the low word signed, the two cannot cancel once they are rounded.
+    const NodePtr word = constant_node(32),
+                  carry = exact(Op::shift_right, exact(Op::add, total, constant_node(0x80000000U)), word);
+    const NodePtr high = exact(Op::add, sum(exact(Op::shift_right, input, word)), carry);
+    total = rounded(Op::add, rounded(Op::multiply, high, constant_node(0x1p32F)), cast_node(total, int_type));
+  }
+  const size_t count = element_count(input->shape) / std::max<size_t>(element_count(total->shape), 1);
+  return rounded(Op::divide, total, constant_node(count));
+}
+
+/// The norm of integers as a provisional float, from that in the widest type that the device has.
+CLEAT_COLD inline NodePtr whole_norm(const NodePtr& input, const Shape* axes, bool keep_axes) {
+  const DType wide = input->queue->device().has_fp64() ? double_type : dtype_of<df64>();
+  const View norms = reduce({"norm", Op::add, Finish::root}, input, wide, axes, keep_axes);
+  return make_node({Op::cast, "norm", true}, float_type, load_node(norms));
+}
+
 template <Reduction what, class A>
 auto reduce(const A& x, const Shape* axes, bool keep_axes) {
   constexpr Reducer reducer = reducers[static_cast<size_t>(what)];
@@ -43,7 +73,11 @@ auto reduce(const A& x, const Shape* axes, bool keep_axes) {
   constexpr DType result = reducer.finds_index ? long_type : type;
   static_assert(type.kind != Kind::complex || reducer.op == Op::add || reducer.op == Op::multiply,
                 "cleat: complex numbers have no order. Reduce their cleat::abs or cleat::real.");
-  return array_of<TypeOf<result.kind, result.size>>(reduce(reducer, node_of(x), type, axes, keep_axes));
+  if constexpr (is_whole(given) && reducer.finish != Finish::none) {
+    return expr_of<float>((what == Reduction::mean ? whole_mean : whole_norm)(node_of(x), axes, keep_axes));
+  } else {
+    return array_of<TypeOf<result.kind, result.size>>(reduce(reducer, node_of(x), type, axes, keep_axes));
+  }
 }
 
 }  // namespace detail
@@ -73,9 +107,10 @@ inline constexpr detail::KeepDims keepdims{};
 /// As accurate as a pairwise sum. Bools and integers give 64-bit integers, in `prod` too.
 CLEAT_REDUCTION(sum)
 CLEAT_REDUCTION(prod)
-/// Integers are added exactly, and give `float`. The mean of nothing is NaN.
+/// The mean of nothing is NaN. Of integers, this and `norm` give an `Expr<float>` over sums that are computed at the
+/// call, which has the accuracy of a wider type if it is stored in or combined with one.
 CLEAT_REDUCTION(mean)
-/// The square root of the sum of squared magnitudes, which may be out of range themselves. Integers give `float`.
+/// The square root of the sum of squared magnitudes, which may be out of range themselves.
 CLEAT_REDUCTION(norm)
 /// NaN if any element is. These four refuse to reduce an axis of extent 0.
 CLEAT_REDUCTION(min)

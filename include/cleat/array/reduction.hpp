@@ -162,37 +162,7 @@ CLEAT_COLD inline Scalar reduction_of_nothing(const Reducer& reducer, DType type
   return neutral_of(reducer.op, type);
 }
 
-/// Reduces the axes in `mask` to the extents `kept`, in the type `type`, or in float if that is half.
-CLEAT_NOINLINE inline View reduce_axes(const Reducer& reducer, const NodePtr& input, DType type, unsigned mask,
-                                       const Shape& kept, size_t count) {
-  const bool takes_magnitudes = reducer.finish == Finish::root && input->type.kind == Kind::complex;
-  const NodePtr values = takes_magnitudes ? input : cast_node(input, parameter_type(type));
-  View result = allocate_view(*input->queue, reducer.finds_index ? long_type : type, kept);
-  if (count == 0) {
-    fill(result, reduction_of_nothing(reducer, type, input->shape));
-  } else if (result.size() != 0) {
-    ReductionPass(reducer, values, nullptr, result).run(mask, {count});
-  }
-  return result;
-}
-
-/// The mean of integers, from their exact sum. 64-bit ones are added as two words, neither of which can overflow.
-CLEAT_COLD inline View whole_mean(const NodePtr& input, unsigned mask, const Shape& kept, size_t count) {
-  const auto apply = [](Op op, const NodePtr& a, const NodePtr& b) { return operation_node({op, "mean"}, a, b); };
-  const auto sum = [&](const NodePtr& terms) {
-    return load_node(reduce_axes({"mean", Op::add}, terms, sum_type(terms->type), mask, kept, count));
-  };
-  const NodePtr divisor = constant_node(static_cast<float>(count)), word = constant_node(32);
-  if (input->type.size < 8) return evaluate(apply(Op::divide, sum(input), divisor));
-  // With the low word signed, the two cannot cancel once they are floats.
-  const NodePtr low = sum(cast_node(input, dtype_of<std::uint32_t>()));
-  const NodePtr carry = apply(Op::shift_right, apply(Op::add, low, constant_node(0x80000000U)), word);
-  const NodePtr high = apply(Op::add, sum(apply(Op::shift_right, input, word)), carry);
-  const NodePtr total = apply(Op::add, apply(Op::multiply, high, constant_node(0x1p32F)), cast_node(low, int_type));
-  return evaluate(apply(Op::divide, total, divisor));
-}
-
-/// The result has the type `type`, or holds indices.
+/// The result has the type `type`, or holds indices. Halves are combined in float.
 CLEAT_NOINLINE inline View reduce(const Reducer& reducer, const NodePtr& input, DType type, const Shape* axes,
                                   bool keep_axes) {
   const unsigned mask = axis_mask(axes, input->shape, reducer.name);
@@ -203,9 +173,14 @@ CLEAT_NOINLINE inline View reduce(const Reducer& reducer, const NodePtr& input, 
     if (is_reduced) count *= static_cast<size_t>(std::exchange(kept[axis], 1));
     if (keep_axes || !is_reduced) remaining.push_back(kept[axis]);
   }
-  const View result = reducer.finish == Finish::divide && is_whole(input->type) && count != 0
-                          ? whole_mean(input, mask, kept, count)
-                          : reduce_axes(reducer, input, type, mask, kept, count);
+  const bool takes_magnitudes = reducer.finish == Finish::root && input->type.kind == Kind::complex;
+  const NodePtr values = takes_magnitudes ? input : cast_node(input, parameter_type(type));
+  const View result = allocate_view(*input->queue, reducer.finds_index ? long_type : type, kept);
+  if (count == 0) {
+    fill(result, reduction_of_nothing(reducer, type, input->shape));
+  } else if (result.size() != 0) {
+    ReductionPass(reducer, values, nullptr, result).run(mask, {count});
+  }
   return result.with(row_major(remaining));
 }
 

@@ -23,7 +23,7 @@ constexpr std::int64_t to_index(Integer value) {
   return static_cast<std::int64_t>(value);
 }
 
-/// What may give an extent or an axis. A bool in that place was meant for some other parameter.
+/// What may give an extent, an axis or a position. A bool in that place was meant as an option or a mask.
 template <class T>
 inline constexpr bool is_count = std::is_integral_v<T> && !std::is_same_v<T, bool>;
 

@@ -51,7 +51,7 @@ namespace detail {
 struct Index {
   enum class Form { position, slice, new_axis, rest };
 
-  template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
+  template <class Integer, std::enable_if_t<is_count<Integer>, int> = 0>
   Index(Integer position) : form(Form::position), start(position) {}
   Index(const Slice& slice) : form(Form::slice), start(slice.start_), stop(slice.stop_), step(slice.step_) {}
   Index(NewAxis) : form(Form::new_axis) {}

@@ -5,11 +5,11 @@
 
 namespace cleat::detail {
 
-// Each has the `type` of its result, and builds its `node` in that type. With one operand, `b` is `a`.
+// Each has the `type` of its result, and builds its `node` in that type.
 
 struct WholeRounding {
-  static constexpr DType type(OperandType a, OperandType) { return a.type; }
-  static NodePtr node(const char*, DType, const NodePtr& a, const NodePtr&) { return a; }
+  static constexpr DType type(OperandType a) { return a.type; }
+  static NodePtr node(const char*, DType, const NodePtr& a) { return a; }
 };
 
 template <Op op>
@@ -20,21 +20,33 @@ struct WholeOperator {
   }
 };
 
+/// The type of an operand under arithmetic, in 64 bits.
+constexpr DType long_type_of(OperandType a) { return sum_type(common_type(a, {int_type, true}).type); }
+
 struct WholePower {
-  /// That of the base under arithmetic, in 64 bits.
-  static constexpr DType type(OperandType a, OperandType) { return sum_type(common_type(a, {int_type, true}).type); }
-  CLEAT_COLD static NodePtr node(const char* name, DType type, const NodePtr& a, const NodePtr& b) {
-    if (b->operation.op == Op::scalar && b->scalar.real < 0)
-      refuse({name, " of integers to the power ", describe(b->scalar),
-              " is no integer. Give a floating-point exponent, or convert the array with cleat::cast."});
+  static constexpr DType type(OperandType a, OperandType) { return long_type_of(a); }
+  static NodePtr node(const char* name, DType type, const NodePtr& a, const NodePtr& b) {
     return typed_node({Op::power, name}, type, a, b);
   }
 };
 
 struct WholeMagnitude {
-  static constexpr DType type(OperandType a, OperandType b) { return WholePower::type(a, b); }
-  static NodePtr node(const char*, DType type, const NodePtr& a, const NodePtr&) {
-    return cast_node(magnitude_of(a), type);
+  static constexpr DType type(OperandType a) { return long_type_of(a); }
+  static NodePtr node(const char*, DType type, const NodePtr& a) { return cast_node(magnitude_of(a), type); }
+};
+
+struct WholeMultiplyAdd {
+  static constexpr DType type(OperandType a, OperandType b, OperandType c) {
+    return long_type_of(common_type(common_type(a, b), c));
+  }
+  static NodePtr node(const char* name, DType type, const NodePtr& a, const NodePtr& b, const NodePtr& c) {
+    return typed_node({Op::add, name}, type, typed_node({Op::multiply, name}, type, a, b), c);
+  }
+};
+
+struct WholeMix : WholeMultiplyAdd {
+  static NodePtr node(const char* name, DType type, const NodePtr& a, const NodePtr& b, const NodePtr& c) {
+    return WholeMultiplyAdd::node(name, type, typed_node({Op::subtract, name}, type, b, a), c, a);
   }
 };
 

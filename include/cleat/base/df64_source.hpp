@@ -123,14 +123,16 @@ static inline df64 df64_from_ulong(ulong n) {
 static inline df64 df64_from_long(long n) {
   return n < 0 ? df64_neg(df64_from_ulong(0 - (ulong)n)) : df64_from_ulong((ulong)n);
 }
+// Just below 2^64, the high part alone is out of range.
 static inline ulong df64_to_ulong(df64 number) {
   const df64 x = df64_trunc(number);
-  return x.hi > 0.0f ? convert_ulong_sat(x.hi) + (x.hi < 0x1p64f ? (ulong)convert_long_sat(x.lo) : 0) : 0;
+  if (!(x.hi > 0.0f)) return 0;
+  if (x.hi >= 0x1p64f) return x.hi == 0x1p64f && x.lo < 0.0f ? (ulong)(long)x.lo : ULONG_MAX;
+  return (ulong)x.hi + (ulong)(long)x.lo;
 }
 static inline long df64_to_long(df64 number) {
-  const df64 x = df64_trunc(number);
-  if (df64_isnan(x)) return 0;
-  return add_sat(convert_long_sat(x.hi), fabs(x.hi) <= 0x1p63f ? convert_long_sat(x.lo) : 0L);
+  const ulong size = df64_to_ulong(df64_abs(number));
+  return number.hi < 0.0f ? (long)(0 - min(size, 1UL << 63)) : (long)min(size, (ulong)LONG_MAX);
 }
 
 // One step of Horner's rule, with the coefficient hi + lo.
