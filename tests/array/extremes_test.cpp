@@ -146,8 +146,10 @@ class ExtremeTrial {
     const DType taken = operand_type(op, operand_type_of(term.a.node), operand_type_of(term.b.node));
     if (taken.needs_fp64() && !test::device().has_fp64()) return {};
     term.taken = &type_for(taken);
-    const bool is_exact = term.taken->is_whole() ||
-                          (op >= Op::negative && op <= Op::conj && !(op == Op::abs && term.taken->is_complex()));
+    // The model's df64 is a double, and rounds a 64-bit integer otherwise.
+    const bool rounds_apart = taken.kind == core::Kind::extended && term.a.type != term.b.type;
+    const bool is_exact = term.taken->is_whole() || (op >= Op::negative && op <= Op::conj && !rounds_apart &&
+                                                     !(op == Op::abs && term.taken->is_complex()));
     if (pattern_of(term.operation, taken) == nullptr || (!is_exact && (type_.is_whole() || op == Op::modulo)))
       return {};
     try {
@@ -180,14 +182,13 @@ class ExtremeTrial {
       const auto is_tiny = [&](Number z) { return z != Number() && std::abs(z) < taken->tiny; };
       const bool is_delicate =
           taken->is_complex() && (op == Op::multiply || op == Op::divide || op == Op::abs || op == Op::math);
-      const bool is_df64 = taken->dtype.kind == core::Kind::extended;
-      result.is_open =
-          result.is_open || is_tiny(a) || is_tiny(b) ||
-          (is_delicate && !(is_finite(a) && is_finite(b) && std::abs(exact) < taken->highest)) ||
-          // A df64 rounds a 64-bit integer on its own terms.
-          (is_df64 && is_comparison(op) && (a != x || b != y) && std::abs(a - b) <= taken->epsilon * std::abs(a));
-      if (is_df64 && (op == Op::add || op == Op::subtract))
-        result.error += taken->epsilon * (std::abs(a) + std::abs(b));
+      result.is_open = result.is_open || is_tiny(a) || is_tiny(b) ||
+                       (is_delicate && !(is_finite(a) && is_finite(b) && std::abs(exact) < taken->highest));
+      if (taken->dtype.kind == core::Kind::extended && (a != x || b != y)) {
+        const Real slack = taken->epsilon * (std::abs(a) + std::abs(b));
+        if (is_comparison(op) && std::abs(a - b) <= slack) result.is_open = true;
+        if (op == Op::add || op == Op::subtract) result.error += slack;
+      }
     }
     if (type_.is_whole()) return {type_.from(*term.given, result.value), 0, result.is_open};
     const Expected converted =

@@ -41,6 +41,14 @@ TEST_CASE("unsigned arrays wrap, and refuse a negative number that would be thei
   CHECK(test::throws<InvalidArgument>([] { return maximum(up<int>({1}), UINT64_MAX); }, "18446744073709551615"));
 }
 
+TEST_CASE("a widened integer keeps its sign, and abs wraps before it is widened") {
+  const Array<int> k = up<int>({-3, 0, 4, INT32_MIN});
+  const Expr<int64_t> wide = cast<int64_t>(k);
+  CHECK(holds(stacked<int64_t>(abs(wide), sign(wide), abs(k), cast<cleat::df64>(k), wide < 0),
+              {3, 0, 4, int64_t{1} << 31, -1, 0, 1, -1, 3, 0, 4, INT32_MIN, -3, 0, 4, INT32_MIN, 1, 0, 0, 1}));
+  CHECK(min(wide).item() == INT32_MIN);
+}
+
 TEST_CASE("a shift's count and an exponent do not wrap into range") {
   const Array<int64_t> n = up<int64_t>({1, (int64_t{1} << 32) + 1, 1 - (int64_t{1} << 32)});
   CHECK(holds(stacked<float>(ldexp(up<float>({3}), n), up<int>({3}) << n), {6, inf, 0, 6, 0, 0}));

@@ -85,10 +85,9 @@ Type type_of() {
   return type_of<T>(Limits::lowest(), Limits::max(), Limits::epsilon(), Limits::is_integer ? 0 : Limits::min());
 }
 
-/// All that the device has.
+/// All that the device has. As documented, df64 has fewer digits below 2^-80, and in sums with the very largest float.
 inline const std::vector<Type>& types() {
   static const std::vector<Type> list = [] {
-    const Type single = type_of<float>();
     std::vector<Type> made{type_of<bool>(),
                            type_of<std::int8_t>(),
                            type_of<std::uint8_t>(),
@@ -99,8 +98,8 @@ inline const std::vector<Type>& types() {
                            type_of<std::int64_t>(),
                            type_of<std::uint64_t>(),
                            type_of<cleat::half>(-65504, 65504, 0x1p-10L, 0x1p-14L),
-                           single,
-                           type_of<cleat::df64>(single.lowest, single.highest, 0x1p-46L, 0x1p-80L),
+                           type_of<float>(),
+                           type_of<cleat::df64>(-0x1.fffffcp127L, 0x1.fffffcp127L, 0x1p-46L, 0x1p-80L),
                            type_of<std::complex<float>, float>()};
     if (test::device().has_fp64())
       made.insert(made.end(), {type_of<double>(), type_of<std::complex<double>, double>()});

@@ -36,6 +36,13 @@ TEST_CASE("norm keeps its range in double") {
 
 TEST_CASE("norm keeps its range in df64") { check_norms<cleat::df64>({1e25, 1e-20, 1}, 0x1p-42); }
 
+TEST_CASE("df64 keeps its digits at the top of the range") {
+  constexpr double top = std::numeric_limits<float>::max();
+  const Array<cleat::df64> x = up<cleat::df64>({top});
+  CHECK(test::close(stacked<cleat::df64>(sqrt(x), x / 118325.66, x * 0.3, 1e30 / x).get(),
+                    std::vector<double>{std::sqrt(top), top / 118325.66, top * 0.3, 1e30 / top}, 0x1p-44));
+}
+
 TEST_CASE("the mean of huge numbers is finite, and that of tiny ones is not 0") {
   for (const size_t n : {size_t{2}, test::size_or_simulated(1000003, 5003)})
     for (const float value : {3e38F, -3e38F, 1e-35F})

@@ -40,9 +40,9 @@ CLEAT_NOINLINE inline const char* pattern_of(Operator operation, DType type) {
       {"$a != $b", "$a != $b", "($a.real != $b.real) | ($a.imag != $b.imag)", "df64_ne($a, $b)"},
       {"$a < $b ? $a : $b", "(($a < $b) | ($a != $a)) ? $a : $b", nullptr, "df64_min($a, $b)"},
       {"$a > $b ? $a : $b", "(($a > $b) | ($a != $a)) ? $a : $b", nullptr, "df64_max($a, $b)"},
-      {"as_$T(abs($a))", "fabs($a)", "$C_abs($a)", "df64_abs($a)"},
+      {"$a", "fabs($a)", "$C_abs($a)", "df64_abs($a)"},
       {"as_$T(as_$U($a) * as_$U($a))", "$a * $a", "$C_abs_squared($a)", "df64_mul($a, $a)"},
-      {"$a > ($T)(0) ? ($T)(1) : $a == ($T)(0) ? $a : ($T)(-1)", "$a != $a ? $a : sign($a)", nullptr,
+      {"$a == ($T)(0) ? $a : ($T)(1)", "$a != $a ? $a : sign($a)", nullptr,
        "df64_isnan($a) ? $a : df64_from_float(sign($a.hi))"},
       {"$a", "$a", "$a.real", "$a"},
       {"($T)(0)", "($T)(0)", "$a.imag", "df64_from_float(0.0f)"},
@@ -66,10 +66,15 @@ CLEAT_NOINLINE inline const char* pattern_of(Operator operation, DType type) {
     if (name == "fabs") return "df64_abs($a)";
     return op == Op::math && !contains_word("sqrt exp log sin cos floor ceil trunc", name) ? nullptr : row.extended;
   }
-  // Dividing the most negative integer by -1 traps on a CPU.
-  if (type.kind == Kind::signed_integer && op == Op::divide)
-    return "as_$U($b) + 1 < 2 ? as_$T(as_$U($a) * as_$U($b)) : $a / (as_$U($b) + 1 < 2 ? ($T)(1) : $b)";
-  if (type.kind == Kind::signed_integer && op == Op::modulo) return "$a % (as_$U($b) + 1 < 2 ? ($T)(1) : $b)";
+  if (type.kind == Kind::signed_integer) {
+    // Dividing the most negative integer by -1 traps on a CPU, and compilers take its `abs` to be undefined.
+    if (op == Op::divide)
+      return "as_$U($b) + 1 < 2 ? as_$T(as_$U($a) * as_$U($b)) : $a / (as_$U($b) + 1 < 2 ? ($T)(1) : $b)";
+    if (op == Op::modulo) return "$a % (as_$U($b) + 1 < 2 ? ($T)(1) : $b)";
+    // A shift finds the sign: Mesa says that an int which was widened to a long is never below a literal.
+    if (op == Op::abs) return "as_$T(as_$U($a ^ $a >> ($T)($N - 1)) - as_$U($a >> ($T)($N - 1)))";
+    if (op == Op::sign) return "$a == ($T)(0) ? $a : $a >> ($T)($N - 1) | ($T)(1)";
+  }
   return type == bool_type && op == Op::bit_not ? "$a ^ ($T)(1)" : row.whole;
 }
 

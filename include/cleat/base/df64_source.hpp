@@ -29,6 +29,9 @@ static inline df64 df64_new(float hi, float lo) { df64 x; x.hi = hi; x.lo = lo; 
 static inline df64 df64_from_float(float x) { return df64_new(x, 0.0f); }
 static inline float df64_to_float(df64 x) { return x.hi; }
 
+// Exact, for a power of two.
+static inline df64 df64_scale(df64 x, float factor) { return df64_new(x.hi * factor, x.lo * factor); }
+
 // These test bits, so that they hold when the compiler assumes finite numbers.
 static inline int df64_isfinite(df64 x) { return (as_uint(x.hi) & 0x7fffffffu) < 0x7f800000u; }
 static inline int df64_isinf(df64 x) { return (as_uint(x.hi) & 0x7fffffffu) == 0x7f800000u; }
@@ -47,15 +50,19 @@ static inline df64 df64_two_sum(float a, float b) {
 }
 
 // The exact product of two floats. Neither form has a rounded product that could be contracted with a later sum.
-static inline df64 df64_two_product(float a, float b) {
+static inline df64 df64_two_product(float x, float y) {
 #if defined(CLEAT_DF64_FMA) && CLEAT_DF64_FMA
-  const float product = df64_keep(fma(a, b, 0.0f));
-  return df64_new(product, df64_keep(fma(a, b, -product)));
+  const float product = df64_keep(fma(x, y, 0.0f));
+  return df64_new(product, df64_keep(fma(x, y, -product)));
 #else
+  // Near the top of the range an upper half, or the product of both, would round to infinity.
+  const float larger = fabs(x) > fabs(y) ? x : y, b = fabs(x) > fabs(y) ? y : x;
+  const int is_large = fmax(fabs(larger), fabs(x * y)) > 0x1p127f;
+  const float a = is_large ? 0.5f * larger : larger;
   const float a1 = as_float((as_uint(a) + 0x800u) & 0xfffff000u), a2 = df64_minus(a, a1);
   const float b1 = as_float((as_uint(b) + 0x800u) & 0xfffff000u), b2 = df64_minus(b, b1);
   const df64 product = df64_ordered_sum(df64_keep(a1 * b1), df64_plus(a1 * b2, a2 * b1));
-  return df64_new(product.hi, df64_plus(product.lo, a2 * b2));
+  return df64_scale(df64_new(product.hi, df64_plus(product.lo, a2 * b2)), is_large ? 2.0f : 1.0f);
 #endif
 }
 
@@ -81,8 +88,11 @@ static inline df64 df64_mul(df64 a, df64 b) {
   return df64_settle(df64_ordered_sum(high.hi, df64_plus(high.lo, cross)), a.hi * b.hi);
 }
 
-// Long division with three digits, since a device's own division may be off by several units.
-static inline df64 df64_div(df64 a, df64 b) {
+// Long division with three digits, since a device's own division may be off by several units. Here and in the root, the
+// largest numbers are scaled down, or else the product that checks a digit could overflow.
+static inline df64 df64_div(df64 dividend, df64 divisor) {
+  const float factor = fabs(dividend.hi) > 0x1p127f ? 0.5f : 1.0f;
+  const df64 a = df64_scale(dividend, factor), b = df64_scale(divisor, factor);
   const float first = df64_keep(a.hi / b.hi);
   df64 rest = df64_sub(a, df64_mul(b, df64_from_float(first)));
   const float second = df64_keep(rest.hi / b.hi);
@@ -95,9 +105,11 @@ static inline df64 df64_newton_root(df64 x, float root) {
   const df64 rest = df64_sub(x, df64_two_product(root, root));
   return df64_ordered_sum(root, df64_keep(0.5f * rest.hi / root));
 }
-static inline df64 df64_sqrt(df64 x) {
+static inline df64 df64_sqrt(df64 square) {
+  const int is_large = square.hi > 0x1p127f;
+  const df64 x = df64_scale(square, is_large ? 0.25f : 1.0f);
   const float root = df64_keep(sqrt(x.hi));
-  return df64_settle(df64_newton_root(x, df64_newton_root(x, root).hi), root);
+  return df64_scale(df64_settle(df64_newton_root(x, df64_newton_root(x, root).hi), root), is_large ? 2.0f : 1.0f);
 }
 
 static inline int df64_eq(df64 a, df64 b) { return (a.hi == b.hi) & (a.lo == b.lo); }
@@ -120,8 +132,10 @@ static inline df64 df64_from_ulong(ulong n) {
   const df64 top = df64_two_sum((float)(uint)(n >> 48) * 0x1p48f, (float)((uint)(n >> 24) & 0xffffffu) * 0x1p24f);
   return df64_add(top, df64_from_float((float)((uint)n & 0xffffffu)));
 }
+// This compares nothing: Mesa says that an int which was widened to a long is never below a literal.
 static inline df64 df64_from_long(long n) {
-  return n < 0 ? df64_neg(df64_from_ulong(0 - (ulong)n)) : df64_from_ulong((ulong)n);
+  const ulong flip = (ulong)(n >> 63);
+  return df64_scale(df64_from_ulong(((ulong)n ^ flip) - flip), copysign(1.0f, (float)n));
 }
 // Just below 2^64, the high part alone is out of range.
 static inline ulong df64_to_ulong(df64 number) {
@@ -175,7 +189,7 @@ static inline df64 df64_log(df64 x) {
   sum = df64_horner(sum, z, 0x1.99999ap-3f, -0x1.99999ap-29f);
   sum = df64_horner(sum, z, 0x1.555556p-2f, -0x1.555556p-27f);
   sum = df64_mul(df64_horner(sum, z, 1.0f, 0.0f), s);
-  return df64_add_log2s(df64_new(2.0f * sum.hi, 2.0f * sum.lo), (float)k);
+  return df64_add_log2s(df64_scale(sum, 2.0f), (float)k);
 }
 
 // sin(x + quarters * pi / 2). Each round of the reduction removes about 22 bits, with pi / 2 held in five floats.
