@@ -239,7 +239,8 @@ void csr_template(bench::Comparison& c, int width) {
     }
   }
   const Array<int> p = to_device(bench::queue(), starts), col = to_device(bench::queue(), columns);
-  const Array<float> v = to_device(bench::queue(), values), x = to_device(bench::queue(), host), y = cleat::zeros_like(x);
+  const Array<float> v = to_device(bench::queue(), values), x = to_device(bench::queue(), host),
+                     y = cleat::zeros_like(x);
   c.work(8e-9 * static_cast<double>(values.size()), "GB/s");
   for (const bool checks : {true, false}) {
     cleat::KernelOptions options;

@@ -41,8 +41,8 @@ TEST_CASE("an expanded snippet means what it meant") {
   CHECK(after_strided("#ifdef __OPENCL_VERSION__\n#define K 2\n#else\n#define K 7\n#endif\ny[i] = K;\n"
                       "#undef K\n#define K 3\n#pragma unroll K\nfor (int k = 0; k < K; ++k) y[i] += 1",
                       "") == expected);
-  CHECK(after_strided("y[i] = sizeof(\"a\\n\\\"\") + ONE; if (ONE) PYOPENCL_ELWISE_CONTINUE; y[i] = 9", "", "-DONE=1") ==
-        expected);
+  CHECK(after_strided("y[i] = sizeof(\"a\\n\\\"\") + ONE; if (ONE) PYOPENCL_ELWISE_CONTINUE; y[i] = 9", "",
+                      "-DONE=1") == expected);
   CHECK(after_strided("OPEN y[i] = 5)", "#define OPEN (") == expected);
   CHECK(after_strided("y[i] = five()", "int five(void) { return 5; }\n#define long 1\n#define first\n#define id +") ==
         expected);
@@ -57,8 +57,9 @@ TEST_CASE("an edit to an included file reaches the next template") {
 }
 
 TEST_CASE("an argument is read as it was, whatever else may be done with it") {
-  const char* const preamble = "#define TWICE(x) (2 * (x))\n#define SET(to, x) to = x\n"
-                               "float at(global float* p, long k) { return p[k]; }";
+  const char* const preamble =
+      "#define TWICE(x) (2 * (x))\n#define SET(to, x) to = x\n"
+      "float at(global float* p, long k) { return p[k]; }";
   for (const char* operation : {"dst[i] = fabs(src[i])", "SET(dst[i], TWICE(src[i]) / 2)", "dst[i] = at(src, i)",
                                 "dst[i] = *(src + i)", "if (src[i] < 0) src[i] = 0; dst[i] = src[i]"}) {
     CAPTURE(operation);
@@ -76,7 +77,8 @@ TEST_CASE("an argument is read as it was, whatever else may be done with it") {
 }
 
 TEST_CASE("what is written through each of two overlapping arguments arrives, or the clash is reported") {
-  const ElementwiseKernel both(test::context(), "int *a, int *b, int step", "a[step * i] = 1; b[step * i] = 2", {"both"});
+  const ElementwiseKernel both(test::context(), "int *a, int *b, int step", "a[step * i] = 1; b[step * i] = 2",
+                               {"both"});
   const auto w = on_device<int>({0, 0, 0, 0, 0});
   both(test::queue(), 2, w, w(Slice(1, {})), 2);
   CHECK(test::same(w.get(), {1, 2, 1, 2, 0}));
@@ -95,7 +97,8 @@ TEST_CASE("a macro may name an argument's type, or a scan's special values") {
   set(x(Slice(2, {})), 4.0);
   CHECK(test::throws<cleat::InvalidArgument>([&] { set(on_device<float>({1}), 1); }, "array of float"));
   const test::TempFolder root;
-  test::write_file(root / "scan.h", "#define REST (last_item - item)\n#define JOIN (across_seg_boundary ? b : a + b)\n");
+  test::write_file(root / "scan.h",
+                   "#define REST (last_item - item)\n#define JOIN (across_seg_boundary ? b : a + b)\n");
   cleat::ScanKernel<int>(test::context(), "int *x", "x[i]", "JOIN", "0", "x[i] = REST", cleat::Segments("i == 1"),
                          {"", "#include <scan.h>", "-I " + root.path()})(x);
   CHECK(test::same(x.get(), {5, 4, 0}));
@@ -122,7 +125,8 @@ TEST_CASE("a template takes numbers for vectors and rows, and bytes for chars") 
 TEST_CASE("a view at an offset goes where void is declared, and a bool holds only 0 or 1") {
   const auto x = on_device<int>({1, 2, 256});
   const auto flags = on_device<bool>({false, false});
-  ElementwiseKernel(test::context(), "bool *b, const void *p", "b[i] = ((global const int*)p)[i]")(flags, x(Slice(1, {})));
+  ElementwiseKernel(test::context(), "bool *b, const void *p", "b[i] = ((global const int*)p)[i]")(flags,
+                                                                                                   x(Slice(1, {})));
   CHECK(cleat::sum(flags).item() == 2);
 }
 

@@ -10,9 +10,7 @@ using cleat::Slice;
 using test::on_device;
 using Refused = cleat::InvalidArgument;
 
-ElementwiseKernel make_scatter() {
-  return {test::context(), "const int *at, int *out", "out[at[i]] = 1", {"scatter"}};
-}
+ElementwiseKernel make_scatter() { return {test::context(), "const int *at, int *out", "out[at[i]] = 1", {"scatter"}}; }
 
 TEST_CASE("an array that is indexed beyond i may have more elements, wherever it stands") {
   const auto x = on_device<float>({1, 4, 9, 16}), y = on_device<float>({0, 0, 0});
@@ -53,8 +51,8 @@ TEST_CASE("subscripts are checked in macros, in rows, for atomics, and once i ha
                                 "for (int i = 0; i < 3; ++i) x[i] = 0"}) {
     CAPTURE(operation);
     const auto all = on_device<int>({1, 1, 1, 1, 1, 1, 1, 1});
-    ElementwiseKernel(test::context(), "int *x, int m[][2]", operation, {"", "#define AT(k) x[k]"})(
-        all(Slice(0, 2)), all(Slice(4, 8)));
+    ElementwiseKernel(test::context(), "int *x, int m[][2]", operation, {"", "#define AT(k) x[k]"})(all(Slice(0, 2)),
+                                                                                                    all(Slice(4, 8)));
     CHECK(test::throws<Refused>([&] { all.get(); }, "index 2"));
     CHECK(all(2).item() == 1);
   }

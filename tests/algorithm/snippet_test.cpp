@@ -48,7 +48,8 @@ TEST_CASE("argument lists take every spelling that C allows") {
         "float *constant_x;int *global_id;const short *c;");
   CHECK(parsed_list("float * const p, signed char q[]") == "float *p;char *q;");
   CHECK(parsed_list("struct pair *p, /* a, b */\n float4 v, // c, d\n bool *m,") == "struct pair *p;float4 v;bool *m;");
-  CHECK(parsed_list("\xEF\xBB\xBF" "const float (*m)[3], \\\r\n int t[][2][N]") == "const float[3] *m;int[2][N] *t;");
+  CHECK(parsed_list("\xEF\xBB\xBF"
+                    "const float (*m)[3], \\\r\n int t[][2][N]") == "const float[3] *m;int[2][N] *t;");
   CHECK(parsed_list(" ").empty());
 }
 
@@ -96,8 +97,9 @@ TEST_CASE("a mutated template is read or refused, and nothing else") {
     REQUIRE(template_fuzz::reads(seeds.back()));
   }
   REQUIRE(seeds.size() >= 3);
-  const std::vector<std::string> insertions{"\\\n", "\\\r\n", "/*", "*/", "//", "\"", "'",    "\n#", "[", "]",
-                                            "(",    ")",      "&",  "?\?/", "<:", ",",  "\xFF", "x",   "i", std::string(1, '\0')};
+  const std::vector<std::string> insertions{
+      "\\\n", "\\\r\n", "/*", "*/",   "//", "\"", "'",    "\n#", "[", "]",
+      "(",    ")",      "&",  "?\?/", "<:", ",",  "\xFF", "x",   "i", std::string(1, '\0')};
   test::Random random(11);
   int read = 0;
   constexpr int rounds = 6000;

@@ -60,7 +60,8 @@ TEST_CASE("built-in headers are found after a byte order mark, and from a user's
   const std::string kernel = "kernel void f(global float* p, float v) { p[0] = cfloat_abs(cfloat_new(0, v)); }";
   CHECK(stored_by("\xEF\xBB\xBF#include <pyopencl-complex.h>\r\n" + kernel) == doctest::Approx(2));
   const test::TempFolder root;
-  test::write_file(root / "inner.h", "\xEF\xBB\xBF#pragma once\r\n#include <pyopencl-complex.h>\r\nconstant int once = 1;");
+  test::write_file(root / "inner.h",
+                   "\xEF\xBB\xBF#pragma once\r\n#include <pyopencl-complex.h>\r\nconstant int once = 1;");
   test::write_file(root / "outer.h", "#include \"inner.h\"\n#include \"inner.h\"\n");
   CHECK(stored_by("#include <outer.h>\n" + kernel, "-I " + root.path()) == doctest::Approx(2));
   CHECK(test::throws<Refused>([&] { stored_by("\xFF\xFEk\0e\0"s); }, "UTF-16"));

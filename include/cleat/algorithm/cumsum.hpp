@@ -66,7 +66,8 @@ CLEAT_NOINLINE inline void column_sums(const View& x, const View& out, size_t le
   KernelOptions options = addition_in("cumsum_columns", out.dtype).options;
   append(options.preamble, {"#define STRIP ", strip});
   const size_t strips = x.size() / length / width * ceil_div(width, strip);
-  own_elementwise(cat({input_pointer(x, out), "x, stored *out, long length, long width"}), column_sums_operation, options)
+  own_elementwise(cat({input_pointer(x, out), "x, stored *out, long length, long width"}), column_sums_operation,
+                  options)
       ->run({x.queue, strips, x, out, length, width});
 }
 

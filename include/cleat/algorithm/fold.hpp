@@ -191,17 +191,20 @@ class Fold {
     text.add_function({"cleat_value", "cleat_neutral", "", give, ");"}, neutral());
     text.add_function({"cleat_value", "cleat_input", "", give, ");"}, input());
     // rusticl passes structs by reference, so a preamble's function that changes its parameter is given copies.
-    text.add_function({"cleat_value", "cleat_operator", ", cleat_value cleat_a, cleat_value cleat_b, bool across_seg_boundary",
-                       cat({"cleat_value a = cleat_a, b = cleat_b; ", give}), ");"},
-                      combine());
+    text.add_function(
+        {"cleat_value", "cleat_operator", ", cleat_value cleat_a, cleat_value cleat_b, bool across_seg_boundary",
+         cat({"cleat_value a = cleat_a, b = cleat_b; ", give}), ");"},
+        combine());
     if (is_segmented_)
       text.add_function({"bool", "cleat_starts_segment", ", cleat_value cleat_item",
                          signature_.declares("a") ? "return (" : "const cleat_value a = cleat_item; return (", ");"},
                         segment_start());
     if (scans)
-      text.add_function({"void", "cleat_output", ", cleat_value item, cleat_value prev_item, cleat_value last_item", "{", "; }"},
-                        output());
-    std::string kernel = cat({"#define CLEAT_FLAG ", type_.size % 8 == 0 ? "long\n" : "int\n"});  // padding slows rusticl's compiler
+      text.add_function(
+          {"void", "cleat_output", ", cleat_value item, cleat_value prev_item, cleat_value last_item", "{", "; }"},
+          output());
+    std::string kernel =
+        cat({"#define CLEAT_FLAG ", type_.size % 8 == 0 ? "long\n" : "int\n"});  // padding slows rusticl's compiler
     const auto flag = [&kernel](const char* macro, bool on) { append(kernel, {"#define ", macro, " ", on, "\n"}); };
     flag("CLEAT_SCANS", scans);
     flag("CLEAT_LOOKS_BACK", role == Role::sweep);

@@ -139,9 +139,9 @@ class Tokenizer {
       if (peek() == written[0] && text_.substr(at_, written.size()) == written)
         return {CToken::Kind::punctuator, meant, begin, at_ += written.size()};
     const std::string_view three = text_.substr(at_, 3), two = three.substr(0, 2);
-    const size_t length = three == "<<=" || three == ">>=" || three == "..."                               ? 3
+    const size_t length = three == "<<=" || three == ">>=" || three == "..."                              ? 3
                           : is_one_of(two, "-> ++ -- << >> <= >= == != && || *= /= %= += -= &= ^= |= ##") ? 2
-                                                                                                           : 1;
+                                                                                                          : 1;
     return {CToken::Kind::punctuator, three.substr(0, length), begin, at_ += length};
   }
 

@@ -84,7 +84,7 @@ Df64Form choose_df64_form(bool has_fma, bool may_reorder, const std::string& dev
 /// `build` is the function that calls this one; it builds the check.
 template <class Source, class Build>
 CLEAT_COLD std::string fitting_df64_macros(const Context& context, const std::vector<Device>& devices,
-                                        const Source& source, const Build& build) {
+                                           const Source& source, const Build& build) {
   const bool may_reorder =
       contains(source.options, "-cl-fast-relaxed-math") || contains(source.options, "-cl-unsafe-math");
   const char* const options = may_reorder ? "-cl-fast-relaxed-math" : "";

@@ -45,7 +45,8 @@ inline bool reads(std::string_view input) {
     detail::read_snippets(signature, detail::Reading::expanded);
     const detail::Snippet& snippet = signature.snippets[0];
     for (const detail::Bracket& bracket : snippet.brackets)
-      require(detail::contains(bracket.closes ? "]:" : "[:", snippet.text.substr(bracket.position - (bracket.closes ? 0 : 1), 1)),
+      require(detail::contains(bracket.closes ? "]:" : "[:",
+                               snippet.text.substr(bracket.position - (bracket.closes ? 0 : 1), 1)),
               "insertions are made at brackets");
     detail::Variant variant = detail::Variant::plain(signature);
     for (detail::Variant::Passed& passed : variant.arguments) passed.strided_rank = passed.in_memory ? 2 : 0;

@@ -37,7 +37,8 @@ struct IndexRange {
   size_t count = 0;
 
   std::int64_t last() const {
-    return static_cast<std::int64_t>(static_cast<std::uint64_t>(start) + (count - 1) * static_cast<std::uint64_t>(step));
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(start) +
+                                     (count - 1) * static_cast<std::uint64_t>(step));
   }
   bool lies_within(size_t size) const {
     return count == 0 || (static_cast<std::uint64_t>(start) < size && static_cast<std::uint64_t>(last()) < size);

@@ -181,7 +181,8 @@ class TemplateCall {
       variant_.arguments[in].is_fetched = can_share && in_step(in, out) && !is_struct;
       variant_.is_aliased |= variant_.arguments[in].is_fetched;
       if (!variant_.arguments[in].is_fetched) array.view = copy_of(*array.view);
-    } else if (can_share && ((use.assigned && other.assigned && in_step(in, out)) || (!use.plainly && !other.plainly))) {
+    } else if (can_share &&
+               ((use.assigned && other.assigned && in_step(in, out)) || (!use.plainly && !other.plainly))) {
       variant_.is_aliased = true;
     } else {
       array.original = array.view;
@@ -216,7 +217,8 @@ class TemplateCall {
 
   void bind(size_t k, const TemplateArgument& given) {
     Bound& array = arrays_[k];
-    if (!array.view) return arguments_.push_back(convert_value(given.plain, signature_.parameters[k], signature_.name()));
+    if (!array.view)
+      return arguments_.push_back(convert_value(given.plain, signature_.parameters[k], signature_.name()));
     const bool may_write = signature_.uses[k].may_write;
     if (needs_stand_in(k)) {
       if (may_write) array.original = array.view;

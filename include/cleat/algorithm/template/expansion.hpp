@@ -20,7 +20,8 @@ CLEAT_COLD inline std::string spaced(std::string_view text, Tokenizer tokens) {
   for (CToken before, token = tokens.next(); token; before = std::exchange(token, tokens.next())) {
     out += text.substr(copied, token.begin - copied);
     copied = token.begin;
-    if (token.is(joining) || before.is(joining) || (before.is(")") && token.kind != CToken::Kind::punctuator)) out += ' ';
+    if (token.is(joining) || before.is(joining) || (before.is(")") && token.kind != CToken::Kind::punctuator))
+      out += ' ';
     if (!token.is_directive() || !Tokenizer(token).next().is("define")) continue;
     append(out, {"#", spaced(token.text, Tokenizer(token))});
     copied = token.end;
@@ -54,8 +55,9 @@ class SnippetQuoter {
   }
 
   std::string source() const {
-    return cat({"\n#define CLEAT_TEXT(cleat_text) #cleat_text\n#define CLEAT_QUOTE(cleat_text) CLEAT_TEXT(cleat_text)\n",
-                "__constant char cleat_answer[] =", source_, ";"});
+    return cat(
+        {"\n#define CLEAT_TEXT(cleat_text) #cleat_text\n#define CLEAT_QUOTE(cleat_text) CLEAT_TEXT(cleat_text)\n",
+         "__constant char cleat_answer[] =", source_, ";"});
   }
 
   /// The snippets, from the bytes of that constant. Fewer if it is garbled.
@@ -91,7 +93,8 @@ CLEAT_COLD inline bool expand_macros(const Context& context, const Source& pream
     const size_t equals = std::min(definition.find('='), definition.size());
     const std::string_view head = std::string_view(definition).substr(0, equals);
     const std::string body = equals < definition.size() ? definition.substr(equals + 1) : "";
-    if (spaced(body) != body) append(text, {"#undef ", defined_name(head), "\n#define ", head, " ", spaced(body), "\n"});
+    if (spaced(body) != body)
+      append(text, {"#undef ", defined_name(head), "\n#define ", head, " ", spaced(body), "\n"});
   }
   SnippetQuoter quoter;
   for (const Snippet& snippet : snippets) quoter.add(spaced(scan.inlined(snippet.text, true)));

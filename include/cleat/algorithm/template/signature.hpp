@@ -67,7 +67,8 @@ CLEAT_COLD inline Source preamble_of(const Signature& signature) {
   const auto stored = [](const Parameter& p) { return p.type_name == "bool" ? "uchar" : p.type_name; };
   std::string text = cat({signature.includes, "#line 1 \"preamble\"\n", signature.options.preamble, "\n\n"});
   for (size_t k = 0; k < signature.parameters.size(); ++k)
-    append(text, {"#line 1 \"arguments\"\n", typedef_of(stored(signature.parameters[k]), cat({"cleat_type", k})), "\n"});
+    append(text,
+           {"#line 1 \"arguments\"\n", typedef_of(stored(signature.parameters[k]), cat({"cleat_type", k})), "\n"});
   if (!signature.result.type_name.empty())
     append(text, {"#line 1 \"result_type\"\n", typedef_of(stored(signature.result), "cleat_value"), "\n"});
   return {text, signature.options.build_options};

@@ -125,7 +125,8 @@ class SnippetReader {
   size_t array_at(size_t at) const {
     if (!is_variable(at) || words_[at].is(snippet_.hidden)) return parameters_.size();
     size_t k = 0;
-    while (k < parameters_.size() && (parameters_[k].passing == Passing::value || parameters_[k].name != words_[at].text))
+    while (k < parameters_.size() &&
+           (parameters_[k].passing == Passing::value || parameters_[k].name != words_[at].text))
       ++k;
     return k;
   }

@@ -101,8 +101,9 @@ class TemplateSource {
   CLEAT_COLD Source finish(const Tiling& tiling, std::string_view role, std::initializer_list<Piece> kernel) const {
     Source source = preamble_of(signature_);
     const std::string skipping = cat({"#define ", skip_macro, " return\n"});
-    const std::string own = cat({"#define CLEAT_KERNEL ", kernel_name(signature_, role), "\n#define CLEAT_GROUP ",
-                                 tiling.group, "\n#define CLEAT_ITEMS ", tiling.items, "\n#line 1 \"cleat\"\n", cat(kernel)});
+    const std::string own =
+        cat({"#define CLEAT_KERNEL ", kernel_name(signature_, role), "\n#define CLEAT_GROUP ", tiling.group,
+             "\n#define CLEAT_ITEMS ", tiling.items, "\n#line 1 \"cleat\"\n", cat(kernel)});
     // Only snippets that have not been seen through still need the user's macros.
     const bool needs_macros = signature_.reading == Reading::opaque || signature_.reading == Reading::own;
     if (needs_macros) append(source.text, {skipping, text_});
@@ -125,12 +126,14 @@ class TemplateSource {
   CLEAT_COLD void declare(size_t k, const Snippet& snippet) {
     const Variant::Passed& passed = variant_.arguments[k];
     const std::string& name = signature_.parameters[k].name;
-    const std::string type = cat({"cleat_type", k}), argument = cat({"cleat_argument", k}), offset = cat({"cleat_offset", k});
+    const std::string type = cat({"cleat_type", k}), argument = cat({"cleat_argument", k}),
+                      offset = cat({"cleat_offset", k});
     if (!signature_.is_array(k)) {
       add({"  ", type, " ", name, " = ", argument, passed.in_memory ? cat({"[", offset, "]"}) : "", ";\n"});
     } else if (!passed.is_fetched) {
       const std::string pointer = pointer_to(k, passed.holds_bools ? "bool" : type);
-      add({"  ", pointer, " ", name, " = (", pointer, ")", argument, signature_.is_untyped(k) ? "" : " + " + offset, ";\n"});
+      add({"  ", pointer, " ", name, " = (", pointer, ")", argument, signature_.is_untyped(k) ? "" : " + " + offset,
+           ";\n"});
     } else if (snippet.uses[k].at_i) {
       add({"  const ", type, " ", name, "[1] = {", argument, "[", offset, " + ", locating(k), "(i))]};\n"});
     }
@@ -141,7 +144,9 @@ class TemplateSource {
     return variant_.arguments[k].strided_rank > 0 ? cat({"cleat_locate", k, "(CLEAT_ARGS, "}) : "(";
   }
 
-  bool is_checked(const Bracket& bracket) const { return signature_.checks_indices && bracket.role != Bracket::Role::at_i; }
+  bool is_checked(const Bracket& bracket) const {
+    return signature_.checks_indices && bracket.role != Bracket::Role::at_i;
+  }
 
   /// What is inserted just inside a bracket.
   CLEAT_COLD std::string insertion(const Bracket& bracket) const {
@@ -150,10 +155,12 @@ class TemplateSource {
     if (!is_inner && variant_.arguments[k].is_fetched) return bracket.closes ? ")" : "0 & (";
     const bool is_strided = !is_inner && variant_.arguments[k].strided_rank > 0;
     if (!is_checked(bracket)) return !is_strided ? "" : bracket.closes ? "))" : locating(k) + "(";
-    if (!bracket.closes) return cat({is_strided ? locating(k) : "(", "({ const long cleat_at = 0 | ("});  // refuses a float
+    if (!bracket.closes)
+      return cat({is_strided ? locating(k) : "(", "({ const long cleat_at = 0 | ("});  // refuses a float
     const std::string size =
         is_inner ? cat({"sizeof(", bracket.row, ") / sizeof(", bracket.row, "[0])"}) : cat({"cleat_size", k});
-    return cat({"); CLEAT_WITHIN(", k, ", ", size, ", ", bracket.role == Bracket::Role::element_or_end, ") cleat_at; }))"});
+    return cat(
+        {"); CLEAT_WITHIN(", k, ", ", size, ", ", bracket.role == Bracket::Role::element_or_end, ") cleat_at; }))"});
   }
 
   CLEAT_COLD std::string rewritten(const Snippet& snippet) const {
@@ -194,8 +201,8 @@ class TemplateSource {
 template <class MakeSource>
 BuiltKernel& template_kernel(const Queue& queue, const Signature& signature, const Variant& variant, size_t group,
                              std::string_view role, const MakeSource& make_source) {
-  BuiltProgram& program = cached_program(
-      queue, cat({"template ", role, " ", group, " ", variant.key(), signature.identity}), make_source);
+  BuiltProgram& program =
+      cached_program(queue, cat({"template ", role, " ", group, " ", variant.key(), signature.identity}), make_source);
   return program.kernels.size() == 1 ? program.kernels[0] : program.kernel(kernel_name(signature, role));
 }
 

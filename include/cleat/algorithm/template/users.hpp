@@ -48,7 +48,8 @@ CLEAT_COLD inline void find_headers(Signature& signature) {
     if (const char* header = is_declared ? header_defining(token.text) : nullptr) append(replaced, {header, " "});
   }
   for (const char* header : {complex_header, df64_header})
-    if (contains(wanted, header) && !contains(replaced, header)) append(signature.includes, {"#include <", header, ">\n"});
+    if (contains(wanted, header) && !contains(replaced, header))
+      append(signature.includes, {"#include <", header, ">\n"});
 }
 
 /// Asks the compiler about every type that is not certain to be a built-in one.

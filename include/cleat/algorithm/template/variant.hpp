@@ -10,10 +10,10 @@ namespace cleat::detail {
 
 struct Variant {
   struct Passed {
-    bool in_memory = false;   // an array, or a scalar that is on the device
-    size_t strided_rank = 0;  // 0 if it is contiguous
-    bool is_huge = false;     // strided, with over 2^32 elements
-    bool is_fetched = false;  // its element `i` is read before the snippet runs, which writes it under another name
+    bool in_memory = false;    // an array, or a scalar that is on the device
+    size_t strided_rank = 0;   // 0 if it is contiguous
+    bool is_huge = false;      // strided, with over 2^32 elements
+    bool is_fetched = false;   // its element `i` is read before the snippet runs, which writes it under another name
     bool holds_bools = false;  // and is assigned to, so it is declared as `bool`, which stores only 0 and 1
   };
 
@@ -38,7 +38,8 @@ struct Variant {
 
   CLEAT_NOINLINE std::string key() const {
     std::string text = cat({is_aliased, is_ranged});
-    for (const Passed& p : arguments) append(text, {p.in_memory, p.is_huge, p.is_fetched, p.holds_bools, p.strided_rank, ','});
+    for (const Passed& p : arguments)
+      append(text, {p.in_memory, p.is_huge, p.is_fetched, p.holds_bools, p.strided_rank, ','});
     return text;
   }
 };

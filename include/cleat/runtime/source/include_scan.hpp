@@ -96,7 +96,8 @@ class IncludeScan {
     const FileContents contents = read_file(real, largest_source);
     if (contents.error != 0 || depth == deepest) return false;
     append(summary_, {hash_of(contents.bytes), " ", real, "\n"});
-    const File& file = files_[real] = {real_path(parent_folder(path)), spliced(without_byte_order_marks(contents.bytes))};
+    const File& file =
+        files_[real] = {real_path(parent_folder(path)), spliced(without_byte_order_marks(contents.bytes))};
     check_nesting(file.text, real);
     scan(file.text, file.folder, depth + 1);
     return true;

@@ -1,11 +1,11 @@
 // Asking the device's own compiler about a user's source, through a small kernel that follows it.
 #pragma once
 
+#include <algorithm>
 #include <cleat/base/tokenizer.hpp>
 #include <cleat/runtime/launch.hpp>
 #include <cleat/runtime/source/include_scan.hpp>
 #include <cleat/runtime/transfer.hpp>
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -71,7 +71,8 @@ CLEAT_COLD inline std::optional<std::string> probe_device(const Context& context
                                                           const Source& source, std::string_view own) {
   Source probe = followed_by(source, cat({own, probe_source}));
   probe.options += " -w";
-  const std::string key = cat({"probe ", IncludeScan(probe.text, probe.options).summary(), probe.options, "\n", probe.text});
+  const std::string key =
+      cat({"probe ", IncludeScan(probe.text, probe.options).summary(), probe.options, "\n", probe.text});
   const Queue queue(context, device);
   BuiltKernel* kernel = nullptr;
   try {

@@ -69,9 +69,11 @@ CLEAT_COLD inline bool probe_types(const Context& context, const Source& source,
     const size_t axes = detail == TypeDetail::elements ? most_axes : 0;
     for (size_t axis = 0; axis < axes; ++axis)
       append(own, {"\ntypedef CLEAT_ELEMENT(", name(axis), ") ", name(axis + 1), ";"});
-    if (detail != TypeDetail::existence) append(list, {"CLEAT_DESCRIBE(", name(0), "), CLEAT_DESCRIBE(", name(axes), "), "});
+    if (detail != TypeDetail::existence)
+      append(list, {"CLEAT_DESCRIBE(", name(0), "), CLEAT_DESCRIBE(", name(axes), "), "});
   }
-  const std::optional<std::string> answer = probe(context, source, cat({own, "\n__constant char cleat_answer[] = {", list, "0};"}));
+  const std::optional<std::string> answer =
+      probe(context, source, cat({own, "\n__constant char cleat_answer[] = {", list, "0};"}));
   if (!answer) return false;
 
   for (size_t k = 0; k < questions.size(); ++k) {
