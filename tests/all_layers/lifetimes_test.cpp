@@ -127,7 +127,9 @@ int status_of_fork(pid_t child) {
 }  // namespace
 
 // The second thread has never used cleat. It exits once the work is enqueued, or so many milliseconds after it began.
+// With a second argument the process lingers after the driver's statics have gone.
 TEST_CHILD(exit_on_second_thread) {
+  if (arguments.size() == 2 && std::atexit([] { std::this_thread::sleep_for(std::chrono::seconds(2)); }) != 0) return 1;
   static const cleat::Queue queue(test::new_context());
   const cleat::Array<float> x = cleat::to_device(queue, test::random_vector<float>(1001, 1));
   const auto work = [&] {
@@ -147,7 +149,8 @@ TEST_CHILD(exit_on_second_thread) {
 
 TEST_CASE("exit on a second thread gives its status while the driver compiles") {
   SKIP_WITHOUT_THREADS();
-  for (const test::Arguments& arguments : {test::Arguments{}, test::Arguments{"30"}, test::Arguments{"400"}}) {
+  for (const test::Arguments& arguments :
+       {test::Arguments{}, test::Arguments{"30", "slowly"}, test::Arguments{"400"}}) {
     const test::TempFolder folder;
     const test::ProcessResult result = test::run_child("exit_on_second_thread", arguments, with_cold_caches(folder));
     CAPTURE(result.err);

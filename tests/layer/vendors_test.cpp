@@ -131,7 +131,7 @@ TEST_CHILD(build_in_three_ways) {
   const cleat::Array<float> x = cleat::to_device(test::queue(), std::vector<float>{3, 41});
   const cleat::Program own(test::context(), test::affine_source, "-DOWN");
   const cleat::Program fast(test::context(), test::affine_source, "-cl-fast-relaxed-math");
-  return complaints({test::same((x / x).get(), {1, 1})});
+  return complaints({test::same((x / cleat::Array<float>(x)).get(), {1, 1})});
 }
 
 TEST_CASE("correctly rounded division is asked for where it is offered, unless fast maths is") {

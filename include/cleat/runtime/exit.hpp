@@ -28,7 +28,7 @@ class Exit {
       ++calls_;
       if (process_is_exiting && own_calls() == 0) {
         --calls_;
-        hold();
+        hold(seconds_before_compiling);
         ++calls_;
       }
       ++own_calls();
@@ -54,7 +54,7 @@ class Exit {
 
   /// Call before giving a driver work. While one thread exits, the others get no further.
   static void hold_if_exiting() {
-    if (process_is_exiting) hold();
+    if (process_is_exiting) hold(seconds_before_enqueueing);
   }
 
   /// For the end of the thread that loaded cleat, which is not the main one if cleat is in a plugin.
@@ -71,6 +71,9 @@ class Exit {
   }
 
  private:
+  // How long other threads are held. Enqueueing after the driver's statics have gone may work, and compiling does not.
+  static constexpr long seconds_before_enqueueing = 1, seconds_before_compiling = 15;
+
   static void pause(long microseconds) { std::this_thread::sleep_for(std::chrono::microseconds(microseconds)); }
 
   template <class Work>
@@ -91,15 +94,16 @@ class Exit {
     static thread_local int count = 0;
     return count;
   }
-  static bool& is_let_through() {
-    static thread_local bool flag = false;
-    return flag;
+  static long& seconds_held() {
+    static thread_local long seconds = 0;
+    return seconds;
   }
 
   /// False if there is nothing to do. Destructors of statics may still compute, on this thread.
   static bool begin() {
     if (driver_is_lost || process_is_exiting.exchange(true)) return false;
-    return is_let_through() = true;
+    seconds_held() = seconds_before_compiling;
+    return true;
   }
 
   CLEAT_COLD static void drain(int calls_of_exiting_thread) {
@@ -115,10 +119,10 @@ class Exit {
   }
 
   /// Not for ever, since the destructor of a static may be waiting to join this thread.
-  CLEAT_COLD static void hold() {
-    if (own_calls() > 0 || std::exchange(is_let_through(), true)) return;
+  CLEAT_COLD static void hold(long seconds) {
+    if (own_calls() > 0 || seconds_held() >= seconds) return;
     wait_until_drained();
-    pause(1000000);
+    pause(1000000 * (seconds - std::exchange(seconds_held(), seconds)));
   }
 
   CLEAT_COLD static void register_handler() {
