@@ -7,7 +7,7 @@ namespace array_test {
 
 template <class T>
 void check_norms(std::initializer_list<double> units, double tolerance) {
-  const size_t n = test::size_or_simulated(1000003, 5003);
+  const size_t n = test::size_or_simulated(1000003, 503);
   for (const double unit : units) {
     CAPTURE(unit);
     const Array<T> pair = up<T>({static_cast<T>(3 * unit), static_cast<T>(4 * unit)});

@@ -47,6 +47,7 @@ kernel void reduce(@parameters) {
 @step
         block = merge@W(block, item);
       }
+@revisit
       totals[j] = carry(totals[j], block, &errors[j]);
     }
   }
@@ -79,6 +80,21 @@ inline constexpr char unrolled_block[] = R"(
         }
       } else)";
 
+// On a CPU the scaled sums of a norm would take longer than the loads. So a block is first added without them, and read
+// again from the cache if it needs them.
+inline constexpr char revisited_block[] = R"(
+      if (!@needs_scaling) {
+        state@W error = errors[j];
+        totals[j].value = carry(totals[j], block, &error).value;
+        errors[j].value = error.value;
+        continue;
+      }
+      block = nothing;
+      for (long step = start; step < stop; step += team) {
+@scaled_step
+        block = merge@W(block, item);
+      })";
+
 class ReductionWriter {
  public:
   CLEAT_COLD ReductionWriter(const Statement& statement, const ReductionForm& form)
@@ -102,7 +118,8 @@ class ReductionWriter {
                                            {"neutral", wide_.constant(neutral_of(reducer.op, element_))},
                                            {"slot", slot},
                                            {"unrolled", unrolled()},
-                                           {"step", step(false)},
+                                           {"revisit", revisit()},
+                                           {"step", first_step(false)},
                                            {"store", store()},
                                            {"W", wide_.width()},
                                            {"R", slim_.width()}});
@@ -122,7 +139,20 @@ class ReductionWriter {
       return {};
     const std::string is_full =
         across_lanes_ ? cat({"(start + (BLOCK - 1) * team + 1) * @W <= n", form_.kept_loops}) : "room >= @W - 1";
-    return with_fields(unrolled_block, {{"is_full", is_full}, {"full_step", step(true)}});
+    return with_fields(unrolled_block, {{"is_full", is_full}, {"full_step", first_step(true)}});
+  }
+
+  bool revisits() const { return form_.reducer.finish == Finish::root && statement_.style == Style::cpu; }
+
+  CLEAT_COLD std::string revisit() const {
+    if (!revisits()) return {};
+    return with_fields(revisited_block,
+                       {{"needs_scaling", needs_scaling(type_, "block.value", wide_)}, {"scaled_step", step(false)}});
+  }
+
+  /// The compiler leaves out what is overwritten here.
+  CLEAT_COLD std::string first_step(bool is_full) const {
+    return step(is_full) + (revisits() ? "    item.large = item.small = nothing.value;\n" : "");
   }
 
   /// Declares `item`, the state of one vector of input. `is_full` says that all its lanes exist.

@@ -85,6 +85,15 @@ CLEAT_COLD inline std::string norm_state_source(DType element, const Speller& sp
                                            {"sums", for_members(Finish::root, cat({"s.@member = ", sum, "; "}))}});
 }
 
+/// Whether a lane of a plain sum of squares is so large or so small that the scaled sums may count.
+CLEAT_COLD inline std::string needs_scaling(DType type, std::string_view sum, const Speller& speller) {
+  const NormRange range(type);
+  const DType leading = type.kind == Kind::extended ? float_type : type;
+  const std::string size = speller.cast(type, leading, sum);
+  return cat({speller.width() == 1 ? "" : "any", "((", size, " < ", power_of_two(leading, range.small, speller),
+              ") | (", size, " > ", power_of_two(leading, range.large, speller), "))"});
+}
+
 /// The root of the state `result`.
 CLEAT_COLD inline std::string norm_result(DType type, const Speller& speller) {
   const NormRange range(type);

@@ -233,7 +233,7 @@ class Speller {
   CLEAT_COLD std::string half_bits(DType from, Text value) const {
     const std::string bits = stored_type(half_type);
     return call(bits, "to_half_" + type(from), type(from),
-                cat({bits, " bits; ", widened("vstore_half"), "_rte(x, 0, (half*)&bits); return bits;"}), value);
+                cat({bits, " bits = 0; ", widened("vstore_half"), "_rte(x, 0, (half*)&bits); return bits;"}), value);
   }
 
   CLEAT_COLD std::string from_df64(DType to, Text a) const {

@@ -97,7 +97,8 @@ static inline c$_t c$_pow(c$_t z, c$_t w) {
   const $ size = c$_abs(z);
   if (w.imag != 0 || (isinf(size) && isfinite(z.real) && isfinite(z.imag))) return c$_exp(c$_mul(w, c$_log(z)));
   const $ radius = pow(size, w.real), half_turns = z.imag == 0 && z.real > 0 ? 0 : w.real * atan2pi(z.imag, z.real);
-  const $ c = cospi(half_turns), s = sinpi(half_turns);
+  const $ part = fabs(half_turns - trunc(half_turns));  // not every driver's sinpi and cospi have exact zeros
+  const $ c = part == 0.5f ? 0 : cospi(half_turns), s = part == 0 ? 0 : sinpi(half_turns);
   return c$_new(c == 0 ? c : radius * c, s == 0 ? s : radius * s);
 }
 static inline c$_t c$_powr(c$_t z, $ x) { return c$_pow(z, c$_fromreal(x)); }
