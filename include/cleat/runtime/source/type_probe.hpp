@@ -100,9 +100,10 @@ CLEAT_COLD inline void resolve_types(const Context& context, const Source& sourc
                                      const std::vector<TypeQuestion>& questions) {
   if (questions.empty() || probe_types(context, source, questions, TypeDetail::elements)) return;
   for (const TypeQuestion& question : questions) {
-    if (questions.size() > 1 && probe_types(context, source, {question}, TypeDetail::elements)) continue;
-    if (!probe_types(context, source, {question}, TypeDetail::size) && question.parameter->passing != Passing::value)
-      probe_types(context, source, {question}, TypeDetail::existence);
+    const std::vector<TypeQuestion> alone(1, question);
+    if (questions.size() > 1 && probe_types(context, source, alone, TypeDetail::elements)) continue;
+    if (!probe_types(context, source, alone, TypeDetail::size) && question.parameter->passing != Passing::value)
+      probe_types(context, source, alone, TypeDetail::existence);
   }
 }
 
