@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ["base", "device", "runtime", "array", "algorithm", "gemm", "tile", "mpi"]
+LAYERS = ["base", "device", "runtime", "core", "codegen", "kernels", "graph", "array", "algorithm", "gemm", "tensor", "tile", "mpi"]
 
 # Each of these costs every user's build a second or more, or brings macros that break their code.
 HEAVY_HEADERS = {"regex", "iostream", "filesystem", "random", "windows.h"}
@@ -27,7 +27,7 @@ def problems_in(header: Path, root: Path) -> Iterator[str]:
     if len(parts) > 1:
         allowed = LAYERS[: LAYERS.index(parts[0]) + 1]
     elif header.name == "cleat.hpp":
-        allowed = LAYERS[: LAYERS.index("tile")]
+        allowed = LAYERS[: LAYERS.index("tensor")]
     else:
         allowed = [*LAYERS, "cleat.hpp"]
 

@@ -1,5 +1,5 @@
 // `cleat cache`
-#include <cleat/runtime/disk_cache.hpp>
+#include <cleat/runtime/compiler/disk_cache.hpp>
 
 #include "commands.hpp"
 

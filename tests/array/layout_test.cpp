@@ -1,9 +1,9 @@
 // Shapes, views and plans, with no device.
 #include <doctest/doctest.h>
 
-#include <cleat/array/layout.hpp>
-#include <cleat/array/reduction_plan.hpp>
-#include <cleat/array/traversal.hpp>
+#include <cleat/codegen/reduce/reduction_plan.hpp>
+#include <cleat/codegen/traversal.hpp>
+#include <cleat/core/layout.hpp>
 #include <cstdint>
 #include <vector>
 

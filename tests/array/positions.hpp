@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cleat/array/layout.hpp>
+#include <cleat/core/layout.hpp>
 #include <cstdint>
 #include <vector>
 

@@ -10,8 +10,6 @@
 
 namespace cleat::detail {
 
-inline DType unsigned_type(size_t bytes) { return {Kind::unsigned_integer, 1, static_cast<std::uint32_t>(bytes)}; }
-
 /// The narrower of `uint` and `ulong` that can count to `most`.
 inline DType counter_type(size_t most) { return unsigned_type(most <= UINT32_MAX ? 4 : 8); }
 

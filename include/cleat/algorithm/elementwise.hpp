@@ -4,7 +4,7 @@
 #include <cleat/algorithm/template/call.hpp>
 #include <cleat/algorithm/template/source.hpp>
 #include <cleat/algorithm/template/users.hpp>
-#include <cleat/algorithm/tiling.hpp>
+#include <cleat/kernels/tiling.hpp>
 
 #include <algorithm>
 #include <string>

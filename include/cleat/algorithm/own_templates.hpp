@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cleat/algorithm/elementwise.hpp>
-#include <cleat/algorithm/fold.hpp>
+#include <cleat/algorithm/template/fold.hpp>
 #include <cleat/runtime/slots.hpp>
 
 #include <memory>

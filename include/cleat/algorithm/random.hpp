@@ -3,7 +3,7 @@
 
 #include <cleat/algorithm/element.hpp>
 #include <cleat/array/array.hpp>
-#include <cleat/runtime/launch.hpp>
+#include <cleat/runtime/launch/launch.hpp>
 
 #include <atomic>
 #include <cmath>

@@ -1,7 +1,7 @@
 // A reduction made of a map expression and an operator.
 #pragma once
 
-#include <cleat/algorithm/fold.hpp>
+#include <cleat/algorithm/template/fold.hpp>
 
 #include <string_view>
 

@@ -1,7 +1,7 @@
 // A prefix scan made of an input expression, an operator and an output statement.
 #pragma once
 
-#include <cleat/algorithm/fold.hpp>
+#include <cleat/algorithm/template/fold.hpp>
 
 #include <string>
 #include <string_view>

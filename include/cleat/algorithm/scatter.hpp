@@ -4,7 +4,7 @@
 #include <cleat/algorithm/cumsum.hpp>
 #include <cleat/algorithm/indices.hpp>
 #include <cleat/algorithm/own_templates.hpp>
-#include <cleat/algorithm/radix_sort.hpp>
+#include <cleat/kernels/sort/radix_sort.hpp>
 
 #include <algorithm>
 #include <cstdint>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cleat/array/operand.hpp>
-#include <cleat/runtime/argument.hpp>
 #include <cleat/runtime/buffer.hpp>
+#include <cleat/runtime/launch/argument.hpp>
 
 #include <optional>
 #include <type_traits>

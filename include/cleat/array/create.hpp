@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cleat/array/array.hpp>
-#include <cleat/array/ramp.hpp>
+#include <cleat/kernels/ramp.hpp>
 
 #include <vector>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cleat/array/operators.hpp>
-#include <cleat/array/whole_math.hpp>
+#include <cleat/graph/forming/whole_math.hpp>
 
 namespace cleat {
 namespace detail {

@@ -1,7 +1,7 @@
 // What the library's templates accept, and how they reach the view or the node inside it.
 #pragma once
 
-#include <cleat/array/expression.hpp>
+#include <cleat/graph/forming/views.hpp>
 
 #include <type_traits>
 #include <utility>

@@ -1,8 +1,8 @@
 // Numbers as NumPy writes them: the fewest digits that identify each, padded so that their points line up.
 #pragma once
 
-#include <cleat/array/scalar.hpp>
-#include <cleat/runtime/argument.hpp>
+#include <cleat/base/scalar.hpp>
+#include <cleat/runtime/launch/argument.hpp>
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cleat/array/operators.hpp>
-#include <cleat/array/reduction.hpp>
+#include <cleat/codegen/reduce/reduction.hpp>
 
 #include <algorithm>
 #include <cstdint>

@@ -50,12 +50,6 @@ CLEAT_COLD inline std::string with_builtin_headers(const std::string& source) {
   return copied == 0 ? source : out.append(text, copied);
 }
 
-/// The name under which kernels compute with the type: `cfloat_t`, `cdouble_t`, `df64`, or else its `cl_name`.
-inline std::string cl_value_name(DType type) {
-  if (type.kind == Kind::complex) return type.size == 8 ? "cfloat_t" : "cdouble_t";
-  return type.kind == Kind::extended ? "df64" : cl_name(type);
-}
-
 /// The header that defines `cl_value_name(type)`, or null if none is needed.
 inline const char* header_of(DType type) {
   return type.kind == Kind::complex ? complex_header : type.kind == Kind::extended ? df64_header : nullptr;

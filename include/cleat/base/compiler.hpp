@@ -32,6 +32,20 @@
 #define CLEAT_INLINE
 #endif
 
+// The interface reaches cleat's untemplated core through functions that are declared CLEAT_API. Their definitions, and
+// the includes that only those need, stand under `#if CLEAT_DEFINES_API`. With CLEAT_COMPILED, a program sees the
+// declarations alone, and links the library that is built once with CLEAT_BUILDS_CORE.
+#ifdef CLEAT_COMPILED
+#define CLEAT_API
+#else
+#define CLEAT_API inline
+#endif
+#if !defined(CLEAT_COMPILED) || defined(CLEAT_BUILDS_CORE)
+#define CLEAT_DEFINES_API 1
+#else
+#define CLEAT_DEFINES_API 0
+#endif
+
 // OpenCL 2.0 headers deprecate calls that are the only ones a 1.2 driver has.
 #if defined(__GNUC__)
 #define CLEAT_BEGIN_DEPRECATED \

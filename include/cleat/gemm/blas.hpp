@@ -1,7 +1,7 @@
 // GEMM on buffers, with the arguments and the meaning of the BLAS.
 #pragma once
 
-#include <cleat/gemm/views.hpp>
+#include <cleat/kernels/gemm/views.hpp>
 #include <cleat/runtime/buffer.hpp>
 
 #include <algorithm>

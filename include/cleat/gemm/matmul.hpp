@@ -3,7 +3,7 @@
 
 #include <cleat/array/array.hpp>
 #include <cleat/array/operators.hpp>
-#include <cleat/gemm/views.hpp>
+#include <cleat/kernels/gemm/views.hpp>
 
 #include <type_traits>
 

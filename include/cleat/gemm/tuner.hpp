@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cleat/base/system.hpp>
-#include <cleat/gemm/catalogue.hpp>
-#include <cleat/gemm/tile_search.hpp>
-#include <cleat/gemm/tuning_file.hpp>
+#include <cleat/kernels/gemm/catalogue.hpp>
+#include <cleat/kernels/gemm/tuning/tile_search.hpp>
+#include <cleat/kernels/gemm/tuning/tuning_file.hpp>
 
 #include <cstdio>
 #include <string>

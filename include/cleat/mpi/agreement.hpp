@@ -8,9 +8,9 @@
 #ifndef MPICH_SKIP_MPICXX
 #define MPICH_SKIP_MPICXX 1
 #endif
-#include <cleat/array/view.hpp>
 #include <cleat/base/error.hpp>
 #include <cleat/base/hash.hpp>
+#include <cleat/core/view.hpp>
 
 #include <mpi.h>
 

@@ -3,7 +3,7 @@
 
 #include <cleat/array/array.hpp>
 #include <cleat/mpi/agreement.hpp>
-#include <cleat/runtime/pinned_memory.hpp>
+#include <cleat/runtime/memory/pinned_memory.hpp>
 
 #include <algorithm>
 #include <memory>

@@ -3,8 +3,8 @@
 
 #include <cleat/runtime/grid.hpp>
 #include <cleat/runtime/mapping.hpp>
-#include <cleat/runtime/storage.hpp>
-#include <cleat/runtime/transfer.hpp>
+#include <cleat/runtime/memory/storage.hpp>
+#include <cleat/runtime/memory/transfer.hpp>
 
 #include <type_traits>
 #include <utility>

@@ -5,9 +5,9 @@
 #include <cleat/device/device.hpp>
 #include <cleat/device/fp64.hpp>
 #include <cleat/device/settings.hpp>
-#include <cleat/runtime/pool.hpp>
+#include <cleat/runtime/memory/pool.hpp>
 #include <cleat/runtime/slots.hpp>
-#include <cleat/runtime/trace_file.hpp>
+#include <cleat/runtime/trace/trace_file.hpp>
 
 #include <algorithm>
 #include <atomic>

@@ -1,8 +1,8 @@
 // A buffer's memory, lent to the host.
 #pragma once
 
+#include <cleat/runtime/memory/storage.hpp>
 #include <cleat/runtime/queue.hpp>
-#include <cleat/runtime/storage.hpp>
 
 #include <utility>
 

@@ -1,8 +1,8 @@
 // A user's own OpenCL C.
 #pragma once
 
-#include <cleat/runtime/binding.hpp>
-#include <cleat/runtime/build.hpp>
+#include <cleat/runtime/compiler/build.hpp>
+#include <cleat/runtime/launch/binding.hpp>
 #include <cleat/runtime/source/kernel_signature.hpp>
 
 #include <memory>

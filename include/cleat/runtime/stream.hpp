@@ -4,8 +4,8 @@
 #include <cleat/base/handle.hpp>
 #include <cleat/base/listed.hpp>
 #include <cleat/device/device.hpp>
-#include <cleat/runtime/index_report.hpp>
-#include <cleat/runtime/timeline.hpp>
+#include <cleat/runtime/launch/index_report.hpp>
+#include <cleat/runtime/trace/timeline.hpp>
 
 #include <atomic>
 #include <memory>

@@ -1,9 +1,9 @@
 // NumPy's einsum, compiled as a Tile function.
 #pragma once
 
-#include <cleat/tile/einsum_program.hpp>
 #include <cleat/tile/executable.hpp>
-#include <cleat/tile/parser.hpp>
+#include <cleat/tile/language/parser.hpp>
+#include <cleat/tile/subscripts/contractions.hpp>
 
 #include <algorithm>
 #include <memory>

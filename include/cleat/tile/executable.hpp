@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cleat/array/layer.hpp>
-#include <cleat/gemm/gemm.hpp>
-#include <cleat/runtime/launch.hpp>
-#include <cleat/tile/analysis.hpp>
+#include <cleat/kernels/gemm/gemm.hpp>
+#include <cleat/runtime/launch/launch.hpp>
+#include <cleat/tile/language/analysis.hpp>
 #include <cleat/tile/plan.hpp>
 
 #include <string>

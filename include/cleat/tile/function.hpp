@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cleat/tile/executable.hpp>
-#include <cleat/tile/parser.hpp>
+#include <cleat/tile/language/parser.hpp>
 
 #include <memory>
 #include <string>

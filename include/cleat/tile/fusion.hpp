@@ -1,7 +1,7 @@
 // Groups a graph's nodes into kernels, and drops those that no output needs.
 #pragma once
 
-#include <cleat/tile/target.hpp>
+#include <cleat/codegen/nest/target.hpp>
 
 #include <algorithm>
 #include <optional>

@@ -1,8 +1,8 @@
 // A Tile function for given input shapes: tensors and the operations that make them, with no names left.
 #pragma once
 
-#include <cleat/tile/nest.hpp>
-#include <cleat/tile/syntax.hpp>
+#include <cleat/codegen/nest/nest.hpp>
+#include <cleat/tile/language/syntax.hpp>
 
 #include <cstddef>
 #include <limits>

@@ -1,9 +1,9 @@
 // Lowers a graph to a list of launches. No device is involved.
 #pragma once
 
-#include <cleat/tile/gemm_call.hpp>
-#include <cleat/tile/kernel_writer.hpp>
-#include <cleat/tile/rewrite.hpp>
+#include <cleat/codegen/nest/kernel_writer.hpp>
+#include <cleat/graph/contraction/gemm_call.hpp>
+#include <cleat/graph/contraction/rewrite.hpp>
 
 #include <optional>
 #include <utility>

@@ -1,10 +1,10 @@
 // What the fuzzer and its seeded twin in the tests do with one input.
 #pragma once
 
-#include <cleat/tile/analysis.hpp>
-#include <cleat/tile/einsum_program.hpp>
-#include <cleat/tile/parser.hpp>
+#include <cleat/tile/language/analysis.hpp>
+#include <cleat/tile/language/parser.hpp>
 #include <cleat/tile/plan.hpp>
+#include <cleat/tile/subscripts/contractions.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

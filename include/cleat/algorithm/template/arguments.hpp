@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cleat/array/array.hpp>
-#include <cleat/runtime/argument.hpp>
+#include <cleat/runtime/launch/argument.hpp>
 
 #include <cstdint>
 #include <initializer_list>

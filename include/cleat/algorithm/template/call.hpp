@@ -4,7 +4,7 @@
 #include <cleat/algorithm/template/arguments.hpp>
 #include <cleat/algorithm/template/merge.hpp>
 #include <cleat/algorithm/template/variant.hpp>
-#include <cleat/runtime/binding.hpp>
+#include <cleat/runtime/launch/binding.hpp>
 
 #include <initializer_list>
 #include <mutex>

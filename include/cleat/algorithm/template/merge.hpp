@@ -1,8 +1,8 @@
 // Brings back what a kernel changed in its own copy of an array, where it has also written to the array itself.
 #pragma once
 
-#include <cleat/array/copy.hpp>
-#include <cleat/runtime/index_report.hpp>
+#include <cleat/codegen/copy.hpp>
+#include <cleat/runtime/launch/index_report.hpp>
 
 namespace cleat::detail {
 

@@ -3,7 +3,7 @@
 
 #include <cleat/algorithm/template/snippet.hpp>
 #include <cleat/base/builtin_headers.hpp>
-#include <cleat/runtime/index_report.hpp>
+#include <cleat/runtime/launch/index_report.hpp>
 #include <cleat/runtime/source/declaration.hpp>
 #include <cleat/runtime/source/type_probe.hpp>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cleat/base/tokenizer.hpp>
-#include <cleat/runtime/parameter.hpp>
+#include <cleat/runtime/launch/parameter.hpp>
 
 #include <string>
 #include <string_view>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cleat/algorithm/template/variant.hpp>
-#include <cleat/algorithm/tiling.hpp>
-#include <cleat/runtime/index_report.hpp>
+#include <cleat/kernels/tiling.hpp>
+#include <cleat/runtime/launch/index_report.hpp>
 
 #include <initializer_list>
 #include <string>

@@ -3,7 +3,7 @@
 
 #include <cleat/base/error.hpp>
 #include <cleat/base/tokenizer.hpp>
-#include <cleat/runtime/parameter.hpp>
+#include <cleat/runtime/launch/parameter.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <cleat/base/tokenizer.hpp>
-#include <cleat/runtime/launch.hpp>
+#include <cleat/runtime/launch/launch.hpp>
+#include <cleat/runtime/memory/transfer.hpp>
 #include <cleat/runtime/source/include_scan.hpp>
-#include <cleat/runtime/transfer.hpp>
 #include <optional>
 #include <string>
 #include <string_view>

@@ -1,7 +1,7 @@
 // Drivers report a typedef or a struct by its own name. A probe asks the compiler what the name stands for.
 #pragma once
 
-#include <cleat/runtime/parameter.hpp>
+#include <cleat/runtime/launch/parameter.hpp>
 #include <cleat/runtime/source/probe.hpp>
 #include <optional>
 #include <string>

@@ -1,0 +1,95 @@
+// Copying and filling views of any element type, on a device and to and from the host.
+#pragma once
+
+#include <cleat/codegen/map.hpp>
+#include <cleat/runtime/launch/argument.hpp>
+#include <cleat/runtime/memory/transfer.hpp>
+
+#include <algorithm>
+#include <string>
+
+namespace cleat::detail {
+
+/// The same bytes as unsigned integers, along one more axis if an element is several of them.
+inline View as_words(View view) {
+  const std::uint32_t size = view.dtype.size, word = std::min(size & (0 - size), 8U), count = size / word;
+  view.dtype = {Kind::unsigned_integer, 1, word};
+  if (count == 1) return view;
+  view.offset *= count;
+  for (size_t axis = 0; axis < view.rank(); ++axis) view.strides[axis] *= count;
+  view.add_axis(count, 1);
+  return view;
+}
+
+/// Copies bit for bit between views of one type that do not overlap. `from` must broadcast to the shape of `to`.
+CLEAT_NOINLINE inline void copy_elements(const View& to, const View& from, Event* done = nullptr) {
+  if (to.size() == from.size() && to.is_contiguous() && from.is_contiguous())
+    return copy_bytes(to.queue, to.storage, to.byte_offset(), from.storage, from.byte_offset(), to.bytes(), done);
+  const NodePtr words = load_node(as_words(from));
+  Formula formula;
+  formula.add(words);
+  run_elementwise(as_words(to), formula, done);
+}
+
+/// A new contiguous array with the same elements.
+CLEAT_NOINLINE inline View copy_of(const View& view, Event* done = nullptr) {
+  View result = allocate_view(view.queue, view.dtype, view.shape);
+  copy_elements(result, view, done);
+  return result;
+}
+
+/// The view itself if it is contiguous, or else a copy.
+inline View contiguous(const View& view) { return view.is_contiguous() ? view : copy_of(view); }
+
+/// Blocks until the elements are in `host`, in row-major order.
+CLEAT_NOINLINE inline void read_view(const View& view, void* host) {
+  const View packed = contiguous(view);
+  download(packed.queue, packed.storage, packed.byte_offset(), host, packed.bytes());
+}
+
+/// Sets the elements from `host`, in row-major order.
+CLEAT_NOINLINE inline void write_view(const View& view, const void* host, Event* done = nullptr) {
+  if (view.is_contiguous()) return upload(view.queue, view.storage, view.byte_offset(), host, view.bytes(), done);
+  const View packed = allocate_view(view.queue, view.dtype, view.shape);
+  upload(view.queue, packed.storage, 0, host, packed.bytes(), done);
+  copy_elements(view, packed, done);
+}
+
+/// Sets every element to the bytes at `element`.
+CLEAT_NOINLINE inline void fill_elements(const View& view, const void* element, Event* done = nullptr) {
+  const size_t size = view.dtype.size;
+  // A CPU driver's own fill uses one core.
+  if (view.bytes() >= streaming_bytes && traits(view.queue.device()).style == Style::cpu && size <= 8 &&
+      size == floor_power_of_two(size)) {
+    const View words = as_words(view);
+    const NodePtr word = scalar_node({words.dtype, read_number(words.dtype, element).bits});
+    Formula formula;
+    formula.add(word);
+    return run_elementwise(words, formula, done);
+  }
+  if (view.is_contiguous())
+    return fill_bytes(view.queue, view.storage, view.byte_offset() / size, view.size(), element, size, done);
+  const View one = allocate_view(view.queue, view.dtype, {});
+  fill_elements(one, element, done);
+  copy_elements(view, one, done);
+}
+
+/// A copy on another queue. Between contexts it passes through the host, a part at a time.
+CLEAT_NOINLINE inline View copy_to(const View& view, const Queue& queue) {
+  View result = allocate_view(queue, view.dtype, view.shape);
+  if (queue.context() == view.context()) {
+    copy_elements(result, view);
+    return result;
+  }
+  const View packed = contiguous(view);
+  const size_t bytes = packed.bytes();
+  std::string part(std::min(bytes, size_t{64} << 20), '\0');
+  for (size_t at = 0; at < bytes; at += part.size()) {
+    const size_t count = std::min(part.size(), bytes - at);
+    download(packed.queue, packed.storage, packed.byte_offset() + at, part.data(), count);
+    upload(queue, result.storage, at, part.data(), count);
+  }
+  return result;
+}
+
+}  // namespace cleat::detail

@@ -1,0 +1,142 @@
+// The tiles that one device of one context uses: defaults or tuned, less the vendor's kernels that failed there.
+#pragma once
+
+#include <cleat/kernels/gemm/choose.hpp>
+#include <cleat/kernels/gemm/sample.hpp>
+#include <cleat/kernels/gemm/tuning/tuning_file.hpp>
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+namespace cleat::detail {
+
+/// All that the choice of a plan depends on, besides the tiles.
+using PlanKey = std::array<std::int64_t, 5 + batch_axes + 2 * (3 + batch_axes)>;
+
+inline PlanKey plan_key(const GemmProblem& p) {
+  PlanKey key{};
+  std::int64_t* next = key.data();
+  for (const size_t size : {p.m, p.n, p.k, p.largest_group, static_cast<size_t>(p.options.kernel)})
+    *next++ = static_cast<std::int64_t>(size);
+  for (const size_t extent : p.batch) *next++ = static_cast<std::int64_t>(extent);
+  for (const GemmMatrix* input : {&p.a, &p.b}) {
+    for (const std::int64_t figure : {input->offset % 8, input->row_stride, input->col_stride}) *next++ = figure;
+    for (const std::int64_t stride : input->batch_strides) *next++ = stride;
+  }
+  return key;
+}
+
+class GemmCatalogue {
+ public:
+  /// Takes the defaults, amended by `tuning`.
+  CLEAT_COLD void reset(const GemmTuning& tuning, const Device& device) {
+    for (size_t index = 0; index < gemm_math_count; ++index) {
+      const auto math = static_cast<GemmMath>(index);
+      set_tiles(math, tuned_tiles(tuning, math, info(device), traits(device)));
+    }
+  }
+
+  void set_tiles(GemmMath math, std::vector<GemmTile> tiles) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    entry(math) = {std::move(tiles), {}, 0};
+  }
+
+  /// The first plan of each vendor family blocks while that family is checked.
+  CLEAT_NOINLINE std::optional<GemmPlan> plan(const Queue& queue, const GemmProblem& p) {
+    const Device& device = queue.device();
+    const GemmMath math = math_of(p, info(device));
+    const std::lock_guard<std::mutex> lock(mutex_);
+    Entry& own = entry(math);
+    const PlanKey key = plan_key(p);
+    for (const Recent& recent : own.recent)
+      if (recent.key[0] == key[0] && recent.key == key) return recent.plan;
+
+    std::optional<GemmPlan> chosen;
+    do {
+      chosen = choose_plan(p, own.tiles, info(device), traits(device));
+      if (!chosen) return chosen;
+    } while (is_vendor_family(chosen->tile.family) && (own.checked & bit_of(chosen->tile.family)) == 0 &&
+             !check(queue, math, chosen->tile));
+    if (own.recent.size() == most_recent) own.recent.clear();
+    own.recent.push_back({key, *chosen});
+    return chosen;
+  }
+
+  /// Stops using a vendor's tile that failed with `error`. False if the tile is not to blame.
+  CLEAT_COLD bool give_way(const Device& device, GemmMath math, const GemmTile& tile, const Error& error) {
+    const bool may_be_too_large = error.code() == CL_OUT_OF_RESOURCES && exceeds_local_memory(tile, math, info(device));
+    if (!is_vendor_family(tile.family) || !(may_be_too_large || dynamic_cast<const BuildError*>(&error) != nullptr))
+      return false;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    shrink_or_drop(device, math, tile, error);
+    return true;
+  }
+
+ private:
+  // Choosing takes as long as a small product does, so plans are remembered.
+  static constexpr size_t most_recent = 64;
+  struct Recent {
+    PlanKey key;
+    GemmPlan plan;
+  };
+  struct Entry {
+    std::vector<GemmTile> tiles;
+    std::vector<Recent> recent;
+    unsigned checked = 0;  // a bit for each family
+  };
+
+  static unsigned bit_of(GemmKernel family) { return 1U << static_cast<unsigned>(family); }
+  Entry& entry(GemmMath math) { return entries_[static_cast<size_t>(math)]; }
+
+  CLEAT_COLD bool check(const Queue& queue, GemmMath math, const GemmTile& tile) {
+    try {
+      // On a queue of its own, so as not to wait for the caller's work.
+      if (gives_right_result(Queue(queue.context(), queue.device()), math, tile)) {
+        entry(math).checked |= bit_of(tile.family);
+        return true;
+      }
+      drop(queue.device(), math, tile.family, "it gave a wrong result");
+    } catch (const OutOfMemory&) {
+      throw;
+    } catch (const Error& error) {
+      shrink_or_drop(queue.device(), math, tile, error);
+    }
+    return false;
+  }
+
+  CLEAT_COLD void shrink_or_drop(const Device& device, GemmMath math, const GemmTile& failed, const Error& error) {
+    log_line(LogLevel::info, {error.what()});
+    Entry& own = entry(math);
+    if (exceeds_local_memory(failed, math, info(device))) {
+      own = {without_tiles_as_large(own.tiles, failed, math, info(device)), {}, own.checked & ~bit_of(failed.family)};
+      for (const GemmTile& tile : own.tiles)
+        if (tile.family == failed.family) return;
+    }
+    drop(device, math, failed.family, "it does not build or run");
+  }
+
+  void drop(const Device& device, GemmMath math, GemmKernel family, std::string_view reason) {
+    entry(math).recent.clear();
+    std::vector<GemmTile>& tiles = entry(math).tiles;
+    for (size_t i = tiles.size(); i-- > 0;)
+      if (tiles[i].family == family) tiles.erase(tiles.begin() + static_cast<std::ptrdiff_t>(i));
+    warn_once({"not using the ", to_string(family), " GEMM kernel for ", info(math).name, " on '", device.name(),
+               "': ", reason, ". A slower kernel takes over; CLEAT_LOG=info gives details."});
+  }
+
+  std::mutex mutex_;
+  Entry entries_[gemm_math_count];
+};
+
+inline GemmCatalogue& gemm_catalogue(const Queue& queue) {
+  return device_slots(queue).get<GemmCatalogue>("gemm catalogue", [&] {
+    auto catalogue = std::make_shared<GemmCatalogue>();
+    catalogue->reset(read_tuning(tuning_path(info(queue.device()))).tuning, queue.device());
+    return catalogue;
+  });
+}
+
+}  // namespace cleat::detail

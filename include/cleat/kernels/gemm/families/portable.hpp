@@ -1,0 +1,155 @@
+// The portable family: tiles of A and B pass through local memory, in plain OpenCL C 1.2 for any GPU.
+#pragma once
+
+#include <cleat/kernels/gemm/step.hpp>
+
+namespace cleat::detail {
+
+/// A work-item computes PM by PN results, in runs of RUN that are spread over the tile so that neighbours read
+/// neighbouring runs. The main loop tests no bound: at an edge of C the last row or column is read again, and the one
+/// slice of k that may be short is taken first.
+inline constexpr char gemm_portable_source[] = R"(
+typedef union {
+  ValueRun whole;
+  Value parts[RUN];
+} Run;
+
+#define ITEMS_M (BM / PM)
+#define ITEMS_N (BN / PN)
+#define LOADS(width) (width * BK / RUN / ITEMS)
+// An operand that lies along k is transposed on its way in. The padding spreads those stores over the banks.
+#define PITCH(width, along_k) (width / RUN + along_k)
+
+typedef struct {
+  ValueRun a[BK * PITCH(BM, A_ALONG_K)];
+  ValueRun b[BK * PITCH(BN, B_ALONG_K)];
+} Slice;
+
+// Where in a slice a work-item's first run lies, and how much deeper each of its others is.
+#define OWN_SIDE(width, along_k) (along_k ? id / (ITEMS / width) : id % (width / RUN) * RUN)
+#define OWN_DEPTH(width, along_k) (along_k ? id % (ITEMS / width) * RUN : id / (width / RUN))
+#define APART(width) (ITEMS * RUN / width)
+
+// `spare` counts the rows or columns after the work-item's first, and `depth` what is left of k from its first on.
+INLINE void fetch(Run* runs, __global const T* from, const Matrix* matrix, uint width, bool along_k, bool wide,
+                  uint spare, bool is_short, int depth) {
+  UNROLL for (int i = 0; i < LOADS(width); ++i) {
+    const int d = i * APART(width);
+    if (wide && !is_short) {
+      __global const T* const run = from + (along_k ? d : d * matrix->col);
+#if IS_HALF
+      runs[i].whole = JOIN(vloada_half, RUN)(0, run);
+#else
+      runs[i].whole = *(__global const ValueRun*)run;
+#endif
+      continue;
+    }
+    UNROLL for (int j = 0; j < RUN; ++j) {
+      const int deep = along_k ? d + j : d, side = along_k ? 0 : wide ? j : (int)min((uint)j, spare);
+      runs[i].parts[j] = !is_short || deep < depth ? load(from + deep * matrix->col + side * matrix->row) : (Value)(0);
+    }
+  }
+}
+
+INLINE void publish(__local ValueRun* to, Run* runs, uint width, bool along_k, long conjugate) {
+  const uint id = get_local_id(0), side = OWN_SIDE(width, along_k), pitch = PITCH(width, along_k);
+  to += OWN_DEPTH(width, along_k) * pitch;
+  UNROLL for (uint i = 0; i < LOADS(width); ++i) {
+    UNROLL for (uint j = 0; j < RUN; ++j) {
+      runs[i].parts[j] = conjugate_if(conjugate, runs[i].parts[j]);
+      if (along_k) ((__local Value*)(to + (i * APART(width) + j) * pitch))[side] = runs[i].parts[j];
+    }
+    if (!along_k) to[i * APART(width) * pitch + side / RUN] = runs[i].whole;
+  }
+}
+
+INLINE void multiply(Sum sums[PM][PN], __local const Slice* slice, uint y, uint x) {
+  UNROLL_DEPTH for (uint d = 0; d < BK; ++d) {
+    Run a[PM / RUN], b[PN / RUN];
+    UNROLL for (uint i = 0; i < PM / RUN; ++i) a[i].whole = slice->a[d * PITCH(BM, A_ALONG_K) + y + i * ITEMS_M];
+    UNROLL for (uint j = 0; j < PN / RUN; ++j) b[j].whole = slice->b[d * PITCH(BN, B_ALONG_K) + x + j * ITEMS_N];
+    UNROLL for (uint i = 0; i < PM; ++i)
+      UNROLL for (uint j = 0; j < PN; ++j)
+        sums[i][j] = multiply_add(a[i / RUN].parts[i % RUN], b[j / RUN].parts[j % RUN], sums[i][j]);
+  }
+  UNROLL for (uint i = 0; i < PM; ++i)
+    UNROLL for (uint j = 0; j < PN; ++j) sums[i][j] = tidy(sums[i][j]);
+}
+
+__kernel GROUP_SIZE void gemm_portable(PARAMETERS(T)) {
+  __local Slice slices[2];
+  const uint id = get_local_id(0);
+  const Place place = place_of(&p, get_group_id(0));
+
+  const ulong row = min(place.row + OWN_SIDE(BM, A_ALONG_K), p.m - (A_WIDE && !A_ALONG_K ? RUN : 1));
+  const ulong col = min(place.col + OWN_SIDE(BN, B_ALONG_K), p.n - (B_WIDE && !B_ALONG_K ? RUN : 1));
+  const uint a_spare = min(p.m - 1 - row, (ulong)RUN), b_spare = min(p.n - 1 - col, (ulong)RUN);
+  const int a_depth = OWN_DEPTH(BM, A_ALONG_K), b_depth = OWN_DEPTH(BN, B_ALONG_K);
+  a += start_of(&p, &p.a, place.batch, row, place.first + a_depth);
+  b += start_of(&p, &p.b, place.batch, col, place.first + b_depth);
+  const long a_step = A_WIDE && A_ALONG_K ? BK : BK * p.a.col, b_step = B_WIDE && B_ALONG_K ? BK : BK * p.b.col;
+
+  // Each 32 work-items form a 4 x 8 patch, which reads less local memory than a strip would.
+  const uint y = id / 32 / (ITEMS_N / 8) * 4 + id % 32 / 8, x = id / 32 % (ITEMS_N / 8) * 8 + id % 8;
+  Sum sums[PM][PN];
+  UNROLL for (uint i = 0; i < PM; ++i)
+    UNROLL for (uint j = 0; j < PN; ++j) sums[i][j] = 0;
+
+  int left = (place.depth - 1) / BK;
+  const int last = place.depth - left * BK;
+  Run next_a[LOADS(BM)], next_b[LOADS(BN)];
+  fetch(next_a, a + left * a_step, &p.a, BM, A_ALONG_K, A_WIDE, a_spare, true, last - a_depth);
+  fetch(next_b, b + left * b_step, &p.b, BN, B_ALONG_K, B_WIDE, b_spare, true, last - b_depth);
+
+  // With two slices one barrier a round is enough: nobody can still be reading the one being written.
+  for (; left >= 0; --left, a += a_step, b += b_step) {
+    __local Slice* const slice = &slices[left & 1];
+    publish(slice->a, next_a, BM, A_ALONG_K, p.a.conjugate);
+    publish(slice->b, next_b, BN, B_ALONG_K, p.b.conjugate);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (left > 0) {
+      fetch(next_a, a, &p.a, BM, A_ALONG_K, A_WIDE, a_spare, false, 0);
+      fetch(next_b, b, &p.b, BN, B_ALONG_K, B_WIDE, b_spare, false, 0);
+    }
+    multiply(sums, slice, y, x);
+  }
+
+  const Output out = OUTPUT_AT(place);
+  UNROLL for (uint i = 0; i < PM; ++i)
+    UNROLL for (uint j = 0; j < PN / RUN; ++j)
+      finish_run(&out, (y + i / RUN * ITEMS_M) * RUN + i % RUN, (x + j * ITEMS_N) * RUN, &sums[i][j * RUN]);
+}
+)";
+
+inline size_t portable_items(const GemmTile& tile) { return size_t{tile.m / tile.part_m} * (tile.n / tile.part_n); }
+
+/// Whether the kernel can be built with this tile, whose sizes are powers of two, and fits the device.
+inline bool portable_fits(const GemmTile& tile, DType type, const DeviceInfo& device, const Traits& traits) {
+  const size_t run = chunk_of(computed_type(type)), items = portable_items(tile);
+  const size_t local_bytes = size_t{2} * tile.k * ((tile.m + tile.n) / run + 2) * 16;
+  return tile.part_m >= run && tile.part_n >= run && tile.m >= 4 * tile.part_m && tile.n >= 8 * tile.part_n &&
+         items >= std::max(tile.m, tile.n) && size_t{std::min(tile.m, tile.n)} * tile.k >= items * run &&
+         items <= traits.group_size && local_bytes <= device.local_memory;
+}
+
+inline GemmStep portable_step(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device,
+                              const Traits& traits) {
+  GemmStep step = tiled_step("gemm_portable", p, plan, portable_items(plan.tile));
+  step.run = chunk_of(step.sum);
+  // Unrolled in full, a slice takes CPU compilers seconds, and one of df64 overflows a GPU's instruction cache.
+  const bool unrolls = !traits.software && traits.style == Style::gpu && p.type.kind != Kind::extended;
+  step.sources[0] = unrolls ? "#define UNROLL_DEPTH UNROLL\n" : "#define UNROLL_DEPTH _Pragma(\"unroll 1\")\n";
+  step.sources[1] = device.nvidia_capability != 0
+                        ? "#define GROUP_SIZE\n"
+                        : "#define GROUP_SIZE __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n";
+  step.sources[2] = gemm_portable_source;
+  // A run across the edge of C could end outside the buffer.
+  OperandForm a = form_of_a(p, step.run), b = form_of_b(p, step.run);
+  a.wide = a.wide && (a.along_k || p.m % step.run == 0);
+  b.wide = b.wide && (b.along_k || p.n % step.run == 0);
+  add_forms(step, a, b);
+  limit_registers(step, plan.tile, device);
+  return step;
+}
+
+}  // namespace cleat::detail

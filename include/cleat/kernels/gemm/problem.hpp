@@ -1,0 +1,77 @@
+// A matrix product as plain values: C = epilogue(alpha * A * B + beta * C), for each matrix of a batch.
+#pragma once
+
+#include <cleat/base/dtype.hpp>
+#include <cleat/kernels/gemm/options.hpp>
+#include <cleat/runtime/memory/storage.hpp>
+
+#include <complex>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace cleat::detail {
+
+/// A batch is a grid of matrices with this many axes, the innermost first. Unused axes have extent 1.
+inline constexpr size_t batch_axes = 4;
+
+/// Offset and strides count elements. A stride may be negative, or 0 in an input.
+struct GemmMatrix {
+  Storage storage;
+  std::int64_t offset = 0, row_stride = 0, col_stride = 0;
+  std::int64_t batch_strides[batch_axes] = {};
+  bool conjugate = false;
+};
+
+struct GemmInput {
+  Storage storage;
+  std::int64_t offset = 0;
+};
+
+/// OpenCL C that runs once for each element of C, after the whole sum, and may change `value` before it is stored.
+/// It sees `row`, `col` and `batch` as `ulong`, and `input0`, `input1`, ... as pointers to the product's element type,
+/// which `load(input0 + col)` reads. For `half`, `value` and what is loaded are `float`.
+struct GemmEpilogue {
+  std::string code;
+  std::string preamble;
+  std::vector<GemmInput> inputs;
+};
+
+/// The elements of C must be distinct, and none may be in A or B. All must lie inside their storage.
+struct GemmProblem {
+  DType type;
+  size_t m = 0, n = 0, k = 0;
+  size_t batch[batch_axes] = {1, 1, 1, 1};
+  GemmMatrix a, b, c;  // m by k, k by n, m by n
+  Region written;      // of C's storage
+  std::complex<double> alpha = 1, beta = 0;
+  const GemmEpilogue* epilogue = nullptr;
+  GemmOptions options;
+  size_t largest_group = SIZE_MAX;  // lowered when the device turns out to allow a tile's kernel no more
+
+  // What the epilogue needs to know once a product has been transposed or cut into parts.
+  bool is_transposed = false;
+  size_t first_row = 0, first_col = 0, first_batch = 0;
+
+  size_t batches() const { return batch[0] * batch[1] * batch[2] * batch[3]; }
+  size_t outputs() const { return batches() * m * n; }
+};
+
+inline GemmMatrix transposed(GemmMatrix matrix) {
+  std::swap(matrix.row_stride, matrix.col_stride);
+  return matrix;
+}
+
+/// Makes it C' = B' A', which writes the same memory.
+inline void transpose(GemmProblem& problem) {
+  std::swap(problem.m, problem.n);
+  std::swap(problem.first_row, problem.first_col);
+  std::swap(problem.a, problem.b);
+  for (GemmMatrix* matrix : {&problem.a, &problem.b, &problem.c}) std::swap(matrix->row_stride, matrix->col_stride);
+  problem.is_transposed = !problem.is_transposed;
+}
+
+inline bool is_half(DType type) { return type == dtype_of<half>(); }
+
+}  // namespace cleat::detail

@@ -1,0 +1,128 @@
+// The file that keeps the tuner's results for one device and driver. docs/gemm.md gives its format.
+#pragma once
+
+#include <cleat/base/files.hpp>
+#include <cleat/base/hash.hpp>
+#include <cleat/base/log.hpp>
+#include <cleat/kernels/gemm/tuning/tiles.hpp>
+
+#include <cmath>
+#include <cstdlib>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace cleat::detail {
+
+/// The measured tiles of each GemmMath. One that has not been tuned has none.
+struct GemmTuning {
+  std::vector<GemmTile> tiles[gemm_math_count];
+};
+
+inline constexpr char tuning_heading[] = "cleat gemm tuning ";
+inline constexpr unsigned tuning_version = 1;
+
+/// Empty if the user has no configuration folder.
+CLEAT_COLD inline std::string tuning_path(const DeviceInfo& device) {
+  const std::string folder = config_folder();
+  if (folder.empty()) return {};
+  const std::string driver = hash_of(cat({device.platform_name, "\n", device.driver_version})).substr(0, 8);
+  return cat({folder, "/tuning/", id_stem(device.name).substr(0, 100), "-", driver, ".gemm"});
+}
+
+CLEAT_COLD inline std::string describe(const GemmTile& tile) {
+  return cat({to_string(tile.family), " ", tile.m, " ", tile.n, " ", tile.k, " ", tile.part_m, " ", tile.part_n, " ",
+              tile.stages, " ", tile.resident});
+}
+
+CLEAT_COLD inline std::string tuning_text(const GemmTuning& tuning) {
+  std::string text = cat({tuning_heading, tuning_version, "\n"});
+  for (size_t math = 0; math < gemm_math_count; ++math)
+    for (const GemmTile& tile : tuning.tiles[math])
+      append(text, {gemm_maths[math].name, " ", describe(tile), " ", std::llround(std::ceil(1000 * tile.rate)), "\n"});
+  return cat({text, "end ", hash_of(text), "\n"});
+}
+
+CLEAT_COLD inline bool parse_tuned_tile(std::string_view line, GemmTuning& tuning) {
+  const std::vector<std::string> words = split(line, ' ');
+  if (words.size() != 10) return false;
+  const auto number = [&](size_t i) { return static_cast<unsigned>(std::strtoul(words[i].c_str(), nullptr, 10)); };
+  for (size_t math = 0; math < gemm_math_count; ++math) {
+    for (const GemmKernel family : {GemmKernel::cpu, GemmKernel::portable, GemmKernel::tensor, GemmKernel::warpgroup}) {
+      if (words[0] != gemm_maths[math].name || words[1] != to_string(family)) continue;
+      tuning.tiles[math].push_back(
+          {family, number(2), number(3), number(4), number(5), number(6), number(7), number(8), number(9) / 1000.0});
+      return true;
+    }
+  }
+  return false;
+}
+
+struct ParsedTuning {
+  GemmTuning tuning;
+  std::string complaint;  // if there is one, the tuning is empty
+  bool is_newer = false;
+};
+
+CLEAT_COLD inline ParsedTuning unusable_tuning(std::initializer_list<Piece> complaint, bool is_newer = false) {
+  ParsedTuning parsed;
+  parsed.complaint = cat(complaint);
+  parsed.is_newer = is_newer;
+  return parsed;
+}
+
+CLEAT_COLD inline ParsedTuning parse_tuning(std::string text) {
+  replace_all(text, "\r\n", "\n");
+  if (!starts_with(text, tuning_heading)) return unusable_tuning({"it is not a tuning file"});
+  const unsigned long version = std::strtoul(text.c_str() + std::size(tuning_heading) - 1, nullptr, 10);
+  if (version > tuning_version)
+    return unusable_tuning({"its format, version ", version, ", is newer than this cleat"}, true);
+  const std::string_view body = std::string_view(text).substr(0, text.rfind("\nend ") + 1);
+  if (trim(std::string_view(text).substr(body.size())) != cat({"end ", hash_of(body)}))
+    return unusable_tuning({"it is damaged"});
+  ParsedTuning parsed;
+  const std::vector<std::string> lines = split(trim(body), '\n');
+  for (size_t i = 1; i < lines.size(); ++i)
+    if (!parse_tuned_tile(lines[i], parsed.tuning)) return unusable_tuning({"line ", i + 1, " is not understood"});
+  return parsed;
+}
+
+/// A file that cannot be used is ignored with a warning.
+CLEAT_COLD inline ParsedTuning read_tuning(const std::string& path) {
+  if (path.empty()) return ParsedTuning();
+  const FileContents file = read_file(path, size_t{1} << 20);
+  if (file.is_missing()) return ParsedTuning();
+  ParsedTuning parsed = file.error != 0 ? unusable_tuning({error_text(file.error)}) : parse_tuning(file.bytes);
+  if (!parsed.complaint.empty())
+    warn_once({"ignoring ", path, ": ", parsed.complaint, parsed.is_newer ? "" : ". `cleat tune` writes a new one."});
+  return parsed;
+}
+
+inline bool same_shape(const GemmTile& a, const GemmTile& b) { return describe(a) == describe(b); }
+
+/// The measured tiles, and the default ones that the tuner had no time for. Those are assumed to fall as far short of
+/// their default rates as the worst that it did measure: in their own family, if it measured any of that.
+CLEAT_COLD inline std::vector<GemmTile> tuned_tiles(const GemmTuning& tuning, GemmMath math, const DeviceInfo& device,
+                                                    const Traits& traits) {
+  std::vector<GemmTile> tiles;
+  for (const GemmTile& tile : tuning.tiles[static_cast<size_t>(math)])
+    if (tile_fits(tile, math, device, traits)) tiles.push_back(tile);
+  const size_t measured = tiles.size();
+  std::vector<GemmTile> shares;  // each with its measured share of the default rate
+  for (GemmTile standard : default_tiles(math, device, traits)) {
+    size_t twin = 0;
+    while (twin < measured && !same_shape(tiles[twin], standard)) ++twin;
+    if (twin < measured) standard.rate = tiles[twin].rate / standard.rate;
+    (twin < measured ? shares : tiles).push_back(standard);
+  }
+  for (size_t i = measured; i < tiles.size() && !shares.empty(); ++i) {
+    const auto rank = [&](const GemmTile& share) { return std::pair(share.family != tiles[i].family, share.rate); };
+    const GemmTile* worst = shares.data();
+    for (const GemmTile& share : shares)
+      if (rank(share) < rank(*worst)) worst = &share;
+    tiles[i].rate *= worst->rate;
+  }
+  return tiles;
+}
+
+}  // namespace cleat::detail

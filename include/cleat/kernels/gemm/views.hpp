@@ -1,0 +1,153 @@
+// Products of views, with NumPy's rules for vectors and batches.
+#pragma once
+
+#include <cleat/codegen/copy.hpp>
+#include <cleat/core/view.hpp>
+#include <cleat/kernels/gemm/gemm.hpp>
+
+#include <complex>
+#include <type_traits>
+
+namespace cleat::detail {
+
+template <class T>
+inline constexpr bool is_gemm_type = dtype_of<T>().lanes == 1 &&
+                                     (dtype_of<T>().kind == Kind::real || dtype_of<T>().kind == Kind::complex ||
+                                      dtype_of<T>().kind == Kind::extended);
+
+/// The type of alpha and beta, to which any number converts.
+template <class T>
+using GemmFactor = std::conditional_t<dtype_of<T>().kind == Kind::complex, std::complex<double>, double>;
+
+/// What a product has besides its arrays.
+struct GemmTerms {
+  std::complex<double> alpha = 1, beta = 0;
+  GemmOptions options;
+  bool conjugate_a = false, conjugate_b = false;
+};
+
+inline Shape batch_shape(const Shape& shape) {
+  Shape batch;
+  for (size_t axis = 0; axis + 2 < shape.rank(); ++axis) batch.push_back(shape[axis]);
+  return batch;
+}
+
+/// The shape of `a` times `b`.
+CLEAT_NOINLINE inline Shape product_shape(const Shape& a, const Shape& b, const char* operation) {
+  const auto refuse_shapes = [&](std::initializer_list<Piece> reason) {
+    refuse({operation, " of ", to_string(a), " and ", to_string(b), ": ", cat(reason)});
+  };
+  if (a.empty() || b.empty()) refuse_shapes({"an operand has no axes. Use * to scale an array."});
+  const std::int64_t inner = b[b.rank() > 1 ? b.rank() - 2 : 0];
+  if (a.back() != inner) refuse_shapes({"inner sizes ", a.back(), " and ", inner, " differ"});
+  for (size_t back = 3; back <= std::min(a.rank(), b.rank()); ++back) {
+    const std::int64_t x = a[a.rank() - back], y = b[b.rank() - back];
+    if (x != y && x != 1 && y != 1) refuse_shapes({"batch sizes ", x, " and ", y, " do not broadcast"});
+  }
+  Shape shape = broadcast_shapes(batch_shape(a), batch_shape(b), operation);
+  if (a.rank() > 1) shape.push_back(a[a.rank() - 2]);
+  if (b.rank() > 1) shape.push_back(b.back());
+  return shape;
+}
+
+/// A view as a batch of matrices. A vector lacks its rows or its columns.
+struct Batched {
+  GemmMatrix matrix;
+  Layout batch;
+  size_t rows = 1, cols = 1;
+};
+
+inline Batched as_batched(const View& view, bool has_rows, bool has_cols) {
+  Batched result{{view.storage, view.offset}, {}};
+  size_t axis = view.rank();
+  if (has_cols) result.cols = static_cast<size_t>(view.shape[--axis]), result.matrix.col_stride = view.strides[axis];
+  if (has_rows) result.rows = static_cast<size_t>(view.shape[--axis]), result.matrix.row_stride = view.strides[axis];
+  for (size_t i = 0; i < axis; ++i) result.batch.add_axis(view.shape[i], view.strides[i]);
+  return result;
+}
+
+/// Merges the batch axes that run on in all three. False if more are left than a problem has.
+CLEAT_NOINLINE inline bool describe_product(GemmProblem& p, const View& a, const View& b, const View& c,
+                                            const GemmTerms& terms) {
+  const Batched parts[] = {as_batched(a, a.rank() > 1, true), as_batched(b, true, b.rank() > 1),
+                           as_batched(c, a.rank() > 1, b.rank() > 1)};
+  p.type = c.dtype;
+  p.written = region_of(c);
+  p.m = parts[0].rows, p.n = parts[1].cols, p.k = parts[0].cols;
+  p.a = parts[0].matrix, p.b = parts[1].matrix, p.c = parts[2].matrix;
+  p.a.conjugate = terms.conjugate_a, p.b.conjugate = terms.conjugate_b;
+  p.alpha = terms.alpha, p.beta = terms.beta, p.options = terms.options;
+
+  GemmMatrix* const matrices[] = {&p.a, &p.b, &p.c};
+  const Shape& batch = parts[2].batch.shape;
+  size_t used = 0;
+  for (size_t axis = batch.rank(); axis-- > 0;) {
+    if (batch[axis] == 1) continue;
+    std::int64_t strides[3];
+    bool runs_on = used > 0;
+    for (size_t i = 0; i < 3; ++i) {
+      strides[i] = broadcast_stride(parts[i].batch, batch.rank(), axis);
+      runs_on = runs_on && strides[i] == matrices[i]->batch_strides[used - 1] * to_index(p.batch[used - 1]);
+    }
+    if (!runs_on) {
+      if (used == batch_axes) return false;
+      for (size_t i = 0; i < 3; ++i) matrices[i]->batch_strides[used] = strides[i];
+      ++used;
+    }
+    p.batch[used - 1] *= static_cast<size_t>(batch[axis]);
+  }
+  return true;
+}
+
+/// `c` has the product's shape, and overlaps neither input.
+CLEAT_NOINLINE inline void multiply_views(const View& a, const View& b, const View& c, const GemmTerms& terms,
+                                          Event* done) {
+  if (c.size() == 0) return;
+  GemmProblem problem;
+  if (describe_product(problem, a, b, c, terms)) return gemm(c.queue, problem, done);
+  for (std::int64_t i = 0; i < c.shape[0]; ++i) {
+    const auto layer = [&](const View& view) {
+      if (view.rank() < std::max(a.rank(), b.rank())) return view;
+      return view.with(indexed(view, {Index(view.shape[0] == 1 ? 0 : i)}));
+    };
+    multiply_views(layer(a), layer(b), c.with(indexed(c, {Index(i)})), terms, done);
+  }
+}
+
+CLEAT_NOINLINE inline View matmul_views(const View& a, const View& b, const GemmOptions& options) {
+  require_same_context(a, b, "matmul");
+  View c = allocate_view(a.queue, a.dtype, product_shape(a.shape, b.shape, "matmul"));
+  multiply_views(a, b, c, {1, 0, options}, nullptr);
+  return c;
+}
+
+/// On the queue of `c`. An input that overlaps it is copied first.
+CLEAT_NOINLINE inline Event gemm_views(const View& a, const View& b, const View& c, const GemmTerms& terms) {
+  require_same_context(a, c, "gemm");
+  require_same_context(b, c, "gemm");
+  const Shape shape = product_shape(a.shape, b.shape, "gemm");
+  if (shape != c.shape)
+    refuse({"gemm of ", to_string(a.shape), " and ", to_string(b.shape), ": the product has the shape ",
+            to_string(shape), ", and c has ", to_string(c.shape)});
+  for (size_t axis = 0; axis < c.rank(); ++axis)
+    if (c.shape[axis] > 1 && c.strides[axis] == 0 && c.size() != 0)
+      refuse({"gemm: c is broadcast, and cannot be written"});
+  Event done;
+  const auto apart = [&](const View& input) {
+    const bool overlaps =
+        same_memory(input.storage, c.storage) ? may_overlap(input, c) : share_memory(input.storage, c.storage);
+    return overlaps ? copy_of({input, c.queue, input.storage, input.dtype}, &done) : input;
+  };
+  multiply_views(apart(a), apart(b), c, terms, &done);
+  return or_marker(c.queue, done);
+}
+
+CLEAT_NOINLINE inline GemmKernel kernel_for(const View& a, const View& b, const GemmOptions& options) {
+  require_same_context(a, b, "gemm_kernel");
+  const View c{row_major(product_shape(a.shape, b.shape, "gemm_kernel")), a.queue, {}, a.dtype};
+  GemmProblem problem;
+  describe_product(problem, a, b, c, {1, 0, options});
+  return kernel_for(a.queue, problem);
+}
+
+}  // namespace cleat::detail
