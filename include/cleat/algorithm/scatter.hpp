@@ -101,7 +101,7 @@ CLEAT_COLD inline std::string add_in_turn_source(DType element, DType wide, cons
                                        {"widened", speller.cast(element, wide, "total")},
                                        {"wide", speller.type(wide)},
                                        {"term", speller.unpack(wide, "values[position[k] * width + column]")},
-                                       {"sum", speller.apply({Op::add, ""}, wide, "a", "b")},
+                                       {"sum", speller.apply(Op::add, wide, "a", "b")},
                                        {"narrowed", speller.cast(wide, element, "sum")}});
   return prelude + kernel;
 }

@@ -32,12 +32,12 @@ inline const Storage& whole_storage(const View& view) {
   return view.storage;
 }
 
-[[noreturn]] CLEAT_COLD inline void refuse_unset(const char* what) {
+[[noreturn]] inline void refuse_unset(const char* what) {
   refuse({"this ", what,
           " has no value: it was made with no arguments, or has been moved from. Assign to it with = first."});
 }
 
-CLEAT_NOINLINE inline void update(const View& target, Operator operation, NodePtr operand) {
+inline void update(const View& target, Operator operation, NodePtr operand) {
   assign(target, operation_node(operation, load_node(target), std::move(operand)), nullptr);
 }
 

@@ -9,7 +9,7 @@
 namespace cleat {
 namespace detail {
 
-CLEAT_NOINLINE inline View uploaded(const Queue& queue, DType type, const void* host, size_t count,
+inline View uploaded(const Queue& queue, DType type, const void* host, size_t count,
                                     const Shape& wanted) {
   Shape shape = wanted;
   for (const std::int64_t extent : wanted)

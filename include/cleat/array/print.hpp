@@ -19,7 +19,7 @@ class Printer {
   Printer(const Shape& shape, bool abridged, const std::vector<std::string>& words)
       : shape_(shape), abridged_(abridged), words_(words) {}
 
-  CLEAT_COLD std::string block(size_t axis) {
+  std::string block(size_t axis) {
     const bool cut = abridged_ && shape_[axis] > 2 * edge_items;
     const size_t indent = axis + 1, inner_axes = shape_.rank() - indent;
     std::string text = "[";
@@ -49,7 +49,7 @@ class Printer {
 };
 
 /// A view of only the first and last few elements along each long axis, as far as the rank allows.
-CLEAT_COLD inline Layout edges_of(const Layout& whole) {
+inline Layout edges_of(const Layout& whole) {
   Layout edges;
   edges.offset = whole.offset;
   for (size_t axis = 0; axis < whole.rank(); ++axis) {
@@ -60,7 +60,7 @@ CLEAT_COLD inline Layout edges_of(const Layout& whole) {
   return edges;
 }
 
-CLEAT_COLD inline std::string text_of(const View& view) {
+inline std::string text_of(const View& view) {
   constexpr size_t most_in_full = 1000;
   if (view.size() == 0) return "[]";
   const bool abridged = view.size() > most_in_full;

@@ -20,7 +20,7 @@ struct Digits {
 };
 
 /// Rounded to `places` after the point, with no zeros at the end.
-CLEAT_COLD inline Digits digits_of(double x, int places, bool scientific) {
+inline Digits digits_of(double x, int places, bool scientific) {
   char text[64];
   std::snprintf(text, sizeof text, scientific ? "%.*e" : "%.*f", places, x);
   Digits digits;
@@ -34,7 +34,7 @@ CLEAT_COLD inline Digits digits_of(double x, int places, bool scientific) {
 }
 
 /// With the fewest digits that read back as `x` in `type`, but no more than `most_places`.
-CLEAT_COLD inline Digits shortest_digits(double x, DType type, int most_places, bool scientific) {
+inline Digits shortest_digits(double x, DType type, int most_places, bool scientific) {
   for (int places = 0;; ++places) {
     Digits digits = digits_of(x, places, scientific);
     // Without a point, so that the locale does not matter.
@@ -63,7 +63,7 @@ inline double scientific_from(DType type, double for_double) {
 }
 
 /// Words of one width for numbers of a real type.
-CLEAT_COLD inline std::vector<std::string> real_words(const std::vector<double>& numbers, DType type, bool with_sign) {
+inline std::vector<std::string> real_words(const std::vector<double>& numbers, DType type, bool with_sign) {
   constexpr int most_places = 8;
   double least = HUGE_VAL, most = 0;
   for (const double x : numbers) {
@@ -105,20 +105,20 @@ CLEAT_COLD inline std::vector<std::string> real_words(const std::vector<double>&
   return words;
 }
 
-CLEAT_COLD inline Number number_at(DType type, const char* bytes) {
+inline Number number_at(DType type, const char* bytes) {
   if (type.kind != Kind::extended) return read_number(type, bytes);
   Number number;
   number.real = load<df64>(bytes);
   return number;
 }
 
-CLEAT_COLD inline std::string whole_text(DType type, const Number& x) {
+inline std::string whole_text(DType type, const Number& x) {
   if (type == bool_type) return x.bits != 0 ? "True" : "False";
   return x.negative ? cat({"-", 0 - x.bits}) : cat({x.bits});
 }
 
 /// The elements in `bytes`, as words of one width.
-CLEAT_COLD inline std::vector<std::string> aligned_words(DType type, const std::string& bytes) {
+inline std::vector<std::string> aligned_words(DType type, const std::string& bytes) {
   std::vector<std::string> words;
   std::vector<double> reals, imaginaries;
   size_t width = type == bool_type ? 5 : 0;
@@ -138,7 +138,7 @@ CLEAT_COLD inline std::vector<std::string> aligned_words(DType type, const std::
 }
 
 /// A real number on its own, as Python writes it. `whole_suffix` follows one that has no fraction.
-CLEAT_COLD inline std::string lone_real(double x, DType type, const char* whole_suffix) {
+inline std::string lone_real(double x, DType type, const char* whole_suffix) {
   if (!std::isfinite(x)) return non_finite_text(x, false);
   const bool scientific = x != 0 && (std::abs(x) < 1e-4 || std::abs(x) >= scientific_from(type, 1e16));
   const Digits digits = shortest_digits(x, type, 24, scientific);
@@ -147,7 +147,7 @@ CLEAT_COLD inline std::string lone_real(double x, DType type, const char* whole_
 }
 
 /// The one element of an array of rank 0.
-CLEAT_COLD inline std::string lone_word(DType type, const char* bytes) {
+inline std::string lone_word(DType type, const char* bytes) {
   const Number x = number_at(type, bytes);
   if (is_whole(type)) return whole_text(type, x);
   if (type.kind != Kind::complex) return lone_real(x.real, type, ".0");

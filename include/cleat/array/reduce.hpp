@@ -39,7 +39,7 @@ constexpr DType reduced_type(Reduction what, DType type) {
 
 /// The mean of integers as a provisional float, from their exact sum. 64-bit ones are added as two words, neither of
 /// which can overflow.
-CLEAT_COLD inline NodePtr whole_mean(const NodePtr& input, const Shape* axes, bool keep_axes) {
+inline NodePtr whole_mean(const NodePtr& input, const Shape* axes, bool keep_axes) {
   const auto exact = [](Op op, const NodePtr& a, const NodePtr& b) { return operation_node({op, "mean"}, a, b); };
   const auto rounded = [](Op op, const NodePtr& a, const NodePtr& b) {
     return make_node({op, "mean", true}, float_type, plain_cast(a, float_type, true), plain_cast(b, float_type, true));
@@ -60,7 +60,7 @@ CLEAT_COLD inline NodePtr whole_mean(const NodePtr& input, const Shape* axes, bo
 }
 
 /// The norm of integers as a provisional float, from that in the widest type that the device has.
-CLEAT_COLD inline NodePtr whole_norm(const NodePtr& input, const Shape* axes, bool keep_axes) {
+inline NodePtr whole_norm(const NodePtr& input, const Shape* axes, bool keep_axes) {
   const DType wide = input->queue->device().has_fp64() ? double_type : dtype_of<df64>();
   const View norms = reduce({"norm", Op::add, Finish::root}, input, wide, axes, keep_axes);
   return make_node({Op::cast, "norm", true}, float_type, load_node(norms));

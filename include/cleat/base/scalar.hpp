@@ -53,7 +53,7 @@ inline Scalar extreme(DType type, bool largest) {
 }
 
 /// As a kernel's cast: integers wrap, and a floating-point number saturates an integer.
-CLEAT_NOINLINE inline Scalar converted(const Scalar& from, DType type) {
+inline Scalar converted(const Scalar& from, DType type) {
   if (type == bool_type) return scalar_of(from.real != 0 || from.imag != 0);
   if (!is_whole(type)) {
     const auto rounded = [type](double x) -> double {
@@ -78,7 +78,7 @@ CLEAT_NOINLINE inline Scalar converted(const Scalar& from, DType type) {
 }
 
 /// Whether a type holds a number: an integer type exactly, and any other without overflow.
-CLEAT_NOINLINE inline bool holds(DType type, const Scalar& x) {
+inline bool holds(DType type, const Scalar& x) {
   const Scalar kept = converted(x, type);
   if (!is_whole(type))
     return std::isinf(kept.real) == std::isinf(x.real) && std::isinf(kept.imag) == std::isinf(x.imag);
@@ -87,7 +87,7 @@ CLEAT_NOINLINE inline bool holds(DType type, const Scalar& x) {
   return kept.real == x.real && x.real < extreme(type, true).real + 1;
 }
 
-CLEAT_COLD inline std::string describe(const Scalar& x) {
+inline std::string describe(const Scalar& x) {
   if (!is_whole(x.type)) return x.imag == 0 ? cat({x.real}) : cat({"(", x.real, ", ", x.imag, ")"});
   return x.real < 0 ? cat({"-", 0 - x.whole}) : cat({x.whole});
 }
@@ -106,7 +106,7 @@ struct ScalarBytes {
 };
 
 /// A scalar as it lies in memory. `type` is its own, or its `computed_type`.
-CLEAT_NOINLINE inline ScalarBytes bytes_of(const Scalar& scalar, DType type) {
+inline ScalarBytes bytes_of(const Scalar& scalar, DType type) {
   ScalarBytes bytes{{}, type.size};
   const auto put = [&bytes](auto value, size_t position = 0) {
     std::memcpy(bytes.data + position * sizeof value, &value, sizeof value);

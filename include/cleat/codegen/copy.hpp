@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/codegen/map.hpp>
+#include <cleat/core/view.hpp>
 #include <cleat/runtime/launch/argument.hpp>
 #include <cleat/runtime/memory/transfer.hpp>
 
@@ -21,18 +22,24 @@ inline View as_words(View view) {
   return view;
 }
 
+/// Runs a map whose one store is `target`, with at most one load, from `source`.
+inline void run_map(const Fusion& fusion, const View& target, const Storage* source, Event* done) {
+  if (target.size() == 0) return;
+  Builder builder(target.queue);
+  const Binding bindings[] = {{&target.storage, 0, region_of(target)}, {source}};
+  map_launch(fusion, builder).enqueue(target.queue, bindings, done);
+}
+
 /// Copies bit for bit between views of one type that do not overlap. `from` must broadcast to the shape of `to`.
-CLEAT_NOINLINE inline void copy_elements(const View& to, const View& from, Event* done = nullptr) {
+inline void copy_elements(const View& to, const View& from, Event* done = nullptr) {
   if (to.size() == from.size() && to.is_contiguous() && from.is_contiguous())
     return copy_bytes(to.queue, to.storage, to.byte_offset(), from.storage, from.byte_offset(), to.bytes(), done);
-  const NodePtr words = load_node(as_words(from));
-  Formula formula;
-  formula.add(words);
-  run_elementwise(as_words(to), formula, done);
+  const View source = as_words(from), target = as_words(to);
+  run_map(conversion_of({source, source.dtype}, target, target.dtype), target, &from.storage, done);
 }
 
 /// A new contiguous array with the same elements.
-CLEAT_NOINLINE inline View copy_of(const View& view, Event* done = nullptr) {
+inline View copy_of(const View& view, Event* done = nullptr) {
   View result = allocate_view(view.queue, view.dtype, view.shape);
   copy_elements(result, view, done);
   return result;
@@ -42,13 +49,13 @@ CLEAT_NOINLINE inline View copy_of(const View& view, Event* done = nullptr) {
 inline View contiguous(const View& view) { return view.is_contiguous() ? view : copy_of(view); }
 
 /// Blocks until the elements are in `host`, in row-major order.
-CLEAT_NOINLINE inline void read_view(const View& view, void* host) {
+inline void read_view(const View& view, void* host) {
   const View packed = contiguous(view);
   download(packed.queue, packed.storage, packed.byte_offset(), host, packed.bytes());
 }
 
 /// Sets the elements from `host`, in row-major order.
-CLEAT_NOINLINE inline void write_view(const View& view, const void* host, Event* done = nullptr) {
+inline void write_view(const View& view, const void* host, Event* done = nullptr) {
   if (view.is_contiguous()) return upload(view.queue, view.storage, view.byte_offset(), host, view.bytes(), done);
   const View packed = allocate_view(view.queue, view.dtype, view.shape);
   upload(view.queue, packed.storage, 0, host, packed.bytes(), done);
@@ -56,16 +63,15 @@ CLEAT_NOINLINE inline void write_view(const View& view, const void* host, Event*
 }
 
 /// Sets every element to the bytes at `element`.
-CLEAT_NOINLINE inline void fill_elements(const View& view, const void* element, Event* done = nullptr) {
+inline void fill_elements(const View& view, const void* element, Event* done = nullptr) {
   const size_t size = view.dtype.size;
   // A CPU driver's own fill uses one core.
   if (view.bytes() >= streaming_bytes && traits(view.queue.device()).style == Style::cpu && size <= 8 &&
       size == floor_power_of_two(size)) {
     const View words = as_words(view);
-    const NodePtr word = scalar_node({words.dtype, read_number(words.dtype, element).bits});
-    Formula formula;
-    formula.add(word);
-    return run_elementwise(words, formula, done);
+    Fusion fusion{words.shape};
+    fusion.add_store(words, fusion.add_scalar({words.dtype, read_number(words.dtype, element).bits}));
+    return run_map(fusion, words, nullptr, done);
   }
   if (view.is_contiguous())
     return fill_bytes(view.queue, view.storage, view.byte_offset() / size, view.size(), element, size, done);
@@ -75,7 +81,7 @@ CLEAT_NOINLINE inline void fill_elements(const View& view, const void* element, 
 }
 
 /// A copy on another queue. Between contexts it passes through the host, a part at a time.
-CLEAT_NOINLINE inline View copy_to(const View& view, const Queue& queue) {
+inline View copy_to(const View& view, const Queue& queue) {
   View result = allocate_view(queue, view.dtype, view.shape);
   if (queue.context() == view.context()) {
     copy_elements(result, view);

@@ -15,7 +15,7 @@ struct TextField {
 };
 
 /// `text` with each `@name` replaced by that field's value. No name may be the start of another.
-CLEAT_COLD inline std::string with_fields(std::string_view text, std::initializer_list<TextField> fields) {
+inline std::string with_fields(std::string_view text, std::initializer_list<TextField> fields) {
   std::string out(text);
   for (const TextField& field : fields) replace_all(out, cat({"@", field.name}), cat({field.value}));
   return out;

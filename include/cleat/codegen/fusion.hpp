@@ -1,162 +1,96 @@
-// An expression as a graph of shared nodes, and as the list of distinct steps that one kernel computes.
+// The work of one generated kernel: instructions that run at each position of a shape, and the arrays around them.
 #pragma once
 
+#include <cleat/base/lru_cache.hpp>
 #include <cleat/base/scalar.hpp>
-#include <cleat/codegen/operation.hpp>
-#include <cleat/core/view.hpp>
+#include <cleat/codegen/reduce/reducers.hpp>
+#include <cleat/codegen/type_rules.hpp>
+#include <cleat/core/axes.hpp>
 
-#include <algorithm>
-#include <memory>
-#include <optional>
+#include <cstdint>
 #include <string>
 #include <vector>
 
 namespace cleat::detail {
 
-struct Node;
-using NodePtr = std::shared_ptr<const Node>;
-
-/// What a graph asks of a kernel.
-struct Weight {
-  size_t nodes = 0, loads = 0, parameter_bytes = 0;
-
-  void operator+=(const Weight& other) {
-    nodes += other.nodes;
-    loads += other.loads;
-    parameter_bytes += other.parameter_bytes;
-  }
-};
-
-/// It never changes once it is shared. The operands of an operation have been converted to the types that it takes.
-struct Node {
-  Node(Operator what, DType result, const Shape& extents) : operation(what), type(result), shape(extents) {}
-
-  Operator operation;
+/// Where the elements of an array lie, in memory that is named only when the kernel is launched.
+struct Operand {
+  Layout layout;
   DType type;
-  Shape shape;
-  NodePtr operands[3];
-  const Queue* queue = nullptr;  // of the first array in the graph, if it has one
-  Weight weight;                 // an upper bound
-
-  Scalar scalar;               // of `Op::scalar`
-  std::optional<View> view;    // of `Op::load`
-  std::optional<Watch> watch;  // on that view, since the node was made
-  // If the view holds part of an expression that was too large for one kernel: the arrays which that part read.
-  std::vector<NodePtr> absorbed;
 };
 
-/// What a node itself adds to a kernel: a pointer, an offset and strides for a load, or a scalar with its padding.
-inline Weight own_weight(const Node& node) {
-  if (node.operation.op == Op::scalar) return {1, 0, node.type.size > 8 ? 24U : 8U};
-  if (!node.view) return {1, 0, 0};
-  Weight weight{1, 1, 16};
-  for (size_t axis = 0; axis < node.shape.rank(); ++axis)
-    if (broadcast_stride(*node.view, node.shape.rank(), axis) != 0) weight.parameter_bytes += 8;
-  return weight;
-}
+struct Instruction {
+  static constexpr std::uint16_t none = UINT16_MAX;
 
-CLEAT_NOINLINE inline std::shared_ptr<Node> load_node(const View& view) {
-  auto node = std::make_shared<Node>(Operator{Op::load, ""}, view.dtype, view.shape);
-  node->view = view;
-  node->watch.emplace(view.storage.watches(), region_of(view));
-  node->queue = &node->view->queue;
-  node->weight = own_weight(*node);
-  return node;
-}
+  Op op;  // one on elements, or `load`, `scalar` or `reduce`; in an epilogue also `input`, the value that it finishes
+  DType type;
+  std::uint16_t operands[3] = {none, none, none};  // earlier instructions
+  std::uint16_t index = 0;                         // among the loads, the scalars or the reducers
 
-CLEAT_NOINLINE inline NodePtr scalar_node(const Scalar& scalar) {
-  auto node = std::make_shared<Node>(Operator{Op::scalar, ""}, scalar.type, Shape());
-  node->scalar = scalar;
-  node->weight = own_weight(*node);
-  return node;
-}
-
-/// Refuses a load whose elements cleat has written since the expression was formed.
-inline void check_current(const Node& load) {
-  if (load.watch->was_written())
-    refuse({"an Expr is evaluated after its operand of shape ", to_string(load.shape), " was written to. An Expr, ",
-            "which is what auto gives, is computed only when used: call cleat::eval on it, or store it in an Array, ",
-            "before the write."});
-  for (const NodePtr& earlier : load.absorbed) check_current(*earlier);
-}
-
-/// Whether the node is an integer to a negative power from the host. It has a value only once it is floating-point.
-inline bool is_reciprocal_power(const Node& node) {
-  return node.operation.op == Op::power && node.operands[1]->operation.op == Op::scalar &&
-         node.operands[1]->scalar.whole > INT64_MAX;
-}
-
-struct Step {
-  static constexpr size_t none = SIZE_MAX;
-  const Node* node = nullptr;
-  size_t operands[3] = {none, none, none};  // earlier steps
+  size_t arity() const { return operands[0] == none ? 0 : operands[1] == none ? 1 : operands[2] == none ? 2 : 3; }
 };
 
-/// The steps in an order in which they can be computed. Equal loads and equal operations appear once, but equal scalars
-/// do not, or else a new value would change the kernel. The nodes must outlive it.
-class Formula {
- public:
-  Formula() { steps_.reserve(16); }
+struct Fusion {
+  struct Store : Operand {
+    std::uint16_t instruction;
+  };
 
-  const std::vector<Step>& steps() const { return steps_; }
-  const Weight& weight() const { return weight_; }
+  Shape shape;          // to which all the layouts broadcast
+  AxisSet reduced = 0;  // the axes of a row, which every reduction runs along
+  std::vector<Instruction> instructions{};
+  std::vector<Store> stores{};
+  std::vector<Operand> loads{};
+  std::vector<Scalar> scalars{};
+  std::vector<const Reducer*> reducers{};
 
-  /// Adds a graph, and gives the step of its result.
-  CLEAT_NOINLINE size_t add(const NodePtr& node) {
-    const bool is_shared = node.use_count() > 1;
-    if (is_shared) {
-      for (const Step& seen : shared_)
-        if (seen.node == node.get()) return seen.operands[0];
-    }
-    if (node->view) check_current(*node);
-    if (is_reciprocal_power(*node))
-      refuse({node->operation.name, " of integers to a negative power is no integer. Give a floating-point exponent."});
-    Step step{node.get()};
-    size_t place = 0;
-    for (size_t i = 0; i < 3 && node->operands[i]; ++i) {
-      step.operands[i] = add(node->operands[i]);
-      place = std::max(place, step.operands[i] + 1);
-    }
-    while (place < steps_.size() && !same(steps_[place], step)) ++place;
-    weight_ += place == steps_.size() ? own_weight(*node) : Weight{1, 0, 0};
-    if (place == steps_.size()) steps_.push_back(step);
-    if (is_shared) shared_.push_back({node.get(), {place}});
-    return place;
+  /// These give the place of the new instruction.
+  std::uint16_t add(const Instruction& instruction) {
+    instructions.push_back(instruction);
+    return static_cast<std::uint16_t>(instructions.size() - 1);
+  }
+  std::uint16_t add_load(const Operand& load) { return add_entry(loads, load, {Op::load, load.type}); }
+  std::uint16_t add_scalar(const Scalar& scalar) { return add_entry(scalars, scalar, {Op::scalar, scalar.type}); }
+  std::uint16_t add_reduction(const Reducer& reducer, DType type, std::uint16_t operand) {
+    return add_entry(reducers, &reducer, {Op::reduce, type, {operand, Instruction::none, Instruction::none}});
+  }
+  void add_store(const Layout& layout, std::uint16_t instruction) {
+    stores.push_back({{layout, instructions[instruction].type}, instruction});
   }
 
-  /// Appends bytes that tell the structure from any other.
-  CLEAT_NOINLINE void append_key(std::string& key) const {
-    for (const Step& step : steps_) {
-      const Node& node = *step.node;
-      key.push_back(static_cast<char>(node.operation.op));
-      append_type(key, node.type);
-      if (node.operation.op >= Op::math) key.append(node.operation.name).push_back('(');
-      for (size_t i = 0; i < 3 && step.operands[i] != Step::none; ++i) append_index(key, step.operands[i]);
+  /// The stores and then the loads, which is the order of a kernel's pointers.
+  size_t array_count() const { return stores.size() + loads.size(); }
+  const Operand& array(size_t k) const { return k < stores.size() ? stores[k] : loads[k - stores.size()]; }
+
+  DType operand_type(const Instruction& instruction) const { return instructions[instruction.operands[0]].type; }
+
+  /// A rough cost of one position, in bytes moved.
+  size_t cost() const {
+    size_t sum = 1;
+    for (const Instruction& each : instructions)
+      sum += each.op == Op::load ? each.type.size : is_pair(each.type) ? 32 : operation_of(each.op).cost;
+    return sum;
+  }
+  /// Whether it is cheap enough to compute and to compile that it is worth unrolling.
+  bool is_light() const { return cost() < 48 && instructions.size() < 16 + reducers.size(); }
+
+  /// Appends bytes that tell the instructions from any others. Scalars are arguments, so a new value builds nothing.
+  void append_key(std::string& key) const {
+    append_bytes(key, static_cast<std::uint32_t>(instructions.size() | stores.size() << 16));
+    for (const Instruction& each : instructions) {
+      key.append({static_cast<char>(each.op), static_cast<char>(each.type.kind), static_cast<char>(each.type.size)});
+      append_bytes(key, each.operands);
     }
-  }
-
-  static void append_type(std::string& key, DType type) {
-    key.push_back(static_cast<char>(static_cast<unsigned>(type.kind) * 32 + type.size));
-  }
-
-  /// Two bytes with their top bits set, so that they cannot be taken for an operation.
-  static void append_index(std::string& key, size_t index) {
-    key.push_back(static_cast<char>(0x80 | (index >> 7)));
-    key.push_back(static_cast<char>(0x80 | (index & 0x7f)));
+    for (const Store& store : stores) append_bytes(key, store.instruction);
+    for (const Reducer* reducer : reducers) key.append(reducer->name).push_back(' ');
   }
 
  private:
-  static bool same(const Step& a, const Step& b) {
-    const Node &p = *a.node, &q = *b.node;
-    if (p.operation.op != q.operation.op || p.type != q.type || p.operation.op == Op::scalar) return false;
-    if (p.view) return p.view->storage == q.view->storage && p.shape == q.shape && same_elements(*p.view, *q.view);
-    return a.operands[0] == b.operands[0] && a.operands[1] == b.operands[1] && a.operands[2] == b.operands[2] &&
-           (p.operation.op < Op::math || std::string_view(p.operation.name) == q.operation.name);
+  template <class T>
+  std::uint16_t add_entry(std::vector<T>& entries, const T& entry, Instruction instruction) {
+    instruction.index = static_cast<std::uint16_t>(entries.size());
+    entries.push_back(entry);
+    return add(instruction);
   }
-
-  std::vector<Step> steps_;
-  std::vector<Step> shared_;  // nodes that may be met again, each with its step as the first operand
-  Weight weight_;
 };
 
 }  // namespace cleat::detail

@@ -1,11 +1,13 @@
-// The OpenCL C that elementwise and reduction kernels have in common: parameters, indices, loads and arithmetic.
+// The pieces of OpenCL C that the map, reduce and row emitters share: indices, loads, arithmetic and stores.
 #pragma once
 
-#include <cleat/codegen/fields.hpp>
+#include <cleat/codegen/instruction_text.hpp>
 #include <cleat/codegen/loops.hpp>
-#include <cleat/codegen/spelling.hpp>
+#include <cleat/codegen/vectors.hpp>
 
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace cleat::detail {
 
@@ -14,38 +16,67 @@ inline constexpr char quotient_source[] = R"(
 static inline long quotient(long a, long b) { return (a | b) >> 32 ? a / b : (long)((uint)a / (uint)b); }
 )";
 
-/// In the text, loop `d` has the extent `nd` and the index `id`, and step `k` is `vk`. Operand `k` is at `pk`, and has
-/// the stride `sk_d`. The vector loop makes `chunks` turns: lane `j` is its element `at + j * pitch`, and exists if
+/// How often an instruction has another value.
+enum class Varies { never, by_row, by_element };
+
+/// In the text, loop `d` has the extent `nd` and the index `id`, and instruction `k` is `vk`. Array `k` is at `pk`, and
+/// has the stride `sk_d`. The vector loop makes `chunks` turns: lane `j` is its element `at + j * pitch`, and exists if
 /// `j * pitch <= room`. A lane that does not exist repeats lane 0, so every lane computes on real data.
-class StatementWriter {
+class LoopWriter {
  public:
-  /// `named` are the names of the kernel's own numbers, separated by spaces.
-  CLEAT_COLD StatementWriter(const Statement& statement, std::string_view named)
-      : statement_(statement), traversal_(statement.traversal), speller_(prelude_, statement.traversal.width()) {
-    for (const std::string& name : split(named, ' ')) declare_number(name);
-    for (size_t loop = 0; loop < traversal_.loop_count(); ++loop) declare_number(cat({"n", loop}));
-    append(setup_, {"  const long chunks = (n", traversal_.vector_loop(), " + ", width() - 1, ") / ", width(),
-                    ", pitch = ", traversal_.lanes() == Lanes::spread ? "chunks" : "1", ";\n"});
-    declare_operand(0, statement.target.dtype);
-    for (size_t step = 0; step < statement.formula.steps().size(); ++step) write_step(step);
-    append(prelude_, {"typedef struct { long at[", numbers_, "]; } Numbers;\n"});
-    parameters_ += ",\n    const Numbers numbers";
+  using Selection = std::vector<size_t>;  // of instructions, in order
+
+  /// `named` are the names of the emitter's own numbers, separated by spaces.
+  LoopWriter(const Loops& loops, std::string_view named)
+      : loops_(loops), fusion_(loops.fusion), traversal_(loops.traversal), speller_(prelude_, traversal_.width()) {
+    for (size_t k = 0; k < fusion_.array_count(); ++k)
+      parameters_.add_pointer(cat({"p", k}), fusion_.array(k).type, k < fusion_.stores.size() ? Access::write : Access::read);
+    for (const std::string& name : split(named, ' ')) parameters_.add_number(name);
+    for (size_t loop = 0; loop < traversal_.loop_count(); ++loop) {
+      parameters_.add_number(cat({"n", loop}));
+      for (size_t k = 0; k < fusion_.array_count(); ++k)
+        if (traversal_.motion(k, loop) == Motion::strided) parameters_.add_number(cat({"s", k, "_", loop}));
+    }
+    scalars_ = parameters_.add_scalars(fusion_.scalars);
+    for (const Instruction& each : fusion_.instructions) {
+      names_.push_back(cat({"v", names_.size()}));
+      Varies most = each.op == Op::load ? motion_of(fusion_.stores.size() + each.index) : Varies::never;
+      for (size_t k = 0; k < each.arity(); ++k)
+        if (most != Varies::by_element && varies_[each.operands[k]] != Varies::never) most = varies_[each.operands[k]];
+      varies_.push_back(each.op == Op::reduce ? Varies::by_row : most);
+    }
   }
-  StatementWriter(const StatementWriter&) = delete;
-  StatementWriter& operator=(const StatementWriter&) = delete;
+  LoopWriter(const LoopWriter&) = delete;
+  LoopWriter& operator=(const LoopWriter&) = delete;
 
   const Speller& speller() const { return speller_; }
-  /// Complete only once all other text has been made.
-  const std::string& prelude() const { return prelude_; }
-  const std::string& parameters() const { return parameters_; }
-  /// For the top of the kernel. It computes the steps that are the same for every element.
-  const std::string& setup() const { return setup_; }
+  Varies varies(size_t instruction) const { return varies_[instruction]; }
+  const std::string& name(size_t instruction) const { return names_[instruction]; }
+
+  Varies motion_of(size_t array) const {
+    for (size_t loop = traversal_.loop_count(); loop-- > 0;)
+      if (traversal_.motion(array, loop) != Motion::still) return loop >= loops_.kept ? Varies::by_element : Varies::by_row;
+    return Varies::never;
+  }
+
+  /// The whole program. `body` follows the instructions that never vary, and `functions` precede the kernel.
+  std::string program(std::string_view functions, std::string_view head, std::string_view locals,
+                      std::string_view body) const {
+    Selection constant;
+    for (size_t k = 0; k < varies_.size(); ++k)
+      if (varies_[k] == Varies::never) constant.push_back(k);
+    const std::string setup = cat({"  const long chunks = (n", traversal_.vector_loop(), " + ", width() - 1, ") / ", width(),
+                                   ", pitch = ", traversal_.lanes() == Lanes::spread ? "chunks" : "1", ";\n",
+                                   compute(constant, true)});
+    return cat({prelude_, parameters_.numbers_type(), functions, "\nkernel ", head, "(", parameters_.list(), ") {\n", locals,
+                parameters_.setup(), setup, body, "}\n"});
+  }
 
   /// The number of turns that a loop makes.
   std::string turns(size_t loop) const { return loop == traversal_.vector_loop() ? "chunks" : cat({"n", loop}); }
 
   /// Declares the indices of the loops from `first` up to `last`, given the count of their turns so far.
-  CLEAT_COLD std::string indices(std::string_view turn, size_t first, size_t last) const {
+  std::string indices(std::string_view turn, size_t first, size_t last) const {
     if (first == last) return {};
     std::string text = cat({"    long i", first, " = ", turn, ";\n"});
     for (size_t loop = first; loop + 1 < last; ++loop) {
@@ -56,151 +87,106 @@ class StatementWriter {
   }
 
   /// Declares `at` and `room`, once the vector loop's index is known.
-  CLEAT_COLD std::string position() const {
+  std::string position() const {
     const size_t loop = traversal_.vector_loop();
     return cat({"    const long at = i", loop, " * ", traversal_.lanes() == Lanes::spread ? 1 : width(), ", room = n",
                 loop, " - 1 - at;\n"});
   }
 
-  /// Loads the operands and computes every step.
-  CLEAT_COLD std::string compute() const { return cat({declarations_, by_fullness(full_, partial_), arithmetic_}); }
+  /// The instructions that vary, short of any reduction.
+  Selection varying() const {
+    Selection selected;
+    for (size_t k = 0; k < varies_.size(); ++k)
+      if (varies_[k] != Varies::never && fusion_.instructions[k].op != Op::reduce) selected.push_back(k);
+    return selected;
+  }
 
-  /// The same where every lane is known to exist, which is never said of spread lanes.
-  CLEAT_COLD std::string compute_full() const { return cat({declarations_, full_, arithmetic_}); }
+  /// Declares instructions, with all their vectors loaded first. `is_full` says that every lane exists.
+  std::string compute(const Selection& selected, bool is_full) const {
+    std::string declarations, full, partial, arithmetic;
+    for (const size_t k : selected) {
+      const Instruction& each = fusion_.instructions[k];
+      const size_t array = fusion_.stores.size() + each.index;
+      std::string value;
+      if (each.op == Op::scalar) {
+        value = speller_.splat(each.type, scalars_[each.index]);
+      } else if (each.op != Op::load) {
+        value = operation_text(speller_, fusion_, each, names_);
+      } else if (!moves_with_lanes(array)) {
+        value = speller_.splat(each.type, speller_.narrow().unpack(each.type, cat({"*(", address(array), ")"})));
+      } else {
+        const Vectors vectors(speller_, each.type);
+        const std::string at = address(array), stride = lane_stride(array);
+        append(declarations, {"    ", speller_.stored_type(each.type), " m", k, ";\n"});
+        append(full, {"      m", k, " = ", is_whole_vector(array) ? vectors.whole(at, is_aligned()) : vectors.gather(at, stride, "pitch", last_lane()), ";\n"});
+        if (!is_full) append(partial, {"      m", k, " = ", vectors.gather(at, stride, "pitch", "room"), ";\n"});
+        value = speller_.unpack(each.type, cat({"m", k}));
+      }
+      append(arithmetic, {"    const ", speller_.type(each.type), " ", names_[k], " = ", value, ";\n"});
+    }
+    return cat({declarations, is_full ? full : by_fullness(full, partial), arithmetic});
+  }
 
-  /// The address of an operand's first lane in the memory at `base`, given the loops before `loop_count`.
-  CLEAT_COLD std::string address(std::string_view base, size_t operand, size_t loop_count) const {
-    std::string text(base);
-    for (size_t loop = loop_count; loop-- > 0;) {
-      const Motion motion = traversal_.motion(operand, loop);
+  /// The address of an array's first lane, given the loops before `loop_count`.
+  std::string address(size_t array, size_t loop_count = SIZE_MAX) const {
+    std::string text = cat({"p", array});
+    for (size_t loop = std::min(loop_count, traversal_.loop_count()); loop-- > 0;) {
+      const Motion motion = traversal_.motion(array, loop);
       if (motion == Motion::still) continue;
       append(text, {" + ", loop == traversal_.vector_loop() ? "at" : cat({"i", loop})});
-      if (motion == Motion::strided) append(text, {" * s", operand, "_", loop});
+      if (motion == Motion::strided) append(text, {" * s", array, "_", loop});
     }
     return text;
   }
 
-  /// Stores a vector at an address that moves as the target does. `may_stream` calls for a macro `STREAMED(v, p)`,
-  /// which either stores a whole vector and is true, or is false.
-  CLEAT_COLD std::string store(DType type, std::string_view at, std::string_view vector,
-                               bool may_stream = false) const {
-    if (width() == 1) return cat({"    *(", at, ") = ", speller_.pack(type, vector), ";\n"});
-    std::string scatter =
-        "static inline void scatter_@vector(global @element* p, long stride, long pitch, long room, @vector v) {\n";
-    for (unsigned lane = 0; lane < width(); ++lane)
-      append(scatter, {"  if (", lane, " * pitch <= room) p[", lane, " * pitch * stride] = v.s",
-                       "0123456789abcdef"[lane], ";\n"});
-    speller_.define(typed(scatter + "}\n", type));
+  /// How a store is made. `streamed` calls for a macro `STREAMED(v, p)`, which stores a vector and is true, or is false.
+  enum class Storing { checked, full, streamed };
 
-    const char* const whole =
-        !is_unit(0)  ? "      scatter_@vector(@at, @stride, pitch, @last, packed);\n"
-        : may_stream ? "      if (!STREAMED(packed, (global @vector*)(@at))) *(global @pointee*)(@at) = packed;\n"
-                     : "      *(global @pointee*)(@at) = packed;\n";
-    const std::string text = by_fullness(whole, "      scatter_@vector(@at, @stride, pitch, room, packed);\n");
-    return cat({"    {\n    const ", speller_.stored_type(type), " packed = ", speller_.pack(type, vector), ";\n",
-                placed(text, type, 0, at), "    }\n"});
+  /// Stores a vector at an address that moves as an array does.
+  std::string store(size_t array, std::string_view at, std::string_view vector, Storing how = Storing::checked) const {
+    const DType type = fusion_.array(array).type;
+    if (width() == 1) return cat({"    *(", at, ") = ", speller_.pack(type, vector), ";\n"});
+    const Vectors vectors(speller_, type);
+    const std::string stored = speller_.stored_type(type), stride = lane_stride(array);
+    std::string full = is_whole_vector(array) ? cat({vectors.whole(at, is_aligned()), " = packed;\n"})
+                                              : vectors.scatter(at, stride, "pitch", last_lane(), "packed");
+    if (how == Storing::streamed && is_whole_vector(array))
+      full.insert(0, cat({"if (!STREAMED(packed, (global ", stored, "*)(", at, "))) "}));
+    full.insert(0, "      ");
+    return cat({"    {\n    const ", stored, " packed = ", speller_.pack(type, vector), ";\n",
+                how == Storing::full ? full : by_fullness(full, "      " + vectors.scatter(at, stride, "pitch", "room", "packed")),
+                "    }\n"});
+  }
+
+  /// One of the fusion's own stores.
+  std::string store(size_t array, Storing how) const {
+    return store(array, address(array), names_[fusion_.stores[array].instruction], how);
   }
 
  private:
   unsigned width() const { return traversal_.width(); }
-  bool is_unit(size_t operand) const { return traversal_.motion(operand, traversal_.vector_loop()) == Motion::unit; }
-
-  /// Fills in the types in which an element lies in memory, alone and in vectors.
-  CLEAT_COLD std::string typed(std::string_view text, DType type) const {
-    return with_fields(text,
-                       {{"vector", speller_.stored_type(type)}, {"element", speller_.narrow().stored_type(type)}});
+  bool is_aligned() const { return traversal_.lanes() == Lanes::aligned; }
+  Motion lane_motion(size_t array) const { return traversal_.motion(array, traversal_.vector_loop()); }
+  bool moves_with_lanes(size_t array) const { return width() > 1 && lane_motion(array) != Motion::still; }
+  bool is_whole_vector(size_t array) const { return lane_motion(array) == Motion::unit && traversal_.lanes() != Lanes::spread; }
+  std::string last_lane() const { return cat({width() - 1, " * pitch"}); }
+  std::string lane_stride(size_t array) const {
+    return lane_motion(array) == Motion::unit ? "1" : cat({"s", array, "_", traversal_.vector_loop()});
   }
 
-  /// Fills in all that a load or a store of an operand needs.
-  CLEAT_COLD std::string placed(std::string_view text, DType type, size_t operand, std::string_view at) const {
-    const std::string stride = is_unit(operand) ? "1" : cat({"s", operand, "_", traversal_.vector_loop()});
-    return with_fields(
-        typed(text, type),
-        {{"at", at}, {"stride", stride}, {"last", width() - 1}, {"pointee", pointee(type)}, {"k", operand}});
-  }
-
-  /// The type through which consecutive elements move as one vector.
-  CLEAT_COLD std::string pointee(DType type) const {
-    std::string stored = speller_.stored_type(type);
-    if (traversal_.lanes() != Lanes::adjacent) return stored;
-    speller_.define(cat({"typedef ", stored, " __attribute__((aligned(", type.size, "))) loose_", stored, ";\n"}));
-    return "loose_" + stored;
-  }
-
-  CLEAT_COLD std::string by_fullness(const std::string& full, const std::string& partial) const {
+  std::string by_fullness(const std::string& full, const std::string& partial) const {
     if (full.empty() || traversal_.lanes() == Lanes::spread) return partial;
     return cat({"    if (room >= ", width() - 1, ") {\n", full, "    } else {\n", partial, "    }\n"});
   }
 
-  void declare_number(std::string_view name) {
-    append(setup_, {"  const long ", name, " = numbers.at[", numbers_++, "];\n"});
-  }
-
-  CLEAT_COLD void declare_operand(size_t operand, DType type) {
-    speller_.narrow().type(type);
-    append(parameters_,
-           {operand == 0 ? "global " : ",\n    global const ", speller_.narrow().stored_type(type), "* p", operand});
-    append(setup_, {"  p", operand, " += numbers.at[", numbers_++, "];\n"});
-    for (size_t loop = 0; loop < traversal_.loop_count(); ++loop)
-      if (traversal_.motion(operand, loop) == Motion::strided) declare_number(cat({"s", operand, "_", loop}));
-  }
-
-  /// The value of a load. Any vector that it needs is loaded with the others, before the arithmetic.
-  CLEAT_COLD std::string load_of(size_t operand, DType type) {
-    const std::string at = address(cat({"p", operand}), operand, traversal_.loop_count());
-    if (width() == 1 || traversal_.motion(operand, traversal_.vector_loop()) == Motion::still)
-      return speller_.splat(type, speller_.narrow().unpack(type, cat({"*(", at, ")"})));
-
-    std::string gather =
-        "static inline @vector gather_@vector(global const @element* p, long stride, long pitch, long room) {\n  "
-        "return (@vector)(p[0]";
-    for (unsigned lane = 1; lane < width(); ++lane)
-      append(gather, {",\n    p[", lane, " * pitch <= room ? ", lane, " * pitch * stride : 0]"});
-    speller_.define(typed(gather + ");\n}\n", type));
-
-    declarations_ += placed("    @vector m@k;\n", type, operand, at);
-    full_ += placed(is_unit(operand) ? "      m@k = *(global const @pointee*)(@at);\n"
-                                     : "      m@k = gather_@vector(@at, @stride, pitch, @last);\n",
-                    type, operand, at);
-    partial_ += placed("      m@k = gather_@vector(@at, @stride, pitch, room);\n", type, operand, at);
-    return speller_.unpack(type, cat({"m", operand}));
-  }
-
-  CLEAT_COLD void write_step(size_t index) {
-    const Step& step = statement_.formula.steps()[index];
-    const Node& node = *step.node;
-    std::string names[3], text;
-    bool varies = false;
-    for (size_t i = 0; i < 3 && step.operands[i] != Step::none; ++i) {
-      names[i] = cat({"v", step.operands[i]});
-      varies = varies || varies_[step.operands[i]] != 0;
-    }
-    if (node.view) {
-      declare_operand(++loads_, node.type);
-      text = load_of(loads_, node.type);
-      varies = !address("", loads_, traversal_.loop_count()).empty();
-    } else if (node.operation.op == Op::scalar) {
-      append(parameters_, {", const ", cl_name(computed_type(node.type)), " c", index});
-      text = speller_.parameter(node.type, cat({"c", index}));
-    } else if (node.operation.op == Op::cast) {
-      text = speller_.cast(node.operands[0]->type, node.type, names[0]);
-    } else if (node.operation.op == Op::where) {
-      text = speller_.where(node.type, names[0], names[1], names[2]);
-    } else {
-      text = speller_.apply(node.operation, node.operands[0]->type, names[0], names[1], names[2]);
-    }
-    varies_.push_back(varies ? '\1' : '\0');
-    append(varies ? arithmetic_ : setup_,
-           {varies ? "    " : "  ", "const ", speller_.type(node.type), " v", index, " = ", text, ";\n"});
-  }
-
-  const Statement& statement_;
+  const Loops& loops_;
+  const Fusion& fusion_;
   const Traversal& traversal_;
   std::string prelude_ = quotient_source;
   Speller speller_;
-  std::string parameters_, setup_, declarations_, full_, partial_, arithmetic_;
-  std::string varies_;  // a flag for each step
-  size_t loads_ = 0, numbers_ = 0;
+  ParameterWriter parameters_{speller_};
+  std::vector<std::string> scalars_, names_;
+  std::vector<Varies> varies_;
 };
 
 }  // namespace cleat::detail

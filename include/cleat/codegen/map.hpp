@@ -1,7 +1,6 @@
-// The kernel that computes a formula for every element of a target.
+// The map emitter: a fusion without rows, as one kernel.
 #pragma once
 
-#include <cleat/codegen/fields.hpp>
 #include <cleat/codegen/loop_writer.hpp>
 
 #include <string>
@@ -65,67 +64,72 @@ inline constexpr char whole_vector_loop[] = R"(
     }
 )";
 
-CLEAT_COLD inline Source elementwise_source(const Statement& statement) {
-  const StatementWriter writer(statement, "turns share streams");
-  const size_t loops = statement.traversal.loop_count();
-  const bool on_gpu = statement.style == Style::gpu, banded = on_gpu && statement.traversal.vector_loop() != 0;
-  const auto store = [&](bool may_stream) {
-    return writer.store(statement.target.dtype, writer.address("p0", 0, loops),
-                        cat({"v", statement.formula.steps().size() - 1}), may_stream);
+inline std::string map_source(const Loops& loops) {
+  using Storing = LoopWriter::Storing;
+  const LoopWriter writer(loops, "turns share streams");
+  const Traversal& traversal = loops.traversal;
+  const bool on_gpu = !loops.target.cpu, banded = on_gpu && traversal.vector_loop() != 0;
+  const auto body = [&](Storing how) {
+    std::string text = writer.compute(writer.varying(), how == Storing::full);
+    for (size_t k = 0; k < loops.fusion.stores.size(); ++k) text += writer.store(k, how);
+    return text;
   };
   std::string whole;
-  if (!on_gpu && statement.traversal.vector_loop() == 0 && statement.traversal.width() > 1 &&
-      is_light(statement.formula))
-    whole = with_fields(whole_vector_loop,
-                        {{"body", writer.compute_full() + store(false)}, {"width", statement.traversal.width()}});
+  if (!on_gpu && traversal.vector_loop() == 0 && traversal.width() > 1 && loops.fusion.is_light())
+    whole = with_fields(whole_vector_loop, {{"body", body(Storing::full)}, {"width", traversal.width()}});
+  const size_t count = traversal.loop_count();
   const std::string work = with_fields(
       banded   ? banded_gpu_loops
       : on_gpu ? gpu_loops
                : cpu_loops,
-      {{"indices", banded ? writer.indices("row - band * share", 1, loops) : writer.indices("turn", 0, loops)},
-       {"body", cat({writer.position(), writer.compute(), store(!on_gpu)})},
+      {{"indices", banded ? writer.indices("row - band * share", 1, count) : writer.indices("turn", 0, count)},
+       {"body", writer.position() + body(on_gpu ? Storing::checked : Storing::streamed)},
        {"whole", whole},
        {"row_turns", writer.turns(0)},
        {"width", band_width}});
-  return generated_source(statement.target.queue, cat({writer.prelude(), "\nkernel void elementwise(",
-                                                       writer.parameters(), ") {\n", writer.setup(), work, "}\n"}));
+  return writer.program("", "void elementwise", "", work);
 }
 
-/// Launches one kernel. The formula's last step has the target's type, and no load is clobbered by the target.
-CLEAT_NOINLINE inline void run_elementwise(const View& target, const Formula& formula, Event* done) {
-  if (target.size() == 0) return;
-  const Queue& queue = target.queue;
-  Statement statement(target, formula, target.shape);
-  Traversal& traversal = statement.traversal;
+/// The shape is not empty. A store may replace a load only element for element, and then `in_place` is set.
+inline Launch map_launch(const Fusion& fusion, Builder& builder, bool in_place = false) {
+  const Target& target = builder.target();
+  Loops loops(fusion, target);
+  Traversal& traversal = loops.traversal;
   traversal.add_loops(~0U, 0);
   if (traversal.loop_count() == 0) traversal.add_single_turn();
-  const unsigned width = statement.natural_width(target.dtype.size);
-  const bool crossed = width > 1 && traversal.cross(statement.style);
+  const unsigned width = loops.natural_width(1);
+  const bool crossed = width > 1 && traversal.cross(target.cpu);
   // A GPU moves no less than 32 bytes at a time.
-  traversal.vectorise(crossed ? 1 : 0, crossed && statement.style == Style::gpu ? 2 * width : width, statement.style,
-                      crossed);
-
-  std::string key;
-  key.reserve(128);
-  statement.append_key(key.append("elementwise "));
-  BuiltKernel& kernel = cached_kernel(queue, key, [&] { return elementwise_source(statement); });
+  traversal.vectorise(crossed ? 1 : 0, crossed && !target.cpu ? 2 * width : width, target.cpu, crossed);
+  ProgramPtr program = builder.find(loops.key("map"), [&] { return map_source(loops); });
 
   const size_t first_turns = traversal.turns(0, 1), other_turns = traversal.turns(1, traversal.loop_count());
-  if (statement.style == Style::cpu) {
+  const size_t count = element_count(fusion.shape), size = fusion.stores[0].type.size;
+  Launch launch;
+  if (target.cpu) {
     const size_t turns = first_turns * other_turns;
-    const size_t items = std::min(turns, cpu_items(queue, target.size() * (element_cost(formula) + target.dtype.size)));
-    // A line that the statement reads is in the cache already, and one that a store fills only in part must be read.
-    bool streams = target.bytes() >= streaming_bytes && traversal.width() * target.dtype.size >= (crossed ? 64U : 16U);
-    for (const Step& step : formula.steps())
-      streams = streams && !(step.node->view && may_overlap(target, *step.node->view));
-    return statement.enqueue(kernel, groups_of(items, 1), {turns, ceil_div(turns, items), size_t{streams}}, {}, done);
+    const size_t items = std::min(turns, cpu_items(target, count * (fusion.cost() + size)));
+    // A line that the kernel reads is in the cache already, and one that a store fills only in part must be read.
+    const bool streams = !in_place && count * size >= streaming_bytes && traversal.width() * size >= (crossed ? 64U : 16U);
+    launch = loops.launch({turns, ceil_div(turns, items), size_t{streams}});
+    launch.groups = items;
+  } else {
+    constexpr size_t most_items = size_t{1} << 30;  // some drivers count them in 32 bits
+    const size_t turns = round_up(first_turns, crossed ? band_width : 1) * other_turns;
+    launch = loops.launch({turns, other_turns, 0});
+    launch.group = std::min(target.group_size, builder.group_limit(program));
+    launch.groups = ceil_div(std::min(turns, most_items), launch.group);
   }
-  constexpr size_t most_items = size_t{1} << 30;  // some drivers count them in 32 bits
-  const size_t turns = round_up(first_turns, crossed ? band_width : 1) * other_turns;
-  const size_t group =
-      floor_power_of_two(std::min(traits(queue.device()).group_size, limits(kernel, queue).max_group_size));
-  statement.enqueue(kernel, groups_of(ceil_div(std::min(turns, most_items), group), group), {turns, other_turns, 0}, {},
-                    done);
+  launch.program = std::move(program);
+  return launch;
+}
+
+/// A copy of an array, converted to a type.
+inline Fusion conversion_of(const Operand& from, const Layout& to, DType type) {
+  Fusion fusion{to.shape};
+  const std::uint16_t load = fusion.add_load(from), none = Instruction::none;
+  fusion.add_store(to, type == from.type ? load : fusion.add({Op::cast, type, {load, none, none}}));
+  return fusion;
 }
 
 }  // namespace cleat::detail

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <cleat/base/arithmetic.hpp>
-#include <cleat/core/layout.hpp>
-#include <cleat/device/traits.hpp>
+#include <cleat/core/axes.hpp>
 
 #include <algorithm>
 #include <vector>
@@ -22,7 +21,7 @@ enum class Motion : char { still = '0', unit = '1', strided = 's' };
 /// Loops are numbered from the innermost. In a reduction, those that the target keeps come first.
 class Traversal {
  public:
-  /// `operands[0]` is the target. All broadcast to `shape`, and must outlive this.
+  /// `operands[0]` is a target. All broadcast to `shape`, and must outlive this.
   Traversal(const Shape& shape, std::vector<const Layout*> operands) : shape_(shape), operands_(std::move(operands)) {}
 
   size_t operand_count() const { return operands_.size(); }
@@ -51,21 +50,18 @@ class Traversal {
 
   /// Adds as few loops as cover the axes in `mask`. If `guide` is an operand they follow its order in memory, and
   /// otherwise row-major order.
-  CLEAT_NOINLINE void add_loops(unsigned mask, size_t guide) {
-    size_t order[Shape::max_rank], count = 0;
+  void add_loops(AxisSet mask, size_t guide) {
+    Shape order;
     for (size_t axis = shape_.rank(); axis-- > 0;) {
-      if ((mask >> axis & 1U) == 0 || shape_[axis] == 1) continue;
-      size_t place = count++;
-      for (; place > 0 && lies_inside(guide, axis, order[place - 1]); --place) order[place] = order[place - 1];
-      order[place] = axis;
+      if (!has_axis(mask, axis) || shape_[axis] == 1) continue;
+      order.push_back(to_index(axis));
+      for (size_t place = order.rank() - 1; place > 0 && lies_inside(guide, axis, static_cast<size_t>(order[place - 1])); --place)
+        std::swap(order[place], order[place - 1]);
     }
-    for (size_t i = 0; i < count; ++i) {
-      if (i > 0 && continues(order[i], loop_count() - 1)) {
-        extents_[loop_count() - 1] *= shape_[order[i]];
-      } else {
-        extents_.push_back(shape_[order[i]]);
-        axes_.push_back(static_cast<std::int64_t>(order[i]));
-      }
+    const MergedAxes merged = merge_axes(shape_, order, operands_.data(), operands_.size());
+    for (size_t run = 0; run < merged.axes.rank(); ++run) {
+      extents_.push_back(merged.extents[run]);
+      axes_.push_back(merged.axes[run]);
     }
   }
 
@@ -78,13 +74,13 @@ class Traversal {
   /// If an operand is transposed against the target, makes their two innermost loops the first two. Vectors along the
   /// second then use whole cache lines of one array, and the first walks along those of the other. A CPU's vectors
   /// follow the target. A GPU's follow the operand, since it suffers far more from scattered stores than loads.
-  CLEAT_NOINLINE bool cross(Style style) {
+  bool cross(bool on_cpu) {
     constexpr std::int64_t line = 16;
     for (size_t operand = 1; operand < operand_count(); ++operand) {
       if (extents_[0] < line || magnitude(stride(operand, 0)) < line) continue;
       for (size_t loop = 1; loop < loop_count(); ++loop) {
         if (extents_[loop] < line || magnitude(stride(operand, loop)) != 1) continue;
-        for (; loop > (style == Style::gpu ? 1U : 0U); --loop) {
+        for (; loop > (on_cpu ? 0U : 1U); --loop) {
           std::swap(extents_[loop], extents_[loop - 1]);
           std::swap(axes_[loop], axes_[loop - 1]);
         }
@@ -95,17 +91,17 @@ class Traversal {
   }
 
   /// Runs one loop in vectors of `width` elements, or fewer if it is a short one among several.
-  CLEAT_NOINLINE void vectorise(size_t loop, unsigned width, Style style, bool crossed = false) {
+  void vectorise(size_t loop, unsigned width, bool on_cpu, bool crossed = false) {
     vector_loop_ = loop;
     const auto length = static_cast<size_t>(extents_[loop]);
     width_ = loop_count() == 1 ? width : static_cast<unsigned>(std::min<size_t>(width, floor_power_of_two(length)));
-    lanes_ = style == Style::cpu || width_ == 1 ? Lanes::adjacent
+    lanes_ = on_cpu || width_ == 1 ? Lanes::adjacent
              : is_aligned(crossed)              ? Lanes::aligned
              : crossed                          ? Lanes::adjacent
                                                 : Lanes::spread;
   }
 
-  CLEAT_NOINLINE void append_key(std::string& key) const {
+  void append_key(std::string& key) const {
     key.append({static_cast<char>(lanes_), static_cast<char>(width_), static_cast<char>(loop_count()),
                 static_cast<char>(vector_loop_)});
     for (size_t operand = 0; operand < operand_count(); ++operand)
@@ -122,13 +118,6 @@ class Traversal {
     if (guide >= operand_count()) return false;
     const std::int64_t step = magnitude(axis_stride(guide, axis));
     return step != 0 && step < magnitude(axis_stride(guide, other));
-  }
-
-  /// Whether, in every operand, a step along the axis goes on where the loop ends.
-  bool continues(size_t axis, size_t loop) const {
-    for (size_t operand = 0; operand < operand_count(); ++operand)
-      if (axis_stride(operand, axis) != stride(operand, loop) * extents_[loop]) return false;
-    return true;
   }
 
   bool is_aligned(bool may_gather) const {

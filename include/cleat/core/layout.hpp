@@ -42,7 +42,7 @@ inline Layout row_major(const Shape& shape, std::int64_t offset = 0) {
 }
 
 /// NumPy's basic indexing.
-CLEAT_NOINLINE inline Layout indexed(const Layout& from, std::initializer_list<Index> indices) {
+inline Layout indexed(const Layout& from, std::initializer_list<Index> indices) {
   size_t named = 0, ellipses = 0;
   for (const Index& index : indices) {
     if (index.form == Index::Form::position || index.form == Index::Form::slice) ++named;
@@ -86,7 +86,7 @@ inline Layout transposed(const Layout& from) {
 }
 
 /// Axis `i` of the result is axis `axes[i]` of `from`.
-CLEAT_NOINLINE inline Layout transposed(const Layout& from, const Shape& axes) {
+inline Layout transposed(const Layout& from, const Shape& axes) {
   Layout to;
   to.offset = from.offset;
   unsigned seen = 0;
@@ -101,7 +101,7 @@ CLEAT_NOINLINE inline Layout transposed(const Layout& from, const Shape& axes) {
 }
 
 /// `wanted` with its -1, if any, worked out. It must have as many elements as `from`.
-CLEAT_NOINLINE inline Shape resolved_shape(const Shape& from, const Shape& wanted) {
+inline Shape resolved_shape(const Shape& from, const Shape& wanted) {
   Shape result = wanted;
   size_t unknown = Shape::max_rank;
   for (size_t axis = 0; axis < result.rank(); ++axis) {
@@ -120,7 +120,7 @@ CLEAT_NOINLINE inline Shape resolved_shape(const Shape& from, const Shape& wante
 }
 
 /// Whether strides exist that give the same elements, in row-major order, the resolved `shape`. If so, sets `to`.
-CLEAT_NOINLINE inline bool try_reshape(const Layout& from, const Shape& shape, Layout& to) {
+inline bool try_reshape(const Layout& from, const Shape& shape, Layout& to) {
   to = row_major(shape, from.offset);
   if (from.size() <= 1) return true;
   // From the last axis back, new axes are cut from a run of evenly spaced elements, which may span old axes.
@@ -162,7 +162,7 @@ inline std::int64_t broadcast_stride(const Layout& from, size_t rank, size_t axi
   return from.shape[axis] == 1 ? 0 : from.strides[axis];
 }
 
-CLEAT_NOINLINE inline Layout broadcast(const Layout& from, const Shape& shape, std::string_view operation) {
+inline Layout broadcast(const Layout& from, const Shape& shape, std::string_view operation) {
   if (!broadcasts_to(from.shape, shape))
     refuse({operation, ": the shape ", to_string(from.shape), " does not broadcast to ", to_string(shape)});
   check_countable(shape, operation);
@@ -206,7 +206,7 @@ inline Footprint footprint_of(const Layout& layout, std::int64_t period) {
 }
 
 /// False only if no element is in both. It tells apart ranges, blocks of columns, and interleaved views.
-CLEAT_NOINLINE inline bool may_overlap(const Layout& a, const Layout& b) {
+inline bool may_overlap(const Layout& a, const Layout& b) {
   if (a.size() == 0 || b.size() == 0) return false;
   const Reach of_a = reach_of(a), of_b = reach_of(b);
   if (of_a.highest < of_b.lowest || of_b.highest < of_a.lowest) return false;

@@ -87,7 +87,7 @@ class Shape {
 };
 
 /// As Python writes a tuple: `()`, `(3,)` or `(3, 4)`.
-CLEAT_COLD inline std::string to_string(const Shape& shape) {
+inline std::string to_string(const Shape& shape) {
   std::string text = "(";
   for (size_t axis = 0; axis < shape.rank(); ++axis) detail::append(text, {axis == 0 ? "" : ", ", shape[axis]});
   return text += shape.rank() == 1 ? ",)" : ")";
@@ -128,7 +128,7 @@ inline size_t checked_axis(std::int64_t axis, const Shape& shape, std::string_vi
 }
 
 /// The shape that NumPy's broadcasting gives to two operands.
-CLEAT_NOINLINE inline Shape broadcast_shapes(const Shape& a, const Shape& b, std::string_view operation) {
+inline Shape broadcast_shapes(const Shape& a, const Shape& b, std::string_view operation) {
   const bool a_is_longer = a.rank() >= b.rank();
   Shape result = a_is_longer ? a : b;
   const Shape& other = a_is_longer ? b : a;
@@ -148,7 +148,7 @@ CLEAT_NOINLINE inline Shape broadcast_shapes(const Shape& a, const Shape& b, std
 
 }  // namespace detail
 
-CLEAT_NOINLINE inline size_t Shape::place_from_end(std::int64_t axis) const {
+inline size_t Shape::place_from_end(std::int64_t axis) const {
   return detail::checked_axis(axis, *this, "Shape::operator[]");
 }
 

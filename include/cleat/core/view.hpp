@@ -30,14 +30,14 @@ inline void check_new_view(const Queue& queue, DType dtype, const Shape& shape) 
 }
 
 /// A new contiguous array with any contents, from the pool.
-CLEAT_NOINLINE inline View allocate_view(const Queue& queue, DType dtype, const Shape& shape) {
+inline View allocate_view(const Queue& queue, DType dtype, const Shape& shape) {
   check_new_view(queue, dtype, shape);
   const size_t bytes = saturating_multiply(element_count(shape), dtype.size);
   return {row_major(shape), queue, allocate(queue.context(), bytes), dtype};
 }
 
 /// A contiguous array at the start of a buffer.
-CLEAT_NOINLINE inline View view_over(const Queue& queue, const Storage& storage, DType dtype, const Shape& shape) {
+inline View view_over(const Queue& queue, const Storage& storage, DType dtype, const Shape& shape) {
   require_same_context(queue.context(), storage.context(), "Array");
   check_new_view(queue, dtype, shape);
   if (element_count(shape) > storage.bytes() / dtype.size)
@@ -47,7 +47,7 @@ CLEAT_NOINLINE inline View view_over(const Queue& queue, const Storage& storage,
 }
 
 /// The bytes that a view may touch: a range, and within it the same part of each step along its widest stride.
-CLEAT_NOINLINE inline Region region_of(const View& view) {
+inline Region region_of(const View& view) {
   if (view.is_contiguous()) return {view.byte_offset(), view.byte_offset() + view.bytes()};
   std::int64_t period = 0;
   for (size_t axis = 0; axis < view.rank(); ++axis)

@@ -46,6 +46,11 @@ CLEAT_COLD inline Driver driver_of(const DeviceInfo& info) {
   return contains(name, "mali") ? Driver::mali : Driver::other_gpu;
 }
 
+/// The `.sync` and `.relaxed` forms of PTX need Volta or later.
+inline bool has_warp_instructions(const DeviceInfo& info, const Traits& traits) {
+  return traits.driver == Driver::nvidia && info.nvidia_capability >= 70;
+}
+
 /// PoCL's single-threaded device deadlocks if one of its commands has to wait for one that is still running elsewhere.
 CLEAT_COLD inline bool cannot_wait(const DeviceInfo& info) {
   return driver_of(info) == Driver::pocl && (starts_with(info.name, "basic") || starts_with(info.name, "cpu-minimal"));

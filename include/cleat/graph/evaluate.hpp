@@ -1,100 +1,96 @@
-// Making nodes that always fit one kernel, and computing them.
+// Computes nodes now. A small expression, or one reduction of one, is a kernel as it stands; the rest is planned.
 #pragma once
 
 #include <cleat/codegen/copy.hpp>
-#include <cleat/runtime/launch/argument.hpp>
+#include <cleat/graph/plan/planner.hpp>
 
-#include <memory>
-#include <utility>
+#include <algorithm>
+#include <vector>
 
 namespace cleat::detail {
 
-/// Whether one kernel with loops over `rank` axes can take a graph. Beyond these limits compilers slow down or spill.
-inline bool fits(const Weight& weight, const Queue& queue, size_t rank) {
-  constexpr size_t most_nodes = 512, most_loads = 48, least_bytes = 1024, most_bytes = 2048, other_bytes = 128;
-  const size_t bytes = std::clamp(info(queue.device()).max_parameter_bytes, least_bytes, most_bytes);
-  return weight.nodes <= most_nodes && weight.loads <= most_loads &&
-         weight.parameter_bytes + other_bytes + 16 * rank <= bytes;
-}
-
-/// The node's value in a new contiguous array.
-CLEAT_NOINLINE inline View evaluate(const NodePtr& node, const Queue& queue, Event* done = nullptr) {
-  Formula formula;
-  formula.add(node);
-  View result = allocate_view(queue, node->type, node->shape);
-  if (node->view) {
-    copy_elements(result, *node->view, done);
-  } else {
-    run_elementwise(result, formula, done);
+/// The fusion of a small node, with the memory that it reads. Equal loads and equal operations appear once.
+class SmallFusion {
+ public:
+  /// Whether the node makes one kernel over `shape`, within the parameters that every device allows.
+  static bool suits(const Node& node, const Shape& shape) {
+    return node.is_small && node.weight.loads * (2 + shape.rank()) <= 48 && !is_wasted_on(node, element_count(shape), 0);
   }
-  return result;
-}
 
-inline View evaluate(const NodePtr& node) { return evaluate(node, *node->queue); }
+  explicit SmallFusion(const Shape& shape) : fusion{shape}, bindings(1) { fusion.instructions.reserve(16); }
 
-/// The node's value for reading: the array itself if the node is one.
-inline View view_of(const NodePtr& node) {
-  if (!node->view) return evaluate(node);
-  check_current(*node);
-  return *node->view;
-}
+  Fusion fusion;
+  std::vector<Binding> bindings;  // the first is for the store
 
-/// Computes the node now, and gives a load of the result that goes stale when the node would have.
-CLEAT_COLD inline NodePtr computed_part(const NodePtr& node, Event* done = nullptr) {
-  const std::shared_ptr<Node> part = load_node(evaluate(node, *node->queue, done));
-  Formula formula;
-  formula.add(node);
-  for (const Step& step : formula.steps()) {
-    const Node& read = *step.node;
-    if (read.view && read.absorbed.empty()) part->absorbed.push_back(load_node(*read.view));
-    for (const NodePtr& earlier : read.absorbed) part->absorbed.push_back(earlier);
-  }
-  return part;
-}
-
-/// The node, or a load of its value if it does not fit a kernel over `rank` axes.
-inline NodePtr fitted(const NodePtr& node, size_t rank, Event* done = nullptr) {
-  return node->queue == nullptr || fits(node->weight, *node->queue, rank) ? node : computed_part(node, done);
-}
-
-/// Counts exactly what the node needs, and computes its heaviest operands until the rest fits.
-CLEAT_COLD inline void lighten(const std::shared_ptr<Node>& node) {
-  for (;;) {
-    Formula formula;
-    formula.add(node);
-    node->weight = formula.weight();
-    if (fits(node->weight, *node->queue, node->shape.rank())) return;
-    NodePtr* heaviest = &node->operands[0];
-    for (NodePtr& operand : node->operands)
-      if (operand && operand->weight.nodes > (*heaviest)->weight.nodes) heaviest = &operand;
-    const NodePtr whole = *heaviest, part = computed_part(whole);
-    node->queue = nullptr;
-    for (NodePtr& operand : node->operands) {
-      if (operand == whole) operand = part;
-      if (operand && node->queue == nullptr) node->queue = operand->queue;
+  std::uint16_t add(const Node& node) {
+    check_computable(node);
+    for (size_t k = 0; k < nodes_.size(); ++k)
+      if (nodes_[k] == &node || (node.op() == Op::load && is_same_load(*nodes_[k], node))) return static_cast<std::uint16_t>(k);
+    if (node.op() == Op::load) bindings.push_back({&node.storage});
+    if (node.operands.empty())
+      return noted(node, node.op() == Op::load ? fusion.add_load({node.layout, node.type}) : fusion.add_scalar(node.scalar));
+    Instruction instruction{node.op(), node.type};
+    for (size_t k = 0; k < node.operands.size(); ++k) instruction.operands[k] = add(*node.operands[k]);
+    for (size_t k = 0; k < nodes_.size(); ++k) {
+      const Instruction& other = fusion.instructions[k];
+      if (other.op == node.op() && other.type == node.type && std::equal(other.operands, other.operands + 3, instruction.operands))
+        return static_cast<std::uint16_t>(k);
     }
+    return noted(node, fusion.add(instruction));
   }
+
+  /// Stores an instruction in `target`, whose elements `layout` places in the fusion's shape.
+  void run(std::uint16_t result, const View& target, const Layout& layout, Event* done, bool in_place = false) {
+    if (target.size() == 0) return;
+    fusion.add_store(layout, result);
+    bindings[0] = {&target.storage, 0, region_of(target)};
+    Builder builder(target.queue);
+    if (fusion.reducers.empty()) return map_launch(fusion, builder, in_place).enqueue(target.queue, bindings.data(), done);
+    const bool has_whole_rows = count_along(fusion.shape, fusion.reduced) > 1 && suits_rows(fusion.shape, fusion.reduced, builder.target());
+    routine_for(fusion, has_whole_rows, builder).run(target.queue, bindings.data(), done);
+  }
+
+ private:
+  static bool is_same_load(const Node& a, const Node& b) { return a.op() == Op::load && a.storage == b.storage && a.layout == b.layout; }
+
+  std::uint16_t noted(const Node& node, std::uint16_t instruction) {
+    nodes_.push_back(&node);
+    return instruction;
+  }
+
+  std::vector<const Node*> nodes_;  // of each instruction
+};
+
+/// The node's value in a new contiguous array on a queue.
+inline View evaluate(const NodePtr& node, const Queue& queue, Event* done) {
+  const bool is_reshaped = node->op() == Op::view && is_identity(node->layout) && node->size() == node->operands[0]->size();
+  const Node& root = is_reshaped ? *node->operands[0] : *node;
+  const Node& elements = root.op() == Op::reduce ? *root.operands[0] : root;
+  if (!SmallFusion::suits(elements, elements.shape)) return make_plan({{node}}, queue).run(queue, {}, nullptr, done)[0];
+
+  SmallFusion work(elements.shape);
+  std::uint16_t last = work.add(elements);
+  const View result = allocate_view(queue, node->type, root.shape);
+  if (root.op() == Op::reduce) {
+    work.fusion.reduced = root.axes;
+    last = work.fusion.add_reduction(*root.reducer, root.type, last);
+  }
+  if (root.op() == Op::load) {
+    copy_elements(result, view_in(root), done);
+  } else {
+    work.run(last, result, result, done);
+  }
+  return is_reshaped ? result.with(row_major(node->shape)) : result;
 }
 
-/// An operation on operands that have the right types already. Splitting here, as the graph grows, bounds its depth.
-CLEAT_NOINLINE inline NodePtr make_node(Operator operation, DType type, NodePtr a, NodePtr b = {}, NodePtr c = {}) {
-  auto node = std::make_shared<Node>(operation, type, a->shape);
-  node->operands[0] = std::move(a);
-  node->operands[1] = std::move(b);
-  node->operands[2] = std::move(c);
-  node->weight = own_weight(*node);
-  for (const NodePtr& operand : node->operands) {
-    if (!operand) break;
-    node->weight += operand->weight;
-    if (operand->queue == nullptr) continue;
-    if (node->queue == nullptr) node->queue = operand->queue;
-    require_same_context(node->queue->context(), operand->queue->context(), operation.name);
-    if (operand->shape != node->shape) node->shape = broadcast_shapes(node->shape, operand->shape, operation.name);
-  }
-  if (node->queue == nullptr) return node;
-  require_type(node->queue->device(), type, "Expr");
-  if (!fits(node->weight, *node->queue, node->shape.rank())) lighten(node);
-  return node;
+#if CLEAT_DEFINES_API
+CLEAT_API View evaluate(const NodePtr& node) { return evaluate(node, queue_of(node), nullptr); }
+
+CLEAT_API View view_of(const NodePtr& node) {
+  if (node->op() != Op::load) return evaluate(node);
+  check_computable(*node);
+  return view_in(*node);
 }
+#endif
 
 }  // namespace cleat::detail

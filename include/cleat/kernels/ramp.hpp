@@ -1,8 +1,7 @@
 // Evenly spaced numbers: `arange` and `linspace`.
 #pragma once
 
-#include <cleat/codegen/fields.hpp>
-#include <cleat/graph/assign.hpp>
+#include <cleat/codegen/copy.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -23,7 +22,7 @@ kernel void ramp(global @element* out, long count, @parameter first, @parameter 
 }
 )";
 
-CLEAT_COLD inline std::string ramp_source(DType type) {
+inline std::string ramp_source(DType type) {
   std::string prelude;
   const Speller speller(prelude, 1);
   const DType wide = ramp_type(type);
@@ -33,23 +32,26 @@ CLEAT_COLD inline std::string ramp_source(DType type) {
                                                        {"first", speller.unpack(wide, "first")},
                                                        {"step", speller.unpack(wide, "step")},
                                                        {"unit", speller.unpack(wide, "unit")},
-                                                       {"product", speller.apply({Op::multiply, ""}, wide, "sum", "u")},
+                                                       {"product", speller.apply(Op::multiply, wide, "sum", "u")},
                                                        {"position", speller.cast(long_type, wide, "i")},
-                                                       {"rise", speller.apply({Op::multiply, ""}, wide, "n", "d")},
-                                                       {"sum", speller.apply({Op::add, ""}, wide, "a", "rise")},
+                                                       {"rise", speller.apply(Op::multiply, wide, "n", "d")},
+                                                       {"sum", speller.apply(Op::add, wide, "a", "rise")},
                                                        {"result", speller.pack(type, speller.cast(wide, type, "x"))}});
   return prelude + kernel;
 }
 
 /// `first`, `first + step` and so on, each times `unit`.
-CLEAT_NOINLINE inline View ramp(const Queue& queue, DType type, std::int64_t count, const Scalar& first,
+inline View ramp(const Queue& queue, DType type, std::int64_t count, const Scalar& first,
                                 const Scalar& step, double unit = 1) {
   View view = allocate_view(queue, type, count);
   if (count == 0) return view;
   BuiltKernel& kernel =
       cached_kernel(queue, "ramp " + describe(type), [&] { return generated_source(queue, ramp_source(type)); });
   const size_t group = traits(queue.device()).group_size, items = std::min(view.size(), size_t{1} << 30);
-  const auto argument = [type](const Scalar& x) { return Statement::argument_of(converted(x, ramp_type(type))); };
+  const auto argument = [type](const Scalar& x) {
+    const ScalarBytes bytes = bytes_of(converted(x, ramp_type(type)), ramp_type(type));
+    return value_bytes(bytes.data, bytes.size);
+  };
   launch(queue, kernel, groups_of(ceil_div(items, group), group),
          {writes(view.storage), value<cl_long>(count), argument(first), argument(count > 1 ? step : scalar_of(0)),
           argument(scalar_of(unit))});
@@ -71,7 +73,7 @@ inline Scalar whole_if_possible(const Scalar& x) {
 }
 
 /// The number of steps that start short of `stop`. It is exact for integers, which a double cannot all tell apart.
-CLEAT_NOINLINE inline std::int64_t step_count(const Scalar& start, const Scalar& stop, const Scalar& step) {
+inline std::int64_t step_count(const Scalar& start, const Scalar& stop, const Scalar& step) {
   const bool rises = step.real > 0;
   const Scalar &low = rises ? start : stop, &high = rises ? stop : start;
   const double span = high.real - low.real, stride = std::abs(step.real);
@@ -85,7 +87,7 @@ CLEAT_NOINLINE inline std::int64_t step_count(const Scalar& start, const Scalar&
   return to_index((high.whole - low.whole - 1) / (rises ? step.whole : 0 - step.whole) + 1);
 }
 
-CLEAT_NOINLINE inline View whole_arange(const Queue& queue, DType type, const Scalar& start, const Scalar& stop,
+inline View whole_arange(const Queue& queue, DType type, const Scalar& start, const Scalar& stop,
                                         const Scalar& step) {
   if (start.real != std::trunc(start.real) || step.real != std::trunc(step.real))
     refuse({"arange of ", describe(type), " from ", start.real, " in steps of ", step.real,
@@ -103,7 +105,7 @@ CLEAT_NOINLINE inline View whole_arange(const Queue& queue, DType type, const Sc
   return ramp(queue, type, count, start, step);
 }
 
-CLEAT_NOINLINE inline View arange(const Queue& queue, DType type, const Scalar& start, const Scalar& stop,
+inline View arange(const Queue& queue, DType type, const Scalar& start, const Scalar& stop,
                                   const Scalar& step) {
   const Scalar first = whole_if_possible(start), end = whole_if_possible(stop), stride = whole_if_possible(step);
   if (is_whole(type)) return whole_arange(queue, type, first, end, stride);
@@ -116,7 +118,7 @@ CLEAT_NOINLINE inline View arange(const Queue& queue, DType type, const Scalar& 
   return ramp(queue, type, count, in_units(start, unit), in_units(step, unit), unit);
 }
 
-CLEAT_NOINLINE inline View linspace(const Queue& queue, DType type, double start, double stop, std::int64_t count) {
+inline View linspace(const Queue& queue, DType type, double start, double stop, std::int64_t count) {
   if (!std::isfinite(start) || !std::isfinite(stop))
     refuse({"linspace from ", start, " to ", stop, ": both ends must be finite"});
   const Scalar first = checked_as(scalar_of(start), type, "linspace"),
@@ -124,8 +126,8 @@ CLEAT_NOINLINE inline View linspace(const Queue& queue, DType type, double start
   const double unit = ramp_unit(type, start, stop);
   const double step = count > 1 ? (stop / unit - start / unit) / static_cast<double>(count - 1) : 0;
   View view = ramp(queue, type, count, scalar_of(start / unit), scalar_of(step), unit);
-  if (count > 0 && (unit != 1 || type == half_type)) fill(view.with(indexed(view, {0})), first);
-  if (count > 1) fill(view.with(indexed(view, {-1})), last);
+  if (count > 0 && (unit != 1 || is_narrow(type))) fill_elements(view.with(indexed(view, {0})), bytes_of(first, type).data);
+  if (count > 1) fill_elements(view.with(indexed(view, {-1})), bytes_of(last, type).data);
   return view;
 }
 

@@ -16,11 +16,6 @@ struct Tiling {
   size_t tile = 1;      // elements for each group
 };
 
-/// The `.sync` and `.relaxed` forms of PTX need Volta or later.
-inline bool has_warp_instructions(const DeviceInfo& info, const Traits& traits) {
-  return traits.driver == Driver::nvidia && info.nvidia_capability >= 70;
-}
-
 /// llvmpipe's limit on loops is best left to the user's snippet, and it takes seconds to compile many unrolled copies.
 inline bool prefers_few_items(const Traits& traits) { return traits.max_turns != unlimited_turns; }
 

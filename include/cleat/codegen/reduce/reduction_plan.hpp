@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cleat/base/arithmetic.hpp>
-#include <cleat/device/traits.hpp>
 
 #include <algorithm>
 
@@ -15,10 +14,10 @@ struct ReductionWork {
   size_t most_parts;  // so that the partial results stay small beside the input
 };
 
-/// A slot's steps are cut into `parts` of `share` steps. A `team` of work-items takes one part of `tile` slots.
+/// A slot's steps are cut into `parts` of `share` steps. `sharers` work-items take one part of `tile` slots.
 /// With more than one part, a second pass combines them.
 struct ReductionPlan {
-  size_t group = 1, team = 1, tile = 1, parts = 1, share = 0;
+  size_t group = 1, sharers = 1, tile = 1, parts = 1, share = 0;
   size_t groups_per_part = 0;
 };
 
@@ -26,19 +25,19 @@ struct ReductionPlan {
 inline constexpr size_t block_steps = 16;
 
 /// The most slots that one work-item fills.
-constexpr size_t largest_tile(Style style) { return style == Style::cpu ? 64 : 1; }
+constexpr size_t largest_tile(bool on_cpu) { return on_cpu ? 64 : 1; }
 
 inline void cut_into_parts(ReductionPlan& plan, const ReductionWork& work, size_t parts) {
-  plan.share = round_up(ceil_div(work.steps, std::max<size_t>(parts, 1)), block_steps * plan.team);
+  plan.share = round_up(ceil_div(work.steps, std::max<size_t>(parts, 1)), block_steps * plan.sharers);
   plan.parts = ceil_div(work.steps, plan.share);
-  plan.groups_per_part = ceil_div(work.slots, plan.group / plan.team * plan.tile);
+  plan.groups_per_part = ceil_div(work.slots, plan.group / plan.sharers * plan.tile);
 }
 
 /// `items` is how many work-items the work is worth.
 inline ReductionPlan plan_cpu_reduction(const ReductionWork& work, size_t items) {
   ReductionPlan plan;
   // Long rows are read one at a time. Columns are read side by side, so that whole pages are used as they pass.
-  constexpr size_t long_row = 1024, tile = largest_tile(Style::cpu);
+  constexpr size_t long_row = 1024, tile = largest_tile(true);
   plan.tile = work.across_lanes ? std::clamp<size_t>(long_row / work.steps, 1, tile) : tile;
   cut_into_parts(plan, work, std::min(items / ceil_div(work.slots, plan.tile), work.most_parts));
   return plan;
@@ -51,25 +50,25 @@ inline ReductionPlan plan_gpu_reduction(const ReductionWork& work, size_t group,
   ReductionPlan plan;
   plan.group = group;
 
-  // Neighbouring work-items must read neighbouring addresses: those of one team along a row, or else of different
+  // Neighbouring work-items must read neighbouring addresses: those that share a row, or else of different
   // slots.
-  size_t largest_team = group;
+  size_t most_sharers = group;
   if (work.across_lanes) {
-    while (plan.team < std::min({group, work.steps, neighbours})) plan.team *= 2;
+    while (plan.sharers < std::min({group, work.steps, neighbours})) plan.sharers *= 2;
   } else {
-    while (largest_team > 1 && group / largest_team < std::min(work.slots, 2 * neighbours)) largest_team /= 2;
+    while (most_sharers > 1 && group / most_sharers < std::min(work.slots, 2 * neighbours)) most_sharers /= 2;
   }
-  while (plan.team < largest_team && plan.team * 2 <= work.steps && work.slots * plan.team < wanted) plan.team *= 2;
+  while (plan.sharers < most_sharers && plan.sharers * 2 <= work.steps && work.slots * plan.sharers < wanted) plan.sharers *= 2;
 
   // A second launch costs as much as a short loop.
-  const bool is_short = work.steps <= 4 * least_steps * plan.team;
+  const bool is_short = work.steps <= 4 * least_steps * plan.sharers;
   const size_t useful =
       is_short ? 1
-               : std::min({wanted / (work.slots * plan.team), work.steps / (plan.team * least_steps), work.most_parts});
+               : std::min({wanted / (work.slots * plan.sharers), work.steps / (plan.sharers * least_steps), work.most_parts});
   // The math functions have loops of their own, which count against the same limit.
   const auto most_steps =
       static_cast<size_t>(std::min<std::uint64_t>(max_turns / 16, 1 << 16)) / block_steps * block_steps;
-  cut_into_parts(plan, work, std::max(useful, ceil_div(work.steps, plan.team * most_steps)));
+  cut_into_parts(plan, work, std::max(useful, ceil_div(work.steps, plan.sharers * most_steps)));
   return plan;
 }
 

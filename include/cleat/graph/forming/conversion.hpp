@@ -1,32 +1,19 @@
 // Converting an expression to another type, without the loss that its own type would cause on the way.
 #pragma once
 
-#include <cleat/codegen/spelling.hpp>
-#include <cleat/graph/evaluate.hpp>
+#include <cleat/graph/forming/views.hpp>
 
 #include <unordered_map>
 #include <utility>
 
 namespace cleat::detail {
 
-template <class T>
-NodePtr constant_node(T number) {
-  return scalar_node(scalar_of(number));
-}
-
 /// Converts the node's value as it is. For a `provisional` operation, a host number keeps its digits until the launch.
-CLEAT_NOINLINE inline NodePtr plain_cast(NodePtr node, DType type, bool provisional = false) {
+inline NodePtr plain_cast(NodePtr node, DType type, bool provisional = false) {
   if (node->type == type) return node;
-  if (node->operation.op != Op::scalar) return make_node({Op::cast, "cast"}, type, std::move(node));
+  if (node->op() != Op::scalar) return make_node({Op::cast, "cast"}, type, std::move(node));
   const Scalar& number = node->scalar;
   return scalar_node(provisional ? Scalar{type, 0, number.real, number.imag} : converted(number, type));
-}
-
-/// The same value, which a wider type will take as it is.
-inline NodePtr settled(const NodePtr& node) {
-  if (!node->operation.provisional) return node;
-  return make_node({node->operation.op, node->operation.name}, node->type, node->operands[0], node->operands[1],
-                   node->operands[2]);
 }
 
 /// Forms a provisional expression again, in double or in df64.
@@ -34,7 +21,7 @@ class Widener {
  public:
   explicit Widener(DType real) : real_(real) {}
 
-  CLEAT_COLD NodePtr visit(const NodePtr& node) {
+  NodePtr visit(const NodePtr& node) {
     // What is whole here is a condition or an exponent.
     if (!node || is_whole(node->type)) return node;
     NodePtr& known = seen_[node.get()];
@@ -45,12 +32,15 @@ class Widener {
  private:
   NodePtr widened(const NodePtr& node) {
     const DType type = node->type.kind == Kind::complex ? dtype_of<std::complex<double>>() : real_;
-    const Operator operation{node->operation.op, node->operation.name};
-    const auto& [a, b, c] = node->operands;
-    if (operation.op == Op::cast) return plain_cast(visit(a), type);
+    const Operator operation{node->op(), node->operation.name};
+    const auto operand = [&node](size_t k) { return k < node->operands.size() ? node->operands[k] : nullptr; };
+    const NodePtr a = operand(0), b = operand(1), c = operand(2);
+    if (operation.op == Op::view && node->operation.provisional) return view_node(visit(a), node->layout);
+    // A cast that changes nothing has settled its operand.
+    if (operation.op == Op::cast && a->type != node->type) return plain_cast(visit(a), type);
     if (!node->operation.provisional) return plain_cast(node, type);
     if (real_ == double_type || operation.op == Op::where ||
-        (a->type == float_type && pattern_of(operation, real_) != nullptr))
+        (a->type == float_type && pattern_of(operation.op, real_) != nullptr))
       return make_node(operation, type, visit(a), visit(b), visit(c));
     if (!node->queue->device().has_fp64())
       refuse({operation.name, " of integers cannot have df64's accuracy on '", node->queue->device().name(),
@@ -64,10 +54,10 @@ class Widener {
 
 /// An integer power as a provisional float: the integer where that is exact, and `pow` where it has wrapped or is a
 /// truncated fraction.
-CLEAT_COLD inline NodePtr floating_power(const NodePtr& power) {
+inline NodePtr floating_power(const NodePtr& power) {
   const NodePtr exponent = plain_cast(power->operands[1], long_type);
   const bool widens = power->queue->device().has_fp64();  // df64 has no `pow`
-  NodePtr estimate = make_node({Op::math, "pow", widens}, float_type, plain_cast(power->operands[0], float_type, true),
+  NodePtr estimate = make_node({Op::pow, "pow", widens}, float_type, plain_cast(power->operands[0], float_type, true),
                                plain_cast(exponent, float_type, true));
   if (is_reciprocal_power(*power)) return estimate;
   const NodePtr is_exact =
@@ -78,17 +68,22 @@ CLEAT_COLD inline NodePtr floating_power(const NodePtr& power) {
   return make_node({Op::where, "pow", true}, float_type, is_exact, plain_cast(power, float_type), estimate);
 }
 
-CLEAT_NOINLINE inline NodePtr cast_node(NodePtr node, DType type, bool provisional = false) {
+#if CLEAT_DEFINES_API
+CLEAT_API NodePtr settled(const NodePtr& node) {
+  return node->operation.provisional ? make_node({Op::cast, "cast"}, node->type, node) : node;
+}
+
+CLEAT_API NodePtr cast_node(NodePtr node, DType type, bool provisional) {
   if (node->type == type) return node;
   if (!is_number(node->type) || !is_number(type))
     refuse({"elements of ", describe(node->type), " cannot be converted to ", describe(type)});
-  if (node->operation.op == Op::power && !is_whole(type)) node = floating_power(node);
+  if (node->op() == Op::view && node->operands[0]->op() == Op::integer_power)
+    return view_node(cast_node(node->operands[0], type, provisional), node->layout);
+  if (node->op() == Op::integer_power && !is_whole(type)) node = floating_power(node);
   if (node->operation.provisional && precision(type) > precision(float_type))
     node = Widener(real_type(type)).visit(node);
   return plain_cast(std::move(node), type, provisional);
 }
-
-/// The view itself, or a copy with elements of another type.
-inline View converted(const View& view, DType type) { return view_of(cast_node(load_node(view), type)); }
+#endif
 
 }  // namespace cleat::detail

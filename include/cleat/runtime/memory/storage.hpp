@@ -65,7 +65,9 @@ class Storage {
     whole().watches.note_write(
         shifted({region.first, std::min(region.end, bytes()), region.period, region.length}, origin()));
   }
-  WatchesFrom watches() const { return {whole().watches, origin()}; }
+  WatchesFrom watches() const { return {{own().whole ? state_->whole : state_, &whole().watches}, origin()}; }
+  /// Whether no other handle shares it.
+  bool is_unshared() const { return state_.use_count() == 1; }
 
   /// Orders the access that is about to be enqueued after conflicting ones on other queues.
   void prepare(const Queue& queue, Access access) const {

@@ -7,7 +7,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <mutex>
+#include <utility>
 
 namespace cleat::detail {
 
@@ -44,45 +46,48 @@ class Watches {
 
 /// The watches on a block, for memory that starts `origin` bytes into it.
 struct WatchesFrom {
-  Watches& list;
+  std::shared_ptr<Watches> list;
   size_t origin;
 };
 
-/// It must not outlive the `Watches` that it joins.
+/// It does not keep the memory alive.
 class Watch {
  public:
-  Watch(WatchesFrom memory, const Region& region) : list_(memory.list), region_(shifted(region, memory.origin)) {
+  Watch(const WatchesFrom& memory, const Region& region) : list_(memory.list), region_(shifted(region, memory.origin)) {
     require_driver();
-    const std::lock_guard<std::mutex> lock(list_.mutex_);
-    next_ = list_.first_;
+    const std::lock_guard<std::mutex> lock(memory.list->mutex_);
+    link_ = &memory.list->first_;
+    next_ = std::exchange(*link_, this);
     if (next_ != nullptr) next_->link_ = &next_;
-    list_.first_ = this;
   }
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch() {
-    if (driver_is_lost) return;
-    const std::lock_guard<std::mutex> lock(list_.mutex_);
+    const std::shared_ptr<Watches> list = list_.lock();
+    if (!list || driver_is_lost) return;
+    const std::lock_guard<std::mutex> lock(list->mutex_);
     if (next_ != nullptr) next_->link_ = link_;
     *link_ = next_;
   }
 
   bool was_written() const { return written_; }
-  void note_write() { written_ = true; }
+  /// Null once the memory is gone.
+  const Watches* memory() const { return list_.lock().get(); }
+  const Region& region() const { return region_; }
 
  private:
   friend class Watches;
-  Watches& list_;
+  std::weak_ptr<Watches> list_;
   Region region_;
   Watch* next_ = nullptr;
-  Watch** link_ = &list_.first_;  // the pointer to this one
+  Watch** link_ = nullptr;  // the pointer to this one
   std::atomic<bool> written_{false};
 };
 
 inline void Watches::note_write(const Region& region) {
   const std::lock_guard<std::mutex> lock(mutex_);
   for (Watch* watch = first_; watch != nullptr; watch = watch->next_)
-    if (may_meet(region, watch->region_)) watch->note_write();
+    if (may_meet(region, watch->region_)) watch->written_ = true;
 }
 
 }  // namespace cleat::detail

@@ -1,0 +1,60 @@
+// How the row emitter shares out its work. These are pure functions.
+#pragma once
+
+#include <cleat/codegen/target.hpp>
+#include <cleat/core/axes.hpp>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace cleat::detail {
+
+inline constexpr size_t most_row_reductions = 6;
+
+/// Whether each row can be left to one work-group, and the device still be kept busy. Otherwise it takes several
+/// kernels. `reduced` has an axis of more than one element.
+inline bool suits_rows(const Shape& shape, AxisSet reduced, const Target& target) {
+  const size_t length = count_along(shape, reduced), rows = count_along(shape, ~reduced);
+  size_t inner = shape.rank() - 1;
+  while (shape[inner] == 1) --inner;
+  const bool is_contiguous = has_axis(reduced, inner);
+  // Each pass over a row is a loop, and so are some math functions.
+  if (length / std::max<size_t>(is_contiguous ? target.group_size : target.group_size / 32, 1) > target.max_turns / 128) return false;
+  const bool is_small = length * rows <= (target.cpu ? 1 << 17 : 1 << 15);
+  if (target.cpu) return is_small || (is_contiguous && rows >= target.compute_units) || length <= 64;
+  const size_t items = is_contiguous ? rows * std::min(length, target.largest_group) : rows * std::min<size_t>(length, 8) / 4;
+  return is_small || items >= target.busy_items;
+}
+
+/// `sharers` work-items share a row, or a vector of rows.
+struct RowPlan {
+  size_t group = 1, sharers = 1;
+  size_t held = 0;  // the vectors of a row that each keeps in registers; if 0, each pass loads the row again
+};
+
+inline size_t ceil_power_of_two(size_t n) { return floor_power_of_two(2 * n - 1); }
+inline size_t knob(const char* name, size_t usual) { const char* v = std::getenv(name); return v ? std::strtoul(v, nullptr, 10) : usual; }
+
+/// There are `slots` rows, or vectors of rows, of `steps` vectors of `width` elements. No group exceeds `largest`.
+inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool across_lanes, size_t largest, bool is_light,
+                         const Target& target) {
+  if (target.cpu) return {};
+  RowPlan plan;
+  const size_t usual = std::min(knob("ROW_GROUP", target.group_size), largest);
+  if (across_lanes) {
+    // Several loads in flight for each work-item, unless that leaves the device idle or a row's run too short.
+    const size_t each = slots * steps >= 16 * target.busy_items ? std::max<size_t>(knob("ROW_EACH", 16) / width, 1) : 1;
+    plan.sharers = std::min(std::max(ceil_power_of_two(ceil_div(steps, each)), std::min<size_t>(ceil_power_of_two(steps), knob("ROW_LEAST", 4))), largest);
+    plan.group = std::max(plan.sharers, usual);
+  } else {
+    plan.group = usual;
+    plan.sharers = std::min(usual / std::min({ceil_power_of_two(slots), size_t{32}, usual}), ceil_power_of_two(steps));
+  }
+  const size_t each = ceil_div(steps, plan.sharers);
+  // llvmpipe takes seconds to compile many unrolled copies.
+  const size_t most_held = target.max_turns != unlimited_turns ? 2 : (is_light ? knob("ROW_HELD", 32) : 8) / width;
+  if (each <= std::max<size_t>(most_held, 1)) plan.held = each;
+  return plan;
+}
+
+}  // namespace cleat::detail

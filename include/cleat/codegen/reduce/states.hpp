@@ -1,0 +1,154 @@
+// The OpenCL C of what a reduction keeps while it runs, and of how it merges that.
+#pragma once
+
+#include <cleat/codegen/reduce/scaled_sums.hpp>
+
+#include <string>
+
+namespace cleat::detail {
+
+inline Scalar neutral_of(Op op, DType type) {
+  if (op == Op::minimum || op == Op::maximum) return extreme(type, op == Op::minimum);
+  return converted(scalar_of(op == Op::multiply ? 1 : 0), type);
+}
+
+/// The type in which elements are combined.
+constexpr DType state_type(const Reducer& reducer, DType element) {
+  return reducer.finish == Finish::root ? real_type(element) : element;
+}
+
+// A state is a vector of values, with their indices if those are sought. No function may assign to a struct parameter:
+// Mesa's compiler would change the caller's variable.
+inline constexpr char value_state_source[] = R"(
+typedef struct { @value value; } state@N;
+static inline state@N make@N(@value value, @index index) { state@N s; s.value = value; return s; }
+static inline state@N merge@N(state@N a, state@N b) { return make@N(@combined, 0); }
+)";
+
+// NaN beats every number, and the lower index wins a tie.
+inline constexpr char index_state_source[] = R"(
+typedef struct { @value value; @index index; } state@N;
+static inline state@N make@N(@value value, @index index) { state@N s; s.value = value; s.index = index; return s; }
+static inline state@N merge@N(state@N a, state@N b) {
+  const @flag a_holds = @a_holds, b_holds = @b_holds;
+  const @flag keep = a_holds & (~b_holds | @a_is_first);
+  return make@N(@kept_value, @kept_index);
+}
+)";
+
+// Kahan's sum, of one member of the states. Its error term is dropped when it is not finite, so that Inf stays Inf.
+inline constexpr char compensated_step_source[] = R"(
+  {
+    const @value term = @corrected, sum = @sum, lost = @lost;
+    error->@member = @finite_part;
+    s.@member = sum;
+  })";
+
+inline constexpr char plain_carry_source[] = R"(
+static inline state@N carry@N(state@N total, state@N block, state@N* error) { return merge@N(total, block); }
+)";
+
+/// The states of one reduction. Their names end in a tag and a width: `state0_4`, `make0_4`, `merge0_4`, `carry0_4`,
+/// which merges a block into a running total, and `fold0_4`, which merges a state's halves until it has the narrowest.
+class States {
+ public:
+  /// `element` is never narrow. Positions have the type `index`.
+  States(const Reducer& reducer, DType element, DType index, size_t tag, const Speller& wide, bool across_lanes)
+      : reducer_(reducer),
+        element_(element),
+        type_(state_type(reducer, element)),
+        index_(index),
+        tag_(tag),
+        wide_(wide),
+        slim_(across_lanes ? wide.narrow() : wide) {}
+
+  /// The ends of the names at the width of the loads, and at that of the results.
+  std::string wide() const { return suffix(wide_); }
+  std::string slim() const { return suffix(slim_); }
+  const Speller& slim_speller() const { return slim_; }
+  DType type() const { return type_; }
+
+  std::string source() const { return fold_source(wide_) + carry_source(); }
+
+  std::string nothing() const {
+    return cat({"make", wide(), "(", wide_.constant(neutral_of(reducer_.op, element_)), ", ",
+                index_ == long_type ? "LONG_MAX" : "INT_MAX", ")"});
+  }
+
+  /// Declares `item`, the state of one vector. With `masks`, lanes that do not exist take the state `nothing`.
+  std::string item(std::string_view value, std::string_view index, std::string_view nothing, bool masks) const {
+    std::string text = cat({"    state", wide(), " item = make", wide(), "(", value, ", ", reducer_.finds_index() ? index : "0", ");\n"});
+    if (!masks || wide_.width() == 1) return text;
+    const std::string exists = wide_.truth(wide_.lane_numbers(long_type) + " * pitch <= room");
+    return text + for_members(reducer_.finish, cat({"    if (room < ", wide_.width() - 1, " * pitch) item.@member = ",
+                                                    wide_.where(type_, exists, "item.@member", cat({nothing, ".@member"})), ";\n"}));
+  }
+
+  /// What the slim state `result` comes to. A mean is over `count / unit`.
+  std::string result() const {
+    if (reducer_.finds_index()) return slim_.cast(index_, long_type, "result.index");
+    if (reducer_.finish == Finish::none) return "result.value";
+    return reducer_.finish == Finish::divide ? mean_result(type_, slim_) : norm_result(type_, slim_);
+  }
+
+ private:
+  std::string suffix(const Speller& speller) const { return cat({tag_, "_", speller.width()}); }
+
+  std::string state_source(const Speller& speller) const {
+    std::string text;
+    if (is_scaled(reducer_.finish)) {
+      text = (reducer_.finish == Finish::root ? norm_state_source : mean_state_source)(element_, speller);
+    } else if (reducer_.finds_index()) {
+      const auto holds = [&](std::string_view p, std::string_view q) {
+        const bool least = reducer_.op == Op::minimum;
+        return cat({speller.apply(Op::less_equal, type_, least ? p : q, least ? q : p), " | ",
+                    speller.apply(Op::not_equal, type_, p, p)});
+      };
+      text = with_fields(index_state_source, {{"flag", speller.type(bool_type)},
+                                              {"a_holds", holds("a.value", "b.value")},
+                                              {"b_holds", holds("b.value", "a.value")},
+                                              {"a_is_first", speller.truth("a.index < b.index")},
+                                              {"kept_value", speller.where(type_, "keep", "a.value", "b.value")},
+                                              {"kept_index", speller.where(index_, "keep", "a.index", "b.index")}});
+    } else {
+      text = with_fields(value_state_source, {{"combined", speller.apply(reducer_.op, type_, "a.value", "b.value")}});
+    }
+    return with_fields(text, {{"value", speller.type(type_)}, {"index", speller.type(index_)}, {"N", suffix(speller)}});
+  }
+
+  std::string carry_source() const {
+    if (reducer_.op != Op::add || is_whole(type_)) return with_fields(plain_carry_source, {{"N", wide()}});
+    const auto minus = [&](std::string_view a, std::string_view b) { return wide_.apply(Op::subtract, type_, a, b); };
+    const std::string is_finite = wide_.apply(Op::isfinite, type_, "lost");
+    const std::string step =
+        with_fields(compensated_step_source,
+                    {{"corrected", minus("block.@member", "error->@member")},
+                     {"sum", wide_.apply(Op::add, type_, "total.@member", "term")},
+                     {"lost", minus(minus("sum", "total.@member"), "term")},
+                     {"finite_part", wide_.where(type_, is_finite, "lost", wide_.constant(neutral_of(Op::add, type_)))},
+                     {"value", wide_.type(type_)}});
+    return with_fields(
+        "static inline state@N carry@N(state@N total, state@N block, state@N* error) {\n  state@N s;@steps\n  return s;\n}\n",
+        {{"steps", for_members(reducer_.finish, step)}, {"N", wide()}});
+  }
+
+  std::string fold_source(const Speller& speller) const {
+    const bool is_slim = speller.width() == slim_.width();
+    const Speller half = speller.with_width(speller.width() / 2);
+    const std::string fold =
+        is_slim ? "return s;"
+                : cat({"state@H lo, hi; ", for_members(reducer_.finish, "lo.@member = s.@member.lo; hi.@member = s.@member.hi; "),
+                       reducer_.finds_index() ? "lo.index = s.index.lo; hi.index = s.index.hi; " : "",
+                       "return fold@H(merge@H(lo, hi));"});
+    return cat({is_slim ? "" : fold_source(half), state_source(speller),
+                with_fields("static inline state@R fold@N(state@N s) { @fold }\n",
+                            {{"fold", fold}, {"R", slim()}, {"N", suffix(speller)}, {"H", suffix(half)}})});
+  }
+
+  const Reducer& reducer_;
+  DType element_, type_, index_;
+  size_t tag_;
+  Speller wide_, slim_;
+};
+
+}  // namespace cleat::detail
