@@ -114,6 +114,7 @@ inline const Type& type_for(DType dtype) {
 
 /// A small number, one at or near an end of the type's range, or one of any size. None is subnormal in `float`.
 inline Number random_number(test::Random& random, const Type& type) {
+  using Limits = std::numeric_limits<Real>;
   const auto part = [&]() -> Real {
     const auto pick = [&](std::initializer_list<Real> list) { return list.begin()[random.index(list.size())]; };
     const size_t kind = random.index(4);
@@ -121,7 +122,8 @@ inline Number random_number(test::Random& random, const Type& type) {
     if (type.is_whole() && kind == 1) return pick({type.lowest, type.lowest + 1, type.highest - 1, type.highest});
     if (type.is_whole()) return pick({-1, 1}) * static_cast<Real>(random.bits() >> random.index(64));
     if (kind == 1)
-      return pick({-1, 1}) * pick({type.highest, type.tiny, 0.5, 255.5, 0x1p31L, 0x1p63L, 0x1p64L, inf, nan});
+      return pick({-1, 1}) * pick({type.highest, type.tiny, 0.5, 255.5, 0x1p31L, 0x1p63L, 0x1p64L, Limits::infinity(),
+                                   Limits::quiet_NaN()});
     const auto exponent = static_cast<int>(kind == 2 ? random.integer(-8, 8)
                                                      : random.integer(std::ilogb(type.tiny), std::ilogb(type.highest)));
     return pick({-1, 1}) * std::ldexp(Real{random.real(1, 1.99)}, exponent < -126 && exponent > -152 ? 0 : exponent);
