@@ -163,7 +163,7 @@ TEST_CASE("a CPU's scratch memory is within the limit, however many cores it has
     cpu.info.type = CL_DEVICE_TYPE_CPU, cpu.info.native_float_width = 16;
     const GemmProblem p = Described::problem(dtype_of<std::complex<double>>(), 30000, 30000, 30000);
     REQUIRE(cpu.plan(p).tile.family == GemmKernel::cpu);
-    CHECK(cpu_step(p, cpu.plan(p), cpu.info).scratch_bytes <= gemm_scratch_limit);
+    CHECK(cpu_launch(p, cpu.plan(p), cpu.info).scratch_bytes <= gemm_scratch_limit);
   }
 }
 

@@ -44,7 +44,7 @@ TEST_CASE("the FP64 instructions for Ampere are right") {
     GemmProblem p = sample_problem(test::queue(), math, 70, 90, 110, true);
     p.options.kernel = GemmKernel::tensor;
     const GemmPlan plan = split_plan(p, plan_for(test::queue(), p).tile, 1, traits(test::device()));
-    run_step(test::queue(), p, plan, tensor_step(p, plan, ampere), nullptr);
+    enqueue_launch(test::queue(), p, plan, tensor_launch(p, plan, ampere), nullptr);
     CHECK(holds_exact_product(test::queue(), p));
   }
 }

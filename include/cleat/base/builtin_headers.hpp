@@ -25,7 +25,7 @@ inline constexpr char inlining_source[] = R"(
 
 inline bool is_builtin_header(std::string_view name) { return name == complex_header || name == df64_header; }
 
-CLEAT_COLD inline std::string builtin_header_text(std::string_view name) {
+inline std::string builtin_header_text(std::string_view name) {
   if (name == df64_header) return df64_source;
   const std::vector<std::string> pieces = split(complex_source, '$');
   return cat({join(pieces, "float"), "#ifdef cl_khr_fp64\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable",
@@ -33,7 +33,7 @@ CLEAT_COLD inline std::string builtin_header_text(std::string_view name) {
 }
 
 /// Replaces each `#include` of a built-in header by its text. The lines after it keep their numbers.
-CLEAT_COLD inline std::string with_builtin_headers(const std::string& source) {
+inline std::string with_builtin_headers(const std::string& source) {
   const std::string text = spliced(source);
   std::string out;
   size_t copied = 0;

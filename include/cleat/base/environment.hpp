@@ -11,7 +11,7 @@
 namespace cleat::detail {
 
 /// The variable's value in UTF-8, which may be empty, or nothing if it is not set.
-CLEAT_COLD inline std::optional<std::string> environment(const char* name) {
+inline std::optional<std::string> environment(const char* name) {
 #ifdef _WIN32
   CLEAT_BEGIN_DEPRECATED
   const wchar_t* value = _wgetenv(widen(name).c_str());

@@ -12,7 +12,7 @@ namespace cleat {
 /// The base of all that cleat throws.
 class Error : public std::runtime_error {
  public:
-  CLEAT_COLD Error(const std::string& message, cl_int code) : std::runtime_error("cleat: " + message), code_(code) {}
+  Error(const std::string& message, cl_int code) : std::runtime_error("cleat: " + message), code_(code) {}
   /// The OpenCL status that the driver gave, or the one nearest in meaning.
   cl_int code() const noexcept { return code_; }
 
@@ -48,7 +48,7 @@ class OutOfMemory : public Error {
 /// A program does not compile.
 class BuildError : public Error {
  public:
-  CLEAT_COLD BuildError(const std::string& message, const std::string& log, cl_int code = CL_BUILD_PROGRAM_FAILURE)
+  BuildError(const std::string& message, const std::string& log, cl_int code = CL_BUILD_PROGRAM_FAILURE)
       : Error(detail::cat({message, "\n", log}), code), log_(log) {}
   /// The compiler's output, which `what()` also holds.
   std::string log() const { return log_.what(); }
@@ -61,14 +61,14 @@ namespace detail {
 
 /// Throws an error of type `E` whose message is the pieces joined.
 template <class E>
-[[noreturn]] CLEAT_COLD void fail(std::initializer_list<Piece> message) {
+[[noreturn]] void fail(std::initializer_list<Piece> message) {
   throw E(cat(message));
 }
 
 /// Throws `InvalidArgument`.
-[[noreturn]] CLEAT_COLD inline void refuse(std::initializer_list<Piece> message) { fail<InvalidArgument>(message); }
+[[noreturn]] inline void refuse(std::initializer_list<Piece> message) { fail<InvalidArgument>(message); }
 
-CLEAT_COLD inline const char* status_name(cl_int status) {
+inline const char* status_name(cl_int status) {
 #define CLEAT_STATUS(name) \
   case name:               \
     return #name
@@ -120,7 +120,7 @@ inline bool means_out_of_memory(cl_int status) {
   return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
 }
 
-[[noreturn]] CLEAT_COLD inline void throw_status(cl_int status, std::string_view operation) {
+[[noreturn]] inline void throw_status(cl_int status, std::string_view operation) {
   const std::string message = cat({operation, " failed with ", status_name(status), " (", status, ")"});
   if (means_out_of_memory(status)) throw OutOfMemory(message, status);
   throw Error(message, status);

@@ -14,14 +14,14 @@
 namespace cleat::detail {
 
 /// The variable's value followed by `suffix`, or nothing if the variable is empty or not set.
-CLEAT_COLD inline std::string path_from(const char* variable, const char* suffix = "") {
+inline std::string path_from(const char* variable, const char* suffix = "") {
   std::string path = environment(variable).value_or("");
   if (!path.empty()) path += suffix;
   return path;
 }
 
 /// cleat's folder for settings, which may not exist yet. Empty if the user has no home.
-CLEAT_COLD inline std::string config_folder() {
+inline std::string config_folder() {
 #if defined(_WIN32)
   return path_from("APPDATA", "\\cleat");
 #else
@@ -36,7 +36,7 @@ CLEAT_COLD inline std::string config_folder() {
 }
 
 /// cleat's folder for what can be made again, which may not exist yet. Empty if the user has no home.
-CLEAT_COLD inline std::string cache_folder() {
+inline std::string cache_folder() {
   std::string folder = path_from("CLEAT_CACHE_DIR");
   if (!folder.empty()) return folder;
 #if defined(_WIN32)
@@ -53,7 +53,7 @@ CLEAT_COLD inline std::string cache_folder() {
 }
 
 /// All before the last separator, or nothing if there is none.
-CLEAT_COLD inline std::string parent_folder(const std::string& path) {
+inline std::string parent_folder(const std::string& path) {
 #ifdef _WIN32
   const size_t end = path.find_last_of("/\\");
 #else
@@ -62,7 +62,7 @@ CLEAT_COLD inline std::string parent_folder(const std::string& path) {
   return path.substr(0, end == std::string::npos ? 0 : end);
 }
 
-CLEAT_COLD inline std::string error_text(int error) {
+inline std::string error_text(int error) {
   CLEAT_BEGIN_DEPRECATED
   return std::strerror(error);
   CLEAT_END_DEPRECATED
@@ -76,7 +76,7 @@ struct FileContents {
 };
 
 /// Reads the rest of an open file, which may be at most `limit` bytes.
-CLEAT_COLD inline FileContents read_stream(std::FILE* file, size_t limit) {
+inline FileContents read_stream(std::FILE* file, size_t limit) {
   FileContents contents;
   char block[16384];
   while (const size_t count = std::fread(block, 1, sizeof block, file)) {
@@ -89,7 +89,7 @@ CLEAT_COLD inline FileContents read_stream(std::FILE* file, size_t limit) {
 }
 
 /// Reads a whole file of at most `limit` bytes.
-CLEAT_COLD inline FileContents read_file(const std::string& path, size_t limit) {
+inline FileContents read_file(const std::string& path, size_t limit) {
   std::FILE* file = open_file(path, "rb");
   if (file == nullptr) return {{}, errno};
   FileContents contents = read_stream(file, limit);
@@ -98,7 +98,7 @@ CLEAT_COLD inline FileContents read_file(const std::string& path, size_t limit) 
 }
 
 /// Makes the folder and those above it, for this user alone. Returns 0 if it exists afterwards.
-CLEAT_COLD inline int make_folders(const std::string& path) {
+inline int make_folders(const std::string& path) {
   if (path.empty() || file_status(path).is_folder) return 0;
   make_folders(parent_folder(path));
   if (make_private_folder(path)) return 0;
@@ -111,7 +111,7 @@ inline constexpr char unfinished_mark[] = ".unfinished-";
 
 /// Replaces the file, making its folder if need be. Readers see all of the old bytes or all of the new, even if this
 /// process is killed. The file is private to the user. Returns 0 on success.
-CLEAT_COLD inline int write_file_atomically(const std::string& path, std::string_view bytes) {
+inline int write_file_atomically(const std::string& path, std::string_view bytes) {
   static std::atomic<unsigned> serial{0};
   if (const int error = make_folders(parent_folder(path))) return error;
   std::string temporary;

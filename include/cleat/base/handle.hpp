@@ -26,7 +26,7 @@ inline void release(cl_device_id x) { clReleaseDevice(x); }
 inline void release(cl_program x) { clReleaseProgram(x); }
 inline void release(cl_kernel x) { clReleaseKernel(x); }
 
-[[noreturn]] CLEAT_COLD inline void refuse_moved_from(const char* what) {
+[[noreturn]] inline void refuse_moved_from(const char* what) {
   refuse({"this ", what, " has been moved from, and holds nothing. Assign to it before using it."});
 }
 
@@ -63,7 +63,7 @@ class Handle {
   explicit operator bool() const { return raw_ != nullptr; }
 
  private:
-  CLEAT_NOINLINE static void drop(Raw raw) noexcept {
+  static void drop(Raw raw) noexcept {
     if (!process_is_exiting && !driver_is_lost) release(raw);
   }
 
@@ -78,8 +78,8 @@ Wrapper wrap(Raw raw) {
   return Wrapper(raw);
 }
 
-CLEAT_COLD inline Handle<cl_command_queue> create_command_queue(cl_context context, cl_device_id device,
-                                                                cl_command_queue_properties properties) {
+inline Handle<cl_command_queue> create_command_queue(cl_context context, cl_device_id device,
+                                                     cl_command_queue_properties properties) {
   cl_int status = CL_SUCCESS;
   CLEAT_BEGIN_DEPRECATED
   Handle<cl_command_queue> queue(clCreateCommandQueue(context, device, properties, &status));
@@ -98,7 +98,7 @@ T query(Get get, What... what) {
 }
 
 template <class T, class Get, class... What>
-CLEAT_COLD std::vector<T> query_list(Get get, What... what) {
+std::vector<T> query_list(Get get, What... what) {
   size_t bytes = 0;
   check(get(what..., 0, nullptr, &bytes), "a query of the driver");
   std::vector<T> values(bytes / sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be a handle
@@ -108,7 +108,7 @@ CLEAT_COLD std::vector<T> query_list(Get get, What... what) {
 
 /// Text without the terminator, and without the padding that some drivers add.
 template <class Get, class... What>
-CLEAT_COLD std::string query_text(Get get, What... what) {
+std::string query_text(Get get, What... what) {
   size_t bytes = 0;
   check(get(what..., 0, nullptr, &bytes), "a query of the driver");
   std::string text(bytes, '\0');

@@ -10,7 +10,7 @@
 namespace cleat::detail {
 
 /// 64-bit FNV-1a, as 16 hexadecimal digits. It finds accidents, not forgeries.
-CLEAT_NOINLINE inline std::string hash_of(std::string_view bytes) {
+inline std::string hash_of(std::string_view bytes) {
   std::uint64_t hash = 0xCBF29CE484222325;
   for (const char c : bytes) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
   std::string digits(16, '0');

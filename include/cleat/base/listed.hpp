@@ -13,13 +13,13 @@ namespace cleat::detail {
 template <class T>
 class Listed {
  public:
-  CLEAT_COLD explicit Listed(T* owner) : owner_(owner) {
+  explicit Listed(T* owner) : owner_(owner) {
     const std::lock_guard<std::mutex> lock(list_.mutex);
     next_ = std::exchange(list_.first, this);
   }
   Listed(const Listed&) = delete;
   Listed& operator=(const Listed&) = delete;
-  CLEAT_COLD ~Listed() {
+  ~Listed() {
     if (driver_is_lost) return;
     const std::lock_guard<std::mutex> lock(list_.mutex);
     Listed** link = &list_.first;
@@ -28,7 +28,7 @@ class Listed {
   }
 
   template <class Method, class... Arguments>
-  CLEAT_COLD static void for_each(Method action, const Arguments&... arguments) {
+  static void for_each(Method action, const Arguments&... arguments) {
     if (driver_is_lost) return;
     const std::lock_guard<std::mutex> lock(list().mutex);
     for (const Listed* item = list().first; item != nullptr; item = item->next_) (item->owner_->*action)(arguments...);
@@ -40,7 +40,7 @@ class Listed {
     Listed* first = nullptr;
   };
   // Never destroyed, since a static object may outlive any other static.
-  CLEAT_COLD static List& list() {
+  static List& list() {
     static List* const only = new List;
     return *only;
   }

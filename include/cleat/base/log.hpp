@@ -12,7 +12,7 @@ namespace cleat::detail {
 
 enum class LogLevel { off, warn, info, debug };
 
-CLEAT_COLD inline LogLevel log_level() {
+inline LogLevel log_level() {
   const std::string name = lower(trim(environment("CLEAT_LOG").value_or("")));
   if (name == "off") return LogLevel::off;
   if (name == "info") return LogLevel::info;
@@ -20,7 +20,7 @@ CLEAT_COLD inline LogLevel log_level() {
 }
 
 /// Writes the line in one call, so that lines from several threads do not mix.
-CLEAT_COLD inline void log_line(LogLevel level, std::initializer_list<Piece> message) {
+inline void log_line(LogLevel level, std::initializer_list<Piece> message) {
   if (level > log_level()) return;
   std::fputs(cat({"cleat: ", level == LogLevel::warn ? "warning: " : "", cat(message), "\n"}).c_str(), stderr);
 }
@@ -28,7 +28,7 @@ CLEAT_COLD inline void log_line(LogLevel level, std::initializer_list<Piece> mes
 inline void warn(std::initializer_list<Piece> message) { log_line(LogLevel::warn, message); }
 
 /// Warns unless this process has already given the same warning.
-CLEAT_COLD inline void warn_once(std::initializer_list<Piece> message) {
+inline void warn_once(std::initializer_list<Piece> message) {
   static std::mutex mutex;
   static std::string& given = *new std::string;  // never destroyed, so that destructors of statics may warn
   const std::string text = cat(message), entry = text + '\0';

@@ -26,7 +26,7 @@ inline std::atomic<bool> process_is_exiting{false};
 /// Any lock may then be held for good, so destructors take none and everything else is refused.
 inline std::atomic<bool> driver_is_lost{false};
 
-[[noreturn]] CLEAT_COLD inline void refuse_lost_driver() {
+[[noreturn]] inline void refuse_lost_driver() {
   if (process_is_exiting) refuse({"the process is exiting, and the device has not finished its work"});
   refuse({"this process is a fork of one that had used OpenCL, and drivers do not survive that. Call fork() before ",
           "the first use of a device, or exec a program in the child."});
@@ -37,13 +37,13 @@ inline void require_driver() {
 }
 
 /// Held around `atexit`, whose own lock the child of a fork could otherwise inherit, and then never exit.
-CLEAT_COLD inline std::mutex& atexit_mutex() {
+inline std::mutex& atexit_mutex() {
   static std::mutex* const only = new std::mutex;
   return *only;
 }
 
 /// Call when a driver may have started its threads. A process that forks before that is free to use it in both.
-CLEAT_COLD inline void watch_for_forks() {
+inline void watch_for_forks() {
 #ifndef _WIN32
   [[maybe_unused]] static const int status =
       pthread_atfork([] { atexit_mutex().lock(); }, [] { atexit_mutex().unlock(); },

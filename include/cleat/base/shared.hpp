@@ -9,13 +9,11 @@
 namespace cleat::detail {
 
 template <class T>
-CLEAT_NOINLINE void destroy(void* object) {
+void destroy(void* object) {
   delete static_cast<T*>(object);
 }
 
-CLEAT_NOINLINE inline std::shared_ptr<void> take_ownership(void* object, void (*deleter)(void*)) {
-  return {object, deleter};
-}
+inline std::shared_ptr<void> take_ownership(void* object, void (*deleter)(void*)) { return {object, deleter}; }
 
 /// Takes over an object made with `new`: `shared(new T(...))`.
 template <class T>

@@ -65,28 +65,28 @@ inline bool is_in_program() {
          GetModuleHandleExW(uncounted | by_address, &here, &own) != 0 && own == program;
 }
 
-CLEAT_COLD inline bool has_terminal() {
+inline bool has_terminal() {
   unsigned long mode = 0;  // _isatty alone is true of NUL too
   return _isatty(0) != 0 && _isatty(2) != 0 && GetConsoleMode(reinterpret_cast<void*>(_get_osfhandle(0)), &mode) != 0;
 }
 
-CLEAT_COLD inline FileStatus file_status(const std::string& path) {
+inline FileStatus file_status(const std::string& path) {
   struct _stat64 status {};
   if (_wstat64(widen(path).c_str(), &status) != 0) return {};
   return {true, (status.st_mode & _S_IFDIR) != 0,           (status.st_mode & _S_IFREG) != 0,
           true, static_cast<std::uint64_t>(status.st_size), status.st_mtime};
 }
 
-CLEAT_COLD inline std::string real_path(const std::string& path) {
+inline std::string real_path(const std::string& path) {
   wchar_t full[4096];
   return file_status(path).exists && _wfullpath(full, widen(path).c_str(), 4096) != nullptr ? narrow(full) : "";
 }
 
-CLEAT_COLD inline std::FILE* open_file(const std::string& path, const char* mode) {
+inline std::FILE* open_file(const std::string& path, const char* mode) {
   return _wfopen(widen(path).c_str(), widen(mode).c_str());
 }
 
-CLEAT_COLD inline std::FILE* create_private_file(const std::string& path) {
+inline std::FILE* create_private_file(const std::string& path) {
   const int file = _wopen(widen(path).c_str(), _O_WRONLY | _O_CREAT | _O_EXCL | _O_BINARY, _S_IREAD | _S_IWRITE);
   return file < 0 ? nullptr : _fdopen(file, "wb");
 }
@@ -96,14 +96,14 @@ inline bool make_private_folder(const std::string& path) { return _wmkdir(widen(
 inline bool remove_file(const std::string& path) { return _wremove(widen(path).c_str()) == 0; }
 inline bool touch_file(const std::string& path) { return _wutime(widen(path).c_str(), nullptr) == 0; }
 
-CLEAT_COLD inline bool replace_file(const std::string& from, const std::string& to) {
+inline bool replace_file(const std::string& from, const std::string& to) {
   constexpr unsigned long replace_existing = 1;
   if (MoveFileExW(widen(from).c_str(), widen(to).c_str(), replace_existing) != 0) return true;
   errno = EACCES;
   return false;
 }
 
-CLEAT_COLD inline std::vector<std::string> list_folder(const std::string& path) {
+inline std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
   _wfinddata64_t entry{};
   const intptr_t search = _wfindfirst64(widen(path + "/*").c_str(), &entry);
@@ -121,13 +121,13 @@ CLEAT_END_DEPRECATED
 inline int process_id() { return ::getpid(); }
 
 /// Whether a person can be asked a question. A background job that read the terminal would be stopped.
-CLEAT_COLD inline bool has_terminal() {
+inline bool has_terminal() {
   if (::isatty(0) == 0 || ::isatty(2) == 0) return false;
   const pid_t foreground = ::tcgetpgrp(0);
   return foreground <= 0 || foreground == ::getpgrp();
 }
 
-CLEAT_COLD inline FileStatus file_status(const std::string& path) {
+inline FileStatus file_status(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) return {};
   return {true,
@@ -139,7 +139,7 @@ CLEAT_COLD inline FileStatus file_status(const std::string& path) {
 }
 
 /// The absolute path without links. Empty if there is no such file.
-CLEAT_COLD inline std::string real_path(const std::string& path) {
+inline std::string real_path(const std::string& path) {
   char full[4096];
   return ::realpath(path.c_str(), full) != nullptr ? full : "";
 }
@@ -147,7 +147,7 @@ CLEAT_COLD inline std::string real_path(const std::string& path) {
 inline std::FILE* open_file(const std::string& path, const char* mode) { return std::fopen(path.c_str(), mode); }
 
 /// Fails if the file exists.
-CLEAT_COLD inline std::FILE* create_private_file(const std::string& path) {
+inline std::FILE* create_private_file(const std::string& path) {
   const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   return file < 0 ? nullptr : ::fdopen(file, "wb");
 }
@@ -162,7 +162,7 @@ inline bool replace_file(const std::string& from, const std::string& to) {
 }
 
 /// The names that do not begin with a dot, in no order. A folder that cannot be read has none.
-CLEAT_COLD inline std::vector<std::string> list_folder(const std::string& path) {
+inline std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
   DIR* folder = ::opendir(path.c_str());
   if (folder == nullptr) return names;

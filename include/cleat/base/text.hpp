@@ -33,7 +33,7 @@ class Piece {
   CLEAT_INLINE Piece(T x) noexcept
       : kind_(std::is_signed_v<T> ? integer : natural), bits_(static_cast<unsigned long long>(+x)) {}
 
-  CLEAT_NOINLINE void append_to(std::string& out) const {
+  void append_to(std::string& out) const {
     switch (kind_) {
       case string:
         out.append(*string_);
@@ -91,31 +91,29 @@ class Piece {
   };
 };
 
-CLEAT_NOINLINE inline void append(std::string& out, std::initializer_list<Piece> pieces) {
+inline void append(std::string& out, std::initializer_list<Piece> pieces) {
   for (const Piece& piece : pieces) piece.append_to(out);
 }
 
 /// Joins text and numbers: `cat({"size ", n})`. A variadic template would be compiled anew for every call.
-CLEAT_NOINLINE inline std::string cat(std::initializer_list<Piece> pieces) {
+inline std::string cat(std::initializer_list<Piece> pieces) {
   std::string out;
   append(out, pieces);
   return out;
 }
 
-CLEAT_NOINLINE inline bool starts_with(std::string_view text, std::string_view prefix) {
+inline bool starts_with(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;
 }
 
-CLEAT_NOINLINE inline bool ends_with(std::string_view text, std::string_view suffix) {
+inline bool ends_with(std::string_view text, std::string_view suffix) {
   return text.size() >= suffix.size() && text.substr(text.size() - suffix.size()) == suffix;
 }
 
-CLEAT_NOINLINE inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 /// Whether `word` occurs with no letter, digit or underscore on either side.
-CLEAT_NOINLINE inline bool contains_word(std::string_view text, std::string_view word) {
+inline bool contains_word(std::string_view text, std::string_view word) {
   for (size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
     const size_t end = at + word.size();
     if ((at == 0 || !is_word_char(text[at - 1])) && (end == text.size() || !is_word_char(text[end]))) return true;
@@ -123,14 +121,14 @@ CLEAT_NOINLINE inline bool contains_word(std::string_view text, std::string_view
   return false;
 }
 
-CLEAT_NOINLINE inline std::string_view trim(std::string_view text) {
+inline std::string_view trim(std::string_view text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
   return text;
 }
 
 /// With its ASCII letters in lower case.
-CLEAT_NOINLINE inline std::string lower(std::string_view text) {
+inline std::string lower(std::string_view text) {
   std::string out(text);
   for (char& c : out)
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
@@ -138,7 +136,7 @@ CLEAT_NOINLINE inline std::string lower(std::string_view text) {
 }
 
 /// The fields between separators, empty ones included.
-CLEAT_NOINLINE inline std::vector<std::string> split(std::string_view text, char separator) {
+inline std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> fields;
   for (size_t start = 0;;) {
     const size_t end = text.find(separator, start);
@@ -148,13 +146,13 @@ CLEAT_NOINLINE inline std::vector<std::string> split(std::string_view text, char
   }
 }
 
-CLEAT_NOINLINE inline std::string join(const std::vector<std::string>& fields, std::string_view separator) {
+inline std::string join(const std::vector<std::string>& fields, std::string_view separator) {
   std::string out;
   for (size_t i = 0; i < fields.size(); ++i) append(out, {i == 0 ? "" : separator, fields[i]});
   return out;
 }
 
-CLEAT_COLD inline void replace_all(std::string& text, std::string_view from, std::string_view to) {
+inline void replace_all(std::string& text, std::string_view from, std::string_view to) {
   std::string out;
   size_t start = 0;
   for (size_t at = 0; (at = text.find(from, start)) != std::string::npos; start = at + from.size())
@@ -163,7 +161,7 @@ CLEAT_COLD inline void replace_all(std::string& text, std::string_view from, std
 }
 
 /// A size for people to read, such as "1.5 GiB".
-CLEAT_COLD inline std::string byte_count(unsigned long long bytes) {
+inline std::string byte_count(unsigned long long bytes) {
   if (bytes < 1024) return cat({bytes, " bytes"});
   const char* const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   size_t unit = 0;

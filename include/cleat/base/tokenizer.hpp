@@ -11,7 +11,7 @@
 namespace cleat::detail {
 
 /// Whether `word` is among the `words`, which are separated by spaces.
-CLEAT_COLD inline bool is_one_of(std::string_view word, std::string_view words) {
+inline bool is_one_of(std::string_view word, std::string_view words) {
   for (size_t at = word.empty() ? words.size() : words.find(word); at < words.size(); at = words.find(word, at + 1)) {
     const size_t end = at + word.size();
     if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
@@ -21,7 +21,7 @@ CLEAT_COLD inline bool is_one_of(std::string_view word, std::string_view words) 
 
 /// The text as a compiler splits it into tokens: with trigraphs replaced, continued lines joined, and `\n` at the end
 /// of each line. Empty lines follow a joined one, so that the next keeps its number.
-CLEAT_COLD inline std::string spliced(std::string_view text) {
+inline std::string spliced(std::string_view text) {
   constexpr std::string_view trigraphs = "=/'()!<>-", meanings = "#\\^[]|{}~";
   const auto line_break = [text](size_t at) -> size_t {
     if (at >= text.size() || (text[at] != '\n' && text[at] != '\r')) return 0;
@@ -75,7 +75,7 @@ class Tokenizer {
   /// Reads within a directive: first its name, and then its arguments. Positions count from the start of its text.
   explicit Tokenizer(const CToken& directive) : text_(directive.text), starts_line_(false) {}
 
-  CLEAT_COLD CToken next() {
+  CToken next() {
     while (skip_blanks() == '\n') {
       starts_line_ = true;
       ++at_;
@@ -91,7 +91,7 @@ class Tokenizer {
   static bool is_name_char(char c) { return is_word_char(c) || c == '$' || static_cast<unsigned char>(c) >= 0x80; }
 
   /// Passes comments too, and gives the character that it stops at.
-  CLEAT_COLD char skip_blanks() {
+  char skip_blanks() {
     for (;;) {
       if (peek() == '/' && peek(1) == '/') {
         at_ = std::min(text_.find('\n', at_), text_.size());
@@ -105,7 +105,7 @@ class Tokenizer {
     }
   }
 
-  CLEAT_COLD CToken read() {
+  CToken read() {
     const size_t begin = at_;
     const auto token = [&](CToken::Kind kind) { return CToken{kind, text_.substr(begin, at_ - begin), begin, at_}; };
     const char first = peek();
@@ -131,7 +131,7 @@ class Tokenizer {
     return (peek(1) == '+' || peek(1) == '-') && std::string_view("eEpP").find(peek()) != std::string_view::npos;
   }
 
-  CLEAT_COLD CToken read_punctuator() {
+  CToken read_punctuator() {
     constexpr std::string_view digraphs[][2] = {{"%:%:", "##"}, {"%:", "#"}, {"<:", "["},
                                                 {":>", "]"},    {"<%", "{"}, {"%>", "}"}};
     const size_t begin = at_;
@@ -178,7 +178,7 @@ struct IncludedName {
   std::string_view name;
 };
 
-CLEAT_COLD inline IncludedName included_by(const CToken& token) {
+inline IncludedName included_by(const CToken& token) {
   if (!token.is_directive()) return {};
   Tokenizer inner(token);
   const CToken directive = inner.next();
@@ -195,7 +195,7 @@ class LineCounter {
   LineCounter(std::string_view text, std::string_view file) : text_(text), tokens_(text), file_(file) {}
 
   /// Positions must not go back.
-  CLEAT_COLD void move_to(size_t position) {
+  void move_to(size_t position) {
     for (; next_ && next_.end < position; next_ = tokens_.next()) {
       if (!next_.is_directive()) continue;
       Tokenizer inner(next_);

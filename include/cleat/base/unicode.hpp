@@ -11,7 +11,7 @@
 namespace cleat::detail {
 
 /// Converts the bytes of UTF-16 text. An odd last byte is dropped.
-CLEAT_COLD inline std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
+inline std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
   const auto unit = [&](size_t at) -> std::uint32_t {
     if (at + 1 >= bytes.size()) return 0;
     const std::uint32_t first = static_cast<unsigned char>(bytes[at]),
@@ -34,11 +34,11 @@ CLEAT_COLD inline std::string utf16_to_utf8(std::string_view bytes, bool big_end
 }
 
 #ifdef _WIN32
-CLEAT_COLD inline std::string narrow(std::wstring_view text) {
+inline std::string narrow(std::wstring_view text) {
   return utf16_to_utf8({reinterpret_cast<const char*>(text.data()), 2 * text.size()}, false);
 }
 
-CLEAT_COLD inline std::wstring widen(std::string_view text) {
+inline std::wstring widen(std::string_view text) {
   std::wstring out;
   for (size_t at = 0; at < text.size();) {
     std::uint32_t code = static_cast<unsigned char>(text[at++]);

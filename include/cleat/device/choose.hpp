@@ -12,7 +12,7 @@ namespace cleat {
 namespace detail {
 
 /// The description points into `listed`, which must outlive it.
-CLEAT_COLD inline Machine describe_machine(const std::vector<Device>& listed) {
+inline Machine describe_machine(const std::vector<Device>& listed) {
   Machine machine;
   for (cl_platform_id platform : platform_ids()) machine.platforms.push_back(Platform(platform).name());
   for (const Device& device : listed) machine.devices.push_back(&info(device));
@@ -20,7 +20,7 @@ CLEAT_COLD inline Machine describe_machine(const std::vector<Device>& listed) {
   return machine;
 }
 
-CLEAT_COLD inline std::string why_nothing_is_offered(const Machine& machine) {
+inline std::string why_nothing_is_offered(const Machine& machine) {
   if (machine.devices.empty()) {
     return cat({machine.platforms.empty()
                     ? "no OpenCL driver is installed"
@@ -43,7 +43,7 @@ struct Choice {
 
 /// Applies `require_fp64` to the machine and decides, asking at `console` if it is not null and there is something to
 /// ask. Throws `DeviceNotFound`.
-CLEAT_COLD inline Choice choose(Machine& machine, const Settings& settings, const Console* console) {
+inline Choice choose(Machine& machine, const Settings& settings, const Console* console) {
   const Config& config = settings.config;
   machine.require_fp64 = config.require_fp64.value_or(false);
   const DeviceList choices = offered(machine);
@@ -70,7 +70,7 @@ CLEAT_COLD inline Choice choose(Machine& machine, const Settings& settings, cons
 }
 
 /// A file under `root` that exists only where there is a GPU, or nothing.
-CLEAT_COLD inline std::string sign_of_gpu(const std::string& root) {
+inline std::string sign_of_gpu(const std::string& root) {
   for (const char* path : {"/dev/nvidiactl", "/dev/kfd", "/dev/dri/renderD128", "/dev/dxg", "/dev/mali0",
                            "/System32/nvapi64.dll", "/System32/atiadlxx.dll"})
     if (file_status(root + path).exists) return root + path;
@@ -78,7 +78,7 @@ CLEAT_COLD inline std::string sign_of_gpu(const std::string& root) {
 }
 
 /// What to tell a user who has been given a CPU without asking for one, on a machine with a GPU. Otherwise nothing.
-CLEAT_COLD inline std::string idle_gpu_warning(const Machine& machine, const Choice& choice, const std::string& sign) {
+inline std::string idle_gpu_warning(const Machine& machine, const Choice& choice, const std::string& sign) {
   const DeviceInfo& chosen = *choice.devices.front();
   if (choice.by != Choice::By::default_rank || class_of(chosen) <= DeviceClass::integrated_gpu) return {};
   for (const DeviceInfo* device : machine.devices)
@@ -92,7 +92,7 @@ CLEAT_COLD inline std::string idle_gpu_warning(const Machine& machine, const Cho
 }
 
 /// The devices that the descriptions belong to.
-CLEAT_COLD inline std::vector<Device> devices_among(const std::vector<Device>& listed, const DeviceList& descriptions) {
+inline std::vector<Device> devices_among(const std::vector<Device>& listed, const DeviceList& descriptions) {
   std::vector<Device> found;
   for (const DeviceInfo* wanted : descriptions)
     for (const Device& device : listed)
@@ -101,7 +101,7 @@ CLEAT_COLD inline std::vector<Device> devices_among(const std::vector<Device>& l
 }
 
 /// The devices for a new context, all of one platform.
-CLEAT_COLD inline std::vector<Device> choose_devices(const Config& config) {
+inline std::vector<Device> choose_devices(const Config& config) {
   const Settings settings = load_settings(config);
   const std::vector<Device> listed = all_devices();
   Machine machine = describe_machine(listed);
@@ -122,7 +122,7 @@ CLEAT_COLD inline std::vector<Device> choose_devices(const Config& config) {
 }  // namespace detail
 
 /// The devices of all platforms, less those that CLEAT_VISIBLE_DEVICES hides. Empty when there is none.
-CLEAT_COLD inline std::vector<Device> devices() {
+inline std::vector<Device> devices() {
   const std::vector<Device> listed = detail::all_devices();
   const detail::Machine machine = detail::describe_machine(listed);
   std::vector<Device> visible;
@@ -132,7 +132,7 @@ CLEAT_COLD inline std::vector<Device> devices() {
 }
 
 /// Whether `devices()` has a GPU.
-CLEAT_COLD inline bool is_gpu_available() {
+inline bool is_gpu_available() {
   bool found = false;
   for (const Device& device : devices()) found |= device.is_gpu();
   return found;

@@ -93,13 +93,13 @@ inline const DeviceInfo& info(const Device& device) { return state(device).info;
 inline const Traits& traits(const Device& device) { return state(device).traits; }
 inline cl_device_id raw(const Device& device) { return state(device).handle.get(); }
 
-CLEAT_COLD inline std::vector<cl_device_id> raw_ids(const std::vector<Device>& devices) {
+inline std::vector<cl_device_id> raw_ids(const std::vector<Device>& devices) {
   std::vector<cl_device_id> ids(devices.size());
   for (size_t i = 0; i < ids.size(); ++i) ids[i] = raw(devices[i]);
   return ids;
 }
 
-CLEAT_COLD inline std::vector<cl_platform_id> platform_ids() {
+inline std::vector<cl_platform_id> platform_ids() {
   constexpr cl_int no_platform = -1001;  // CL_PLATFORM_NOT_FOUND_KHR
   cl_uint count = 0;
   const cl_int status = clGetPlatformIDs(0, nullptr, &count);
@@ -112,7 +112,7 @@ CLEAT_COLD inline std::vector<cl_platform_id> platform_ids() {
 
 inline constexpr char cannot_list_devices[] = "cannot list its devices";
 
-CLEAT_COLD inline std::vector<cl_device_id> device_ids(cl_platform_id platform) {
+inline std::vector<cl_device_id> device_ids(cl_platform_id platform) {
   watch_for_forks();
   cl_uint count = 0;
   const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
@@ -130,7 +130,7 @@ CLEAT_COLD inline std::vector<cl_device_id> device_ids(cl_platform_id platform) 
 }
 
 /// Other drivers answer a vendor's queries too, as PoCL does for CUDA, but take neither its options nor its assembly.
-CLEAT_COLD inline void query_vendor_details(cl_device_id id, Driver driver, DeviceInfo& info) {
+inline void query_vendor_details(cl_device_id id, Driver driver, DeviceInfo& info) {
   constexpr cl_device_info capability_major = 0x4000, capability_minor = 0x4001, board_name = 0x4038;
   if (driver == Driver::nvidia && info.has_extension("cl_nv_device_attribute_query"))
     info.nvidia_capability = 10 * query<cl_uint>(clGetDeviceInfo, id, capability_major) +
@@ -141,7 +141,7 @@ CLEAT_COLD inline void query_vendor_details(cl_device_id id, Driver driver, Devi
     info.board_name = query_text(clGetDeviceInfo, id, board_name);
 }
 
-CLEAT_COLD inline std::shared_ptr<DeviceState> describe_device(cl_device_id id) {
+inline std::shared_ptr<DeviceState> describe_device(cl_device_id id) {
   auto device = shared(new DeviceState());
   device->handle = Handle<cl_device_id>::share(id);
   device->platform = query<cl_platform_id>(clGetDeviceInfo, id, cl_device_info{CL_DEVICE_PLATFORM});

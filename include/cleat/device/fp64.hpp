@@ -6,7 +6,7 @@
 namespace cleat::detail {
 
 /// Says that `what` needs FP64, and names a device that has it if there is one.
-[[noreturn]] CLEAT_COLD inline void throw_no_fp64(const Device& device, std::string_view what) {
+[[noreturn]] inline void throw_no_fp64(const Device& device, std::string_view what) {
   std::string way_out = "Use float or cleat::df64";
   for (const Device& other : all_devices()) {
     if (!other.has_fp64()) continue;

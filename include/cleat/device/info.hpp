@@ -35,12 +35,12 @@ struct DeviceInfo {
 };
 
 /// The name that a list of devices shows.
-CLEAT_COLD inline std::string listed_name(const DeviceInfo& device) {
+inline std::string listed_name(const DeviceInfo& device) {
   return contains(device.name, device.board_name) ? device.name : cat({device.name, " [", device.board_name, "]"});
 }
 
 /// A device's name in lower case, with each run of other characters than letters and digits as one underscore.
-CLEAT_COLD inline std::string id_stem(std::string_view name) {
+inline std::string id_stem(std::string_view name) {
   std::string stem;
   for (const char c : lower(name)) {
     if (is_letter(c) || is_digit(c)) {
@@ -54,7 +54,7 @@ CLEAT_COLD inline std::string id_stem(std::string_view name) {
 }
 
 /// Fills in all but the id and the indices, which depend on the other devices, and what only one vendor reports.
-CLEAT_COLD inline DeviceInfo query_device(cl_device_id device) {
+inline DeviceInfo query_device(cl_device_id device) {
   const auto text = [device](cl_device_info what) { return query_text(clGetDeviceInfo, device, what); };
   const auto number = [device](cl_device_info what) { return query<cl_uint>(clGetDeviceInfo, device, what); };
   const auto wide = [device](cl_device_info what) { return query<cl_ulong>(clGetDeviceInfo, device, what); };

@@ -12,13 +12,13 @@ struct Console {
   std::FILE* in;
   std::FILE* out;
 
-  CLEAT_COLD void print(std::initializer_list<Piece> text) const {
+  void print(std::initializer_list<Piece> text) const {
     std::fputs(cat(text).c_str(), out);
     std::fflush(out);
   }
 
   /// The answer, trimmed. It is empty for Enter and at the end of input.
-  CLEAT_COLD std::string ask(size_t fallback) const {
+  std::string ask(size_t fallback) const {
     print({"Choice [", fallback, "]: "});
     std::string line;
     int c = 0;
@@ -29,7 +29,7 @@ struct Console {
 };
 
 /// The best device of the platform that the person picks.
-CLEAT_COLD inline const DeviceInfo* ask_for_platform(const Machine& machine, const Console& console) {
+inline const DeviceInfo* ask_for_platform(const Machine& machine, const Console& console) {
   console.print({"Choose platform:\n"});
   for (size_t platform = 0; platform < machine.platforms.size(); ++platform) {
     const DeviceList devices = offered(machine, platform);
@@ -51,7 +51,7 @@ CLEAT_COLD inline const DeviceInfo* ask_for_platform(const Machine& machine, con
 }
 
 /// Asks for a platform, then for one or more of its devices. At least one device must be on offer.
-CLEAT_COLD inline DeviceList ask_for_devices(const Machine& machine, const Console& console) {
+inline DeviceList ask_for_devices(const Machine& machine, const Console& console) {
   const DeviceInfo* best = ask_for_platform(machine, console);
   const DeviceList devices = offered(machine, best->platform_index);
   if (devices.size() == 1) return {best};

@@ -13,7 +13,7 @@ using DeviceList = std::vector<const DeviceInfo*>;
 /// From best to worst.
 enum class DeviceClass { discrete_gpu, integrated_gpu, cpu, accelerator, software };
 
-CLEAT_COLD inline DeviceClass class_of(const DeviceInfo& device) {
+inline DeviceClass class_of(const DeviceInfo& device) {
   if (traits_of(device).software) return DeviceClass::software;
   const std::string name = lower(device.name);
   for (const char* sign : {"basic render driver", "swiftshader", "emulation", "simulator"})
@@ -29,7 +29,7 @@ inline const char* class_name(DeviceClass kind) {
 }
 
 /// Float lanes times clock rate. A compute unit means something else to each vendor, so its count alone misleads.
-CLEAT_COLD inline double rough_speed(const DeviceInfo& device) {
+inline double rough_speed(const DeviceInfo& device) {
   const Driver driver = driver_of(device);
   double lanes = 16;
   if (driver == Driver::nvidia || driver == Driver::apple) lanes = 128;
@@ -38,14 +38,14 @@ CLEAT_COLD inline double rough_speed(const DeviceInfo& device) {
   return lanes * device.compute_units * (device.clock_mhz == 0 ? 1000 : device.clock_mhz);
 }
 
-CLEAT_COLD inline bool is_better(const DeviceInfo& a, const DeviceInfo& b) {
+inline bool is_better(const DeviceInfo& a, const DeviceInfo& b) {
   if (class_of(a) != class_of(b)) return class_of(a) < class_of(b);
   if (rough_speed(a) != rough_speed(b)) return rough_speed(a) > rough_speed(b);
   return a.global_memory > b.global_memory;
 }
 
 /// The first of the best, or null if the list is empty.
-CLEAT_COLD inline const DeviceInfo* best_of(const DeviceList& devices) {
+inline const DeviceInfo* best_of(const DeviceList& devices) {
   const DeviceInfo* best = nullptr;
   for (const DeviceInfo* device : devices)
     if (best == nullptr || is_better(*device, *best)) best = device;

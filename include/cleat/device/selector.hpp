@@ -21,14 +21,14 @@ struct Machine {
 inline constexpr size_t not_an_index = SIZE_MAX;
 
 /// One or two digits are an index. More are part of a name, as in "1050".
-CLEAT_COLD inline size_t as_index(std::string_view field) {
+inline size_t as_index(std::string_view field) {
   if (field.empty() || field.size() > 2 || !is_digit(field.front()) || !is_digit(field.back())) return not_an_index;
   const auto digit = [](char c) { return static_cast<size_t>(c - '0'); };
   return (field.size() == 2 ? 10 * digit(field.front()) : 0) + digit(field.back());
 }
 
 /// Whether `word`, in lower case, is part of the device's name, board's name or id. A whole id names no other device.
-CLEAT_COLD inline bool is_named(const Machine& machine, const DeviceInfo& device, std::string_view word) {
+inline bool is_named(const Machine& machine, const DeviceInfo& device, std::string_view word) {
   for (const DeviceInfo* other : machine.devices)
     if (other->id == word) return other == &device;
   return contains(device.id, word) || contains(lower(device.name), word) || contains(lower(device.board_name), word) ||
@@ -36,14 +36,14 @@ CLEAT_COLD inline bool is_named(const Machine& machine, const DeviceInfo& device
 }
 
 /// Whether one entry of CLEAT_VISIBLE_DEVICES lets the device be seen.
-CLEAT_COLD inline bool entry_shows(const Machine& machine, std::string_view entry, const DeviceInfo& device) {
+inline bool entry_shows(const Machine& machine, std::string_view entry, const DeviceInfo& device) {
   const std::string word = lower(trim(entry));
   const size_t position = as_index(word);
   if (position != not_an_index) return position < machine.devices.size() && machine.devices[position] == &device;
   return !word.empty() && word != "-1" && is_named(machine, device, word);  // CUDA's users hide everything with -1
 }
 
-CLEAT_COLD inline bool is_visible(const Machine& machine, const DeviceInfo& device) {
+inline bool is_visible(const Machine& machine, const DeviceInfo& device) {
   if (!machine.visible) return true;
   bool visible = false;
   for (const std::string& entry : split(*machine.visible, ',')) visible |= entry_shows(machine, entry, device);
@@ -51,7 +51,7 @@ CLEAT_COLD inline bool is_visible(const Machine& machine, const DeviceInfo& devi
 }
 
 /// Why the device cannot be chosen, or null if it can.
-CLEAT_COLD inline const char* obstacle(const Machine& machine, const DeviceInfo& device) {
+inline const char* obstacle(const Machine& machine, const DeviceInfo& device) {
   if (!is_visible(machine, device)) return "is hidden by CLEAT_VISIBLE_DEVICES";
   if (starts_with(device.version, "OpenCL 1.0") || starts_with(device.version, "OpenCL 1.1"))
     return "is older than the OpenCL 1.2 that cleat needs";
@@ -61,7 +61,7 @@ CLEAT_COLD inline const char* obstacle(const Machine& machine, const DeviceInfo&
 inline constexpr size_t any_platform = SIZE_MAX;
 
 /// The devices that can be chosen.
-CLEAT_COLD inline DeviceList offered(const Machine& machine, size_t platform = any_platform) {
+inline DeviceList offered(const Machine& machine, size_t platform = any_platform) {
   DeviceList list;
   for (const DeviceInfo* device : machine.devices)
     if ((platform == any_platform || device->platform_index == platform) && obstacle(machine, *device) == nullptr)
@@ -70,7 +70,7 @@ CLEAT_COLD inline DeviceList offered(const Machine& machine, size_t platform = a
 }
 
 /// The selector of exactly these devices, which share a platform.
-CLEAT_COLD inline std::string selector_of(const DeviceList& devices) {
+inline std::string selector_of(const DeviceList& devices) {
   std::string selector = cat({devices.front()->platform_index});
   for (const DeviceInfo* device : devices)
     append(selector, {device == devices.front() ? ':' : ',', device->device_index});
@@ -85,27 +85,24 @@ struct Selection {
 
 inline bool is_kind(std::string_view word) { return word == "gpu" || word == "cpu" || word == "auto"; }
 
-CLEAT_COLD inline bool matches_device(const Machine& machine, const DeviceInfo& device, std::string_view field) {
+inline bool matches_device(const Machine& machine, const DeviceInfo& device, std::string_view field) {
   if (field == "gpu") return (device.type & CL_DEVICE_TYPE_GPU) != 0;
   if (field == "cpu") return (device.type & CL_DEVICE_TYPE_CPU) != 0;
   if (as_index(field) != not_an_index) return device.device_index == as_index(field);
   return field == "auto" || is_named(machine, device, field);
 }
 
-CLEAT_COLD inline bool matches_platform(const Machine& machine, size_t platform, std::string_view field) {
+inline bool matches_platform(const Machine& machine, size_t platform, std::string_view field) {
   if (as_index(field) != not_an_index) return platform == as_index(field);
   const std::string name = lower(machine.platforms[platform]);
   return contains(name, field) || (field == "pocl" && name == "portable computing language");
 }
 
 /// A field in lower case, where an empty one is 0.
-CLEAT_COLD inline std::string normal_field(std::string_view field) {
-  return trim(field).empty() ? "0" : lower(trim(field));
-}
+inline std::string normal_field(std::string_view field) { return trim(field).empty() ? "0" : lower(trim(field)); }
 
 /// Adds to `selection` the best device of `platform` that `field` matches, or else empties it and gives the reason.
-CLEAT_COLD inline bool select_one(const Machine& machine, size_t platform, std::string_view field,
-                                  Selection& selection) {
+inline bool select_one(const Machine& machine, size_t platform, std::string_view field, Selection& selection) {
   DeviceList matches;
   std::string problem;
   for (const DeviceInfo* device : machine.devices) {
@@ -134,14 +131,14 @@ CLEAT_COLD inline bool select_one(const Machine& machine, size_t platform, std::
 }
 
 /// The devices of one platform that comma-separated fields name.
-CLEAT_COLD inline Selection select_on_platform(const Machine& machine, size_t platform, std::string_view fields) {
+inline Selection select_on_platform(const Machine& machine, size_t platform, std::string_view fields) {
   Selection selection;
   for (const std::string& field : split(fields, ','))
     if (!select_one(machine, platform, normal_field(field), selection)) break;
   return selection;
 }
 
-CLEAT_COLD inline Selection select_devices(const Machine& machine, std::string_view selector) {
+inline Selection select_devices(const Machine& machine, std::string_view selector) {
   const size_t colon = selector.find(':');
   const bool lone = colon == std::string_view::npos;
   const std::string first = normal_field(selector.substr(0, colon));
@@ -165,7 +162,7 @@ CLEAT_COLD inline Selection select_devices(const Machine& machine, std::string_v
 }
 
 /// A line for each device that can be chosen, with its selector.
-CLEAT_COLD inline std::string list_choices(const Machine& machine) {
+inline std::string list_choices(const Machine& machine) {
   std::string text;
   for (const DeviceInfo* device : offered(machine))
     append(text, {"\n  ", selector_of({device}), "  ", listed_name(*device), " (", class_name(class_of(*device)),

@@ -39,14 +39,14 @@ inline constexpr SettingKey setting_keys[] = {
     {"allow_growth", "CLEAT_ALLOW_GROWTH", &Config::allow_growth},
 };
 
-CLEAT_COLD inline void check_fraction(std::optional<double> fraction, std::string_view origin) {
+inline void check_fraction(std::optional<double> fraction, std::string_view origin) {
   if (fraction && *fraction > 0 && *fraction <= 1) return;
   refuse({origin, " is not a share of memory. Give a number above 0 and at most 1, such as 0.4 or 40%."});
 }
 
 /// Sets one field from text. `origin` quotes the setting and says where it stands.
-CLEAT_COLD inline void apply_setting(Settings& settings, const SettingKey& key, const std::string& value,
-                                     const std::string& origin) {
+inline void apply_setting(Settings& settings, const SettingKey& key, const std::string& value,
+                          const std::string& origin) {
   if (key.flag != nullptr) {
     settings.config.*key.flag = parse_switch(value);
     if (!(settings.config.*key.flag))
@@ -60,7 +60,7 @@ CLEAT_COLD inline void apply_setting(Settings& settings, const SettingKey& key, 
   }
 }
 
-CLEAT_COLD inline const SettingKey& nearest_key(std::string_view name) {
+inline const SettingKey& nearest_key(std::string_view name) {
   const SettingKey* nearest = setting_keys;
   for (const SettingKey& key : setting_keys)
     if (edit_distance(name, key.name) < edit_distance(name, nearest->name)) nearest = &key;
@@ -69,8 +69,7 @@ CLEAT_COLD inline const SettingKey& nearest_key(std::string_view name) {
 
 /// Reads the contents of a settings file. Throws `InvalidArgument` at a bad line; adds to `warnings` for a doubtful
 /// one.
-CLEAT_COLD inline Settings parse_settings(std::string_view bytes, const std::string& path,
-                                          std::vector<std::string>& warnings) {
+inline Settings parse_settings(std::string_view bytes, const std::string& path, std::vector<std::string>& warnings) {
   Settings settings;
   std::string seen;
   size_t number = 0;
@@ -100,7 +99,7 @@ CLEAT_COLD inline Settings parse_settings(std::string_view bytes, const std::str
 }
 
 /// Where the settings file is, or would be. Empty if the user has no home.
-CLEAT_COLD inline std::string settings_path() {
+inline std::string settings_path() {
   std::string path = path_from("CLEAT_CONFIG");
   if (!path.empty()) return path;
   const std::string folder = config_folder();
@@ -108,7 +107,7 @@ CLEAT_COLD inline std::string settings_path() {
 }
 
 /// The bytes of the settings file. A missing file is an empty one.
-CLEAT_COLD inline std::string read_settings_file(const std::string& path) {
+inline std::string read_settings_file(const std::string& path) {
   FileContents file = read_file(path, max_settings_bytes);
   if (file.error == EFBIG)
     refuse({path, " is over 1 MB, too large for a settings file. Remove it, or set CLEAT_CONFIG."});
@@ -120,7 +119,7 @@ CLEAT_COLD inline std::string read_settings_file(const std::string& path) {
 }
 
 /// `config`, with each unset field taken from the environment, or else from the settings file.
-CLEAT_COLD inline Settings load_settings(const Config& config) {
+inline Settings load_settings(const Config& config) {
   const std::string path = settings_path();
   std::vector<std::string> warnings;
   Settings settings = parse_settings(read_settings_file(path), path, warnings);
@@ -145,6 +144,6 @@ CLEAT_COLD inline Settings load_settings(const Config& config) {
 }
 
 /// As `load_settings`. A field that is set nowhere stays unset.
-CLEAT_COLD inline Config resolved(const Config& config) { return load_settings(config).config; }
+inline Config resolved(const Config& config) { return load_settings(config).config; }
 
 }  // namespace cleat::detail

@@ -12,7 +12,7 @@
 namespace cleat::detail {
 
 /// A file's bytes as UTF-8, with no byte order mark and with "\n" for each line's end.
-CLEAT_COLD inline std::string decode_text(std::string_view bytes) {
+inline std::string decode_text(std::string_view bytes) {
   // Without a mark, UTF-16 shows by the zero half of its first character.
   const bool big_endian = starts_with(bytes, "\xFE\xFF") || (bytes.size() >= 2 && bytes[0] == '\0');
   const bool little_endian = starts_with(bytes, "\xFF\xFE") || (bytes.size() >= 2 && bytes[1] == '\0');
@@ -35,14 +35,14 @@ inline bool starts_comment(std::string_view text) {
 }
 
 /// "Memory-Fraction" and "CLEAT_MEMORY_FRACTION" both give "memory_fraction".
-CLEAT_COLD inline std::string normal_key(std::string_view typed) {
+inline std::string normal_key(std::string_view typed) {
   std::string key = lower(trim(typed));
   for (const char* quote : {"\"", "'"}) replace_all(key, quote, "");
   for (const char* gap : {" ", "-"}) replace_all(key, gap, "_");
   return starts_with(key, "cleat_") ? key.substr(6) : key;
 }
 
-CLEAT_COLD inline SettingLine parse_setting_line(std::string line) {
+inline SettingLine parse_setting_line(std::string line) {
   // Word processors and web pages supply these.
   for (const char* space : {"\xC2\xA0", "\xE2\x80\xAF"}) replace_all(line, space, " ");
   for (const char* quote : {"\xE2\x80\x9C", "\xE2\x80\x9D", "\xE2\x80\x9E"}) replace_all(line, quote, "\"");
@@ -68,7 +68,7 @@ CLEAT_COLD inline SettingLine parse_setting_line(std::string line) {
   return {key, std::string(trim(value.substr(0, end))), nullptr, std::string(value.substr(end))};
 }
 
-CLEAT_COLD inline std::optional<bool> parse_switch(std::string_view typed) {
+inline std::optional<bool> parse_switch(std::string_view typed) {
   const std::string word = lower(trim(typed));
   for (const char* yes : {"1", "true", "yes", "on", "y"})
     if (word == yes) return true;
@@ -78,7 +78,7 @@ CLEAT_COLD inline std::optional<bool> parse_switch(std::string_view typed) {
 }
 
 /// Reads "0.4", ".4", "0,4" and "40%" alike, whatever the locale.
-CLEAT_COLD inline std::optional<double> parse_number(std::string_view typed) {
+inline std::optional<double> parse_number(std::string_view typed) {
   std::string_view text = trim(typed);
   double digits = 0, scale = 1;
   if (ends_with(text, "%")) {
@@ -101,7 +101,7 @@ CLEAT_COLD inline std::optional<double> parse_number(std::string_view typed) {
 }
 
 /// The number of single-character edits that turn `a` into `b`. Only the first 63 characters of each count.
-CLEAT_COLD inline size_t edit_distance(std::string_view a, std::string_view b) {
+inline size_t edit_distance(std::string_view a, std::string_view b) {
   constexpr size_t longest = 63;
   b = b.substr(0, longest);
   size_t row[longest + 1];

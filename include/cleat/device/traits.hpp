@@ -27,11 +27,11 @@ struct Traits {
 
 inline constexpr std::uint64_t unlimited_turns = UINT64_MAX;
 
-CLEAT_COLD inline bool is_on_pocl(const DeviceInfo& info) {
+inline bool is_on_pocl(const DeviceInfo& info) {
   return contains(lower(info.platform_name), "portable computing language");
 }
 
-CLEAT_COLD inline Driver driver_of(const DeviceInfo& info) {
+inline Driver driver_of(const DeviceInfo& info) {
   const std::string name = lower(info.name), platform = lower(info.platform_name), vendor = lower(info.vendor);
   if (contains(platform, "oclgrind")) return Driver::oclgrind;
   if (contains(name, "llvmpipe")) return Driver::llvmpipe;
@@ -47,14 +47,14 @@ CLEAT_COLD inline Driver driver_of(const DeviceInfo& info) {
 }
 
 /// PoCL's single-threaded device deadlocks if one of its commands has to wait for one that is still running elsewhere.
-CLEAT_COLD inline bool cannot_wait(const DeviceInfo& info) {
+inline bool cannot_wait(const DeviceInfo& info) {
   return driver_of(info) == Driver::pocl && (starts_with(info.name, "basic") || starts_with(info.name, "cpu-minimal"));
 }
 
 /// In rusticl (seen in Mesa 22.3), clFinish and blocking commands do not wait for work that has been flushed already.
-CLEAT_COLD inline bool forgets_flushed_work(const DeviceInfo& info) { return info.platform_name == "rusticl"; }
+inline bool forgets_flushed_work(const DeviceInfo& info) { return info.platform_name == "rusticl"; }
 
-CLEAT_COLD inline Traits traits_of(const DeviceInfo& info) {
+inline Traits traits_of(const DeviceInfo& info) {
   // llvmpipe calls itself a CPU, but silently ends a work-item's loops near 65,535 turns.
   // clang-format off
   constexpr Traits table[] = {

@@ -27,7 +27,7 @@ struct BlasMatrix {
   size_t rows, cols;
 };
 
-CLEAT_NOINLINE inline View blas_view(const Queue& queue, DType type, blas::Layout layout, const BlasMatrix& x) {
+inline View blas_view(const Queue& queue, DType type, blas::Layout layout, const BlasMatrix& x) {
   require_same_context(queue.context(), x.storage.context(), "blas::gemm");
   if (std::max({x.rows, x.cols, x.offset, x.leading}) > size_t{INT64_MAX})
     refuse({"blas::gemm: a size, the offset or the leading dimension of ", x.name, " is negative"});

@@ -39,7 +39,7 @@ class TuneProgress {
  public:
   TuneProgress(const TuneOptions& options, const Stopwatch& watch) : options_(options), watch_(watch) {}
 
-  CLEAT_COLD void show(const TunedType& type, bool is_final) const {
+  void show(const TunedType& type, bool is_final) const {
     if (!options_.progress || !(is_final || on_terminal_)) return;
     const std::string line = cat({on_terminal_ ? "\r" : "", "Tuning GEMM, ", std::lround(watch_.seconds()), " of ",
                                   options_.seconds, " s: ", type.type, ", ", type.candidates, " tried, best ",
@@ -53,12 +53,12 @@ class TuneProgress {
   bool on_terminal_ = has_terminal();
 };
 
-CLEAT_COLD inline TunedType summary_of(const TileSearch& search, GemmMath math) {
+inline TunedType summary_of(const TileSearch& search, GemmMath math) {
   return {info(math).name, search.best_family(), search.tried(), search.default_gflops(), search.best_gflops()};
 }
 
 /// The parts of the time that each GemmMath gets. Those that are left over pass to the next.
-CLEAT_COLD inline double tuning_share(GemmMath math, const Device& device) {
+inline double tuning_share(GemmMath math, const Device& device) {
   if (info(math).type.needs_fp64() && !device.has_fp64()) return 0;
   if (math == GemmMath::tf32) return tensor_cores(info(device).nvidia_capability).half_and_tf32 ? 1 : 0;
   return math == GemmMath::f32 ? 8 : math == GemmMath::f64 ? 4 : math == GemmMath::f16 ? 3 : 1;
@@ -69,7 +69,7 @@ CLEAT_COLD inline double tuning_share(GemmMath math, const Device& device) {
 /// Searches for the fastest GEMM tiles on the queue's device, checking each for right results. This context uses what
 /// it finds at once, and so does every later one on the same device and driver. Keep the device otherwise idle
 /// meanwhile.
-CLEAT_COLD inline TuneReport tune_gemm(const Queue& queue, const TuneOptions& options = {}) {
+inline TuneReport tune_gemm(const Queue& queue, const TuneOptions& options = {}) {
   using namespace detail;
   if (!(options.seconds > 0)) refuse({"tune_gemm needs a positive number of seconds, and was given ", options.seconds});
   const Device& device = queue.device();

@@ -90,7 +90,7 @@ class Report {
   }
 
   /// Throws the failure of `rank` as an error of its own type.
-  [[noreturn]] CLEAT_COLD void raise(int rank) const {
+  [[noreturn]] void raise(int rank) const {
     const std::string message = cat({"rank ", rank, ": ", text()});
     if (failure_ == Failure::invalid) throw InvalidArgument(message, code_);
     if (failure_ == Failure::no_device) throw DeviceNotFound(message, code_);
@@ -104,7 +104,7 @@ class Report {
 
   void set_text(std::string_view text) { text_[text.copy(text_, sizeof text_ - 1)] = '\0'; }
 
-  CLEAT_COLD void record(const Error& error) {
+  void record(const Error& error) {
     failure_ = dynamic_cast<const InvalidArgument*>(&error)  ? Failure::invalid
                : dynamic_cast<const DeviceNotFound*>(&error) ? Failure::no_device
                : dynamic_cast<const Unsupported*>(&error)    ? Failure::unsupported

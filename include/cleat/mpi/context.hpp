@@ -13,7 +13,7 @@ namespace detail {
 
 /// The devices that a selector lists, or else the best one and its peers: those of its platform and class that the
 /// selector would take as well. A slower kind of device would hold back every rank.
-CLEAT_COLD inline DeviceList devices_to_share(const Machine& machine, const Config& config, const Choice& choice) {
+inline DeviceList devices_to_share(const Machine& machine, const Config& config, const Choice& choice) {
   if (choice.devices.size() > 1) return choice.devices;
   const DeviceInfo& best = *choice.devices.front();
   DeviceList shared;

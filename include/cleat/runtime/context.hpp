@@ -33,7 +33,7 @@ class Context;
 namespace detail {
 
 /// Any buffer may move to any of the devices, so the smallest sets the size of one, and the cap.
-CLEAT_COLD inline MemoryLimits memory_limits(const std::vector<Device>& devices, const Config& config) {
+inline MemoryLimits memory_limits(const std::vector<Device>& devices, const Config& config) {
   MemoryLimits limits{0, SIZE_MAX};
   std::uint64_t smallest = UINT64_MAX;
   for (const Device& device : devices) {
@@ -49,7 +49,7 @@ CLEAT_COLD inline MemoryLimits memory_limits(const std::vector<Device>& devices,
 }
 
 struct ContextState {
-  CLEAT_COLD ContextState(Handle<cl_context> context, std::vector<Device> members, Config settings)
+  ContextState(Handle<cl_context> context, std::vector<Device> members, Config settings)
       : handle(std::move(context)),
         devices(std::move(members)),
         config(std::move(settings)),
@@ -69,16 +69,15 @@ struct ContextState {
   std::atomic<std::uint64_t> builds{0}, cache_hits{0}, build_nanoseconds{0}, launches{0};
 };
 
-CLEAT_COLD inline std::shared_ptr<ContextState> make_context(Handle<cl_context> handle, std::vector<Device> devices,
-                                                             const Config& given) {
+inline std::shared_ptr<ContextState> make_context(Handle<cl_context> handle, std::vector<Device> devices,
+                                                  const Config& given) {
   Config config = resolved(given);
   for (const Device& device : devices)
     if (config.require_fp64.value_or(false) && !device.has_fp64()) throw_no_fp64(device, "require_fp64");
   return shared(new ContextState(std::move(handle), std::move(devices), std::move(config)));
 }
 
-CLEAT_COLD inline std::shared_ptr<ContextState> create_context(const std::vector<Device>& devices,
-                                                               const Config& config) {
+inline std::shared_ptr<ContextState> create_context(const std::vector<Device>& devices, const Config& config) {
   require_driver();
   if (devices.empty()) refuse({"a Context needs at least one device"});
   for (const Device& device : devices) {
@@ -98,7 +97,7 @@ CLEAT_COLD inline std::shared_ptr<ContextState> create_context(const std::vector
   return make_context(std::move(handle), devices, config);
 }
 
-CLEAT_COLD inline std::shared_ptr<ContextState> adopt_context(cl_context native, const Config& config) {
+inline std::shared_ptr<ContextState> adopt_context(cl_context native, const Config& config) {
   require_driver();
   if (native == nullptr) refuse({"Context was given a null handle"});
   const auto ids = query_list<cl_device_id>(clGetContextInfo, native, cl_context_info{CL_CONTEXT_DEVICES});

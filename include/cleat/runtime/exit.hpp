@@ -22,7 +22,7 @@ class Exit {
   /// Covers calls that may run a driver's compiler. `exit` waits for them.
   class Compiling {
    public:
-    CLEAT_COLD Compiling() {
+    Compiling() {
       require_driver();
       watch_for_forks();
       ++calls_;
@@ -36,7 +36,7 @@ class Exit {
     }
     Compiling(const Compiling&) = delete;
     Compiling& operator=(const Compiling&) = delete;
-    CLEAT_COLD ~Compiling() {
+    ~Compiling() {
       compiler_ends();
       --own_calls();
       --calls_;
@@ -44,7 +44,7 @@ class Exit {
   };
 
   /// For a launch that a thread of the driver's may have to compile.
-  CLEAT_COLD static void compiles_until([[maybe_unused]] cl_event launch) {
+  static void compiles_until([[maybe_unused]] cl_event launch) {
 #ifndef _WIN32
     compiler_starts();
     const auto ended = [](cl_event, cl_int, void*) { compiler_ends(); };
@@ -58,12 +58,12 @@ class Exit {
   }
 
   /// For the end of the thread that loaded cleat, which is not the main one if cleat is in a plugin.
-  CLEAT_COLD static void on_loader_thread() {
+  static void on_loader_thread() {
     if (!is_main_thread()) return Stream::finish_all();
     if (begin()) drain(own_calls());
   }
 
-  CLEAT_COLD static void on_any_thread() {
+  static void on_any_thread() {
     if (!begin()) return;
     // This may be a watchdog that has found a kernel stuck, or a callback that the work itself waits for.
     if (!try_thread([own = own_calls()] { drain(own); })) return drain(own_calls());
@@ -106,26 +106,26 @@ class Exit {
     return true;
   }
 
-  CLEAT_COLD static void drain(int calls_of_exiting_thread) {
+  static void drain(int calls_of_exiting_thread) {
     while (calls_ > calls_of_exiting_thread) pause(1000);
     Stream::finish_all();
     drained_ = true;
   }
 
-  CLEAT_COLD static bool wait_until_drained() {
+  static bool wait_until_drained() {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
     while (!drained_ && std::chrono::steady_clock::now() < deadline) pause(200);
     return drained_;
   }
 
   /// Not for ever, since the destructor of a static may be waiting to join this thread.
-  CLEAT_COLD static void hold(long seconds) {
+  static void hold(long seconds) {
     if (own_calls() > 0 || seconds_held() >= seconds) return;
     wait_until_drained();
     pause(1000000 * (seconds - std::exchange(seconds_held(), seconds)));
   }
 
-  CLEAT_COLD static void register_handler() {
+  static void register_handler() {
 #ifndef _WIN32
     if (process_is_exiting) return;
     const std::lock_guard<std::mutex> lock(atexit_mutex());
@@ -133,7 +133,7 @@ class Exit {
 #endif
   }
 
-  CLEAT_COLD static void keep_handler_newest() {
+  static void keep_handler_newest() {
     do {
       while (compilers_ > 0 && !process_is_exiting) {
         register_handler();
@@ -144,12 +144,12 @@ class Exit {
     } while (compilers_ > 0 && !process_is_exiting && !is_kept_newest_.exchange(true));
   }
 
-  CLEAT_COLD static void compiler_starts() {
+  static void compiler_starts() {
     ++compilers_;
     register_handler();
     if (!is_kept_newest_.exchange(true) && !try_thread(keep_handler_newest)) is_kept_newest_ = false;
   }
-  CLEAT_COLD static void compiler_ends() {
+  static void compiler_ends() {
     register_handler();
     --compilers_;
   }

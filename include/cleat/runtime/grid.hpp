@@ -32,7 +32,7 @@ struct Range {
   size_t count() const { return saturating_multiply(saturating_multiply(sizes[0], sizes[1]), sizes[2]); }
 };
 
-CLEAT_COLD inline std::string describe(const Range& range) {
+inline std::string describe(const Range& range) {
   std::string text = cat({"(", range.sizes[0]});
   for (unsigned axis = 1; axis < range.rank; ++axis) append(text, {", ", range.sizes[axis]});
   return text + ")";

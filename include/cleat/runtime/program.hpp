@@ -14,14 +14,14 @@ namespace cleat {
 namespace detail {
 
 struct ProgramState {
-  CLEAT_COLD ProgramState(Context owner, Source text)
+  ProgramState(Context owner, Source text)
       : context(std::move(owner)),
         source(std::move(text)),
         built(build(context, context.devices(), source)),
         resolved(built->kernels.size(), '\0') {}
 
   /// The named kernel, with the types of its parameters resolved.
-  CLEAT_NOINLINE BuiltKernel& kernel(std::string_view name) {
+  BuiltKernel& kernel(std::string_view name) {
     require_driver();
     BuiltKernel& found = built->kernel(name);
     const std::lock_guard<std::mutex> lock(mutex);
@@ -75,7 +75,7 @@ class Kernel {
 class Program {
  public:
   /// Throws `BuildError`, or `Unsupported` if the source needs FP64 and a device lacks it.
-  CLEAT_COLD Program(const Context& context, std::string_view source, std::string options = "")
+  Program(const Context& context, std::string_view source, std::string options = "")
       : state_(detail::shared(new detail::ProgramState(
             context, detail::Source{detail::checked_text(source, "a program's source"), std::move(options)}))) {}
 

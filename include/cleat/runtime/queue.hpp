@@ -19,7 +19,7 @@ class Queue;
 namespace detail {
 
 struct QueueState {
-  CLEAT_COLD QueueState(Context owner, size_t device, Handle<cl_command_queue> queue)
+  QueueState(Context owner, size_t device, Handle<cl_command_queue> queue)
       : context(std::move(owner)),
         device_index(device),
         stream(shared(new Stream(std::move(queue), state(context).trace, context.devices()[device],
@@ -36,21 +36,20 @@ struct QueueState {
   std::shared_ptr<Stream> stream;
 };
 
-CLEAT_COLD inline size_t device_index(const Context& context, const Device& device) {
+inline size_t device_index(const Context& context, const Device& device) {
   for (size_t i = 0; i < context.devices().size(); ++i)
     if (context.devices()[i] == device) return i;
   refuse({"Queue: '", device.id(), "' is not a device of this context, which is on '", context.device().id(), "'"});
 }
 
-CLEAT_COLD inline std::shared_ptr<QueueState> create_queue(const Context& context, const Device& device,
-                                                           Profiling profiling) {
+inline std::shared_ptr<QueueState> create_queue(const Context& context, const Device& device, Profiling profiling) {
   const size_t index = device_index(context, device);
   const bool timed = profiling == Profiling::on || state(context).trace != nullptr;
   return shared(new QueueState(context, index,
                                create_command_queue(raw(context), raw(device), timed ? CL_QUEUE_PROFILING_ENABLE : 0)));
 }
 
-CLEAT_COLD inline std::shared_ptr<QueueState> adopt_queue(const Context& context, cl_command_queue native) {
+inline std::shared_ptr<QueueState> adopt_queue(const Context& context, cl_command_queue native) {
   if (native == nullptr) refuse({"Queue was given a null handle"});
   using What = cl_command_queue_info;
   if (query<cl_context>(clGetCommandQueueInfo, native, What{CL_QUEUE_CONTEXT}) != raw(context))
@@ -87,7 +86,7 @@ class Queue {
   /// Starts the work enqueued so far.
   void flush() const { detail::check(clFlush(get()), "flushing a queue"); }
   /// Blocks until the work enqueued so far is done.
-  CLEAT_NOINLINE void finish() const {
+  void finish() const {
     detail::Stream& stream = *detail::state(*this).stream;
     const detail::IndexChecks checks = stream.checks().get();
     detail::check(stream.finish(), "finishing a queue");
@@ -95,7 +94,7 @@ class Queue {
   }
 
   /// An event that completes with the work enqueued so far.
-  CLEAT_NOINLINE Event marker() const {
+  Event marker() const {
     cl_event raw = nullptr;
     detail::check(clEnqueueMarkerWithWaitList(get(), 0, nullptr, &raw), "enqueueing a marker");
     Event event;
@@ -140,7 +139,7 @@ inline Slots& device_slots(const Queue& queue) {
   return state(queue.context()).device_slots[state(queue).device_index];
 }
 
-CLEAT_COLD inline void log_placement(Command operation, const Device& device) {
+inline void log_placement(Command operation, const Device& device) {
   const std::string what = operation.bytes == 0 ? cat({"kernel '", operation.name, "'"})
                                                 : cat({operation.name, " of ", byte_count(operation.bytes)});
   std::fputs(cat({"cleat: ", what, " on ", device.name(), " (", device.id(), ")\n"}).c_str(), stderr);
@@ -152,8 +151,8 @@ inline void observe(const Queue& queue, Command operation, std::uint64_t began, 
   if (Timeline* timeline = state(queue).stream->timeline()) timeline->add(operation, began, first, last);
 }
 
-CLEAT_NOINLINE inline void submit_call(const Queue& queue, Command operation, Event* done, const void* closure,
-                                       cl_int (*enqueue)(const void*, cl_command_queue, cl_event*)) {
+inline void submit_call(const Queue& queue, Command operation, Event* done, const void* closure,
+                        cl_int (*enqueue)(const void*, cl_command_queue, cl_event*)) {
   Exit::hold_if_exiting();
   const Stream& stream = *state(queue).stream;
   stream.make_ready();

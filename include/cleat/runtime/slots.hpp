@@ -18,7 +18,7 @@ class Slots {
   Slots() = default;
   Slots(const Slots&) = delete;
   Slots& operator=(const Slots&) = delete;
-  CLEAT_COLD ~Slots() {
+  ~Slots() {
     for (Slot* slot : buckets_)
       while (slot != nullptr) delete std::exchange(slot, slot->next);
   }
@@ -43,7 +43,7 @@ class Slots {
   static constexpr size_t bucket_count = 512;
 
   /// If there is no such slot and `made` is given, it is kept.
-  CLEAT_NOINLINE void* find(std::string_view key, const std::shared_ptr<void>* made) {
+  void* find(std::string_view key, const std::shared_ptr<void>* made) {
     require_driver();
     Slot*& first = buckets_[std::hash<std::string_view>()(key) % bucket_count];
     const std::lock_guard<std::mutex> lock(mutex_);

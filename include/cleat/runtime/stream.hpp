@@ -17,7 +17,7 @@ namespace cleat::detail {
 class Stream {
  public:
   /// `trace` may be null. `has_siblings`: the context has other devices.
-  CLEAT_COLD Stream(Handle<cl_command_queue> queue, TraceFile* trace, const Device& device, bool has_siblings)
+  Stream(Handle<cl_command_queue> queue, TraceFile* trace, const Device& device, bool has_siblings)
       : queue_(std::move(queue)),
         timeline_(trace != nullptr ? new Timeline(*trace, device.id()) : nullptr),
         simulated_(traits(device).driver == Driver::oclgrind),
@@ -63,7 +63,7 @@ class Stream {
   }
 
   /// Makes what is enqueued here from now on wait for all that `other` has been given so far.
-  CLEAT_NOINLINE void follow(const Stream& other) const {
+  void follow(const Stream& other) const {
     if (&other == this || other.retired()) return;
     cl_event raw = nullptr;
     check(clEnqueueMarkerWithWaitList(other.get(), 0, nullptr, &raw), "ordering two queues");
@@ -75,7 +75,7 @@ class Stream {
   static void finish_all() { Listed<Stream>::for_each(&Stream::finish); }
 
  private:
-  CLEAT_COLD cl_int wait_for_marker() const {
+  cl_int wait_for_marker() const {
     cl_event raw = nullptr;
     const cl_int status = clEnqueueMarkerWithWaitList(get(), 0, nullptr, &raw);
     if (status != CL_SUCCESS) return status;

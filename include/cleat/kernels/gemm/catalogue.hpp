@@ -32,7 +32,7 @@ inline PlanKey plan_key(const GemmProblem& p) {
 class GemmCatalogue {
  public:
   /// Takes the defaults, amended by `tuning`.
-  CLEAT_COLD void reset(const GemmTuning& tuning, const Device& device) {
+  void reset(const GemmTuning& tuning, const Device& device) {
     for (size_t index = 0; index < gemm_math_count; ++index) {
       const auto math = static_cast<GemmMath>(index);
       set_tiles(math, tuned_tiles(tuning, math, info(device), traits(device)));
@@ -45,7 +45,7 @@ class GemmCatalogue {
   }
 
   /// The first plan of each vendor family blocks while that family is checked.
-  CLEAT_NOINLINE std::optional<GemmPlan> plan(const Queue& queue, const GemmProblem& p) {
+  std::optional<GemmPlan> plan(const Queue& queue, const GemmProblem& p) {
     const Device& device = queue.device();
     const GemmMath math = math_of(p, info(device));
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -66,7 +66,7 @@ class GemmCatalogue {
   }
 
   /// Stops using a vendor's tile that failed with `error`. False if the tile is not to blame.
-  CLEAT_COLD bool give_way(const Device& device, GemmMath math, const GemmTile& tile, const Error& error) {
+  bool give_way(const Device& device, GemmMath math, const GemmTile& tile, const Error& error) {
     const bool may_be_too_large = error.code() == CL_OUT_OF_RESOURCES && exceeds_local_memory(tile, math, info(device));
     if (!is_vendor_family(tile.family) || !(may_be_too_large || dynamic_cast<const BuildError*>(&error) != nullptr))
       return false;
@@ -91,7 +91,7 @@ class GemmCatalogue {
   static unsigned bit_of(GemmKernel family) { return 1U << static_cast<unsigned>(family); }
   Entry& entry(GemmMath math) { return entries_[static_cast<size_t>(math)]; }
 
-  CLEAT_COLD bool check(const Queue& queue, GemmMath math, const GemmTile& tile) {
+  bool check(const Queue& queue, GemmMath math, const GemmTile& tile) {
     try {
       // On a queue of its own, so as not to wait for the caller's work.
       if (gives_right_result(Queue(queue.context(), queue.device()), math, tile)) {
@@ -107,7 +107,7 @@ class GemmCatalogue {
     return false;
   }
 
-  CLEAT_COLD void shrink_or_drop(const Device& device, GemmMath math, const GemmTile& failed, const Error& error) {
+  void shrink_or_drop(const Device& device, GemmMath math, const GemmTile& failed, const Error& error) {
     log_line(LogLevel::info, {error.what()});
     Entry& own = entry(math);
     if (exceeds_local_memory(failed, math, info(device))) {

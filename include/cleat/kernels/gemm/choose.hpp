@@ -102,8 +102,8 @@ inline GemmPlan direct_plan(const GemmProblem& p, const DeviceInfo& device, cons
 }
 
 /// Nothing if the family that the options ask for cannot run the product, which is not empty.
-CLEAT_NOINLINE inline std::optional<GemmPlan> choose_plan(const GemmProblem& p, const std::vector<GemmTile>& tiles,
-                                                          const DeviceInfo& device, const Traits& traits) {
+inline std::optional<GemmPlan> choose_plan(const GemmProblem& p, const std::vector<GemmTile>& tiles,
+                                           const DeviceInfo& device, const Traits& traits) {
   const GemmKernel asked = p.options.kernel;
   const bool is_free = asked == GemmKernel::automatic, is_thin = std::min(p.m, p.n) == 1 || p.m * p.n <= 64;
   if (asked == GemmKernel::direct || p.k == 0 || (is_free && is_thin)) return direct_plan(p, device, traits);

@@ -18,24 +18,24 @@ struct TileTooLarge : Unsupported {
   size_t largest_group;
 };
 
-CLEAT_NOINLINE inline GemmStep step_for(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device,
-                                        const Traits& traits) {
+inline GemmLaunch launch_for(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device,
+                             const Traits& traits) {
   switch (plan.tile.family) {
     case GemmKernel::cpu:
-      return cpu_step(p, plan, device);
+      return cpu_launch(p, plan, device);
     case GemmKernel::portable:
-      return portable_step(p, plan, device, traits);
+      return portable_launch(p, plan, device, traits);
     case GemmKernel::tensor:
-      return tensor_step(p, plan, device);
+      return tensor_launch(p, plan, device);
     case GemmKernel::warpgroup:
-      return warpgroup_step(p, plan, device);
+      return warpgroup_launch(p, plan, device);
     default:
-      if (suits_cpu_gemv(p, traits)) return cpu_gemv_step(p, plan, device);
-      return direct_step(p, plan, device, traits);
+      if (suits_cpu_gemv(p, traits)) return cpu_gemv_launch(p, plan, device);
+      return direct_launch(p, plan, device, traits);
   }
 }
 
-/// Calls `run(traits)`, which returns what `run_step` does, until it has launched. A tile's group is of one size.
+/// Calls `run(traits)`, which returns what `enqueue_launch` does, until it has launched. A tile's group is of one size.
 template <class Run>
 void run_in_allowed_groups(const Queue& queue, const GemmPlan& plan, const Run& run) {
   Traits fitted = traits(queue.device());
@@ -46,7 +46,7 @@ void run_in_allowed_groups(const Queue& queue, const GemmPlan& plan, const Run& 
 }
 
 /// Sums the parts of k into scratch memory, and then adds them up and finishes them with a second kernel.
-CLEAT_NOINLINE inline void enqueue_split(const Queue& queue, const GemmProblem& p, const GemmPlan& plan, Event* done) {
+inline void enqueue_split(const Queue& queue, const GemmProblem& p, const GemmPlan& plan, Event* done) {
   const DeviceInfo& device = info(queue.device());
   GemmProblem parts = p;
   parts.c = {{}, 0, static_cast<std::int64_t>(p.n), 1};
@@ -55,10 +55,10 @@ CLEAT_NOINLINE inline void enqueue_split(const Queue& queue, const GemmProblem& 
     parts.c.batch_strides[axis] = p.batch[axis] > 1 ? static_cast<std::int64_t>(stride) : 0;
   DType sum;
   run_in_allowed_groups(queue, plan, [&](const Traits& fitted) {
-    const GemmStep step = step_for(p, plan, device, fitted);
-    sum = step.sum;
+    const GemmLaunch spec = launch_for(p, plan, device, fitted);
+    sum = spec.sum;
     if (!parts.c.storage) parts.c.storage = allocate(queue.context(), plan.splits * p.outputs() * sum.size);
-    return run_step(queue, parts, plan, step, done);
+    return enqueue_launch(queue, parts, plan, spec, done);
   });
 
   GemmProblem total = p;
@@ -67,14 +67,14 @@ CLEAT_NOINLINE inline void enqueue_split(const Queue& queue, const GemmProblem& 
   total.b = {};
   const GemmPlan whole{GemmTile{}, 1, total.k};
   run_in_allowed_groups(queue, whole, [&](const Traits& fitted) {
-    GemmStep adding = direct_step(total, whole, device, fitted, true);
+    GemmLaunch adding = direct_launch(total, whole, device, fitted, true);
     adding.sum = sum;
-    return run_step(queue, total, whole, adding, done);
+    return enqueue_launch(queue, total, whole, adding, done);
   });
 }
 
 /// C changes only in the last launch, so it is intact if anything before that fails.
-CLEAT_NOINLINE inline void enqueue_plan(const Queue& queue, const GemmProblem& p, const GemmPlan& plan, Event* done) {
+inline void enqueue_plan(const Queue& queue, const GemmProblem& p, const GemmPlan& plan, Event* done) {
   if (plan.repack_a || plan.repack_b) {
     GemmProblem aligned = p;
     if (plan.repack_a) aligned.a = repacked(queue, p, p.a, p.m, done);
@@ -83,7 +83,7 @@ CLEAT_NOINLINE inline void enqueue_plan(const Queue& queue, const GemmProblem& p
   }
   if (plan.splits > 1) return enqueue_split(queue, p, plan, done);
   run_in_allowed_groups(queue, plan, [&](const Traits& fitted) {
-    return run_step(queue, p, plan, step_for(p, plan, info(queue.device()), fitted), done);
+    return enqueue_launch(queue, p, plan, launch_for(p, plan, info(queue.device()), fitted), done);
   });
 }
 

@@ -34,7 +34,7 @@ inline GemmProblem half_to_fit(const GemmProblem& p, const GemmPlan& plan, bool 
   return half_of(p, plan.repack_a == plan.repack_b ? p.m >= p.n : plan.repack_a, second);
 }
 
-CLEAT_NOINLINE inline void plan_and_enqueue(const Queue& queue, const GemmProblem& p, Event* done) {
+inline void plan_and_enqueue(const Queue& queue, const GemmProblem& p, Event* done) {
   const GemmPlan plan = plan_for(queue, p);
   if (!fits_one_launch(p, plan) && p.outputs() > 1) {
     for (const bool second : {false, true}) plan_and_enqueue(queue, half_to_fit(p, plan, second), done);

@@ -35,8 +35,8 @@ inline PackedShape packed_shape(const GemmProblem& p, const GemmMatrix& matrix, 
 }
 
 /// `matrix` is A, or the transpose of B, in a batch of one axis. Its copy must be within the scratch limit.
-CLEAT_NOINLINE inline GemmMatrix repacked(const Queue& queue, const GemmProblem& p, const GemmMatrix& matrix,
-                                          size_t side, Event* done) {
+inline GemmMatrix repacked(const Queue& queue, const GemmProblem& p, const GemmMatrix& matrix, size_t side,
+                           Event* done) {
   const bool along_k = form_of(matrix, matrix.row_stride, matrix.col_stride, 1).along_k;
   const PackedShape shape = packed_shape(p, matrix, side, along_k);
   const GemmMatrix from = along_k ? matrix : transposed(matrix);

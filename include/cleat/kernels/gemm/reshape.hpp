@@ -30,7 +30,7 @@ inline void fold_batch(GemmProblem& p) {
 
 /// Afterwards a vector result is a column, any other C is as near to row-major as it gets, and a product that BLAS
 /// says does not read A and B has a k of 0.
-CLEAT_NOINLINE inline void simplify(GemmProblem& p) {
+inline void simplify(GemmProblem& p) {
   if (p.alpha == 0.0 || p.k == 0) {
     p.alpha = 0;
     p.k = 0;
@@ -43,7 +43,7 @@ CLEAT_NOINLINE inline void simplify(GemmProblem& p) {
 }
 
 /// Half of a product that has several results: of its batch if it has one, or else of its rows or its columns.
-CLEAT_COLD inline GemmProblem half_of(GemmProblem p, bool prefers_rows, bool second) {
+inline GemmProblem half_of(GemmProblem p, bool prefers_rows, bool second) {
   // Keeps the part, and gives how much was skipped. Cuts fall on whole tiles, and so keep the alignment.
   const auto cut = [second](size_t& extent) {
     const size_t first = extent > 512 ? round_up(extent / 2, 256) : floor_power_of_two(extent - 1);

@@ -29,8 +29,7 @@ inline std::complex<double> sample_element(DType type, size_t index, bool exact)
 }
 
 /// Row-major matrices, with A and then B taken from the sample data.
-CLEAT_COLD inline GemmProblem sample_problem(const Queue& queue, GemmMath math, size_t m, size_t n, size_t k,
-                                             bool exact) {
+inline GemmProblem sample_problem(const Queue& queue, GemmMath math, size_t m, size_t n, size_t k, bool exact) {
   GemmProblem p;
   p.type = info(math).type;
   p.options.allow_tf32 = math == GemmMath::tf32;
@@ -51,7 +50,7 @@ CLEAT_COLD inline GemmProblem sample_problem(const Queue& queue, GemmMath math, 
 }
 
 /// Whether C is the product of an exact sample problem. Blocks.
-CLEAT_COLD inline bool holds_exact_product(const Queue& queue, const GemmProblem& p) {
+inline bool holds_exact_product(const Queue& queue, const GemmProblem& p) {
   const size_t m = p.m, n = p.n, k = p.k;
   std::string c(p.c.storage.bytes(), '\0');
   download(queue, p.c.storage, 0, c.data(), c.size());
@@ -73,7 +72,7 @@ CLEAT_COLD inline bool holds_exact_product(const Queue& queue, const GemmProblem
 }
 
 /// Whether the tile gives the host's result on a product that has edges and that goes round any pipeline. Blocks.
-CLEAT_COLD inline bool gives_right_result(const Queue& queue, GemmMath math, const GemmTile& tile) {
+inline bool gives_right_result(const Queue& queue, GemmMath math, const GemmTile& tile) {
   const GemmProblem p = sample_problem(queue, math, 136, 264, 456, true);
   const std::string not_a_number(p.type.size, '\xff');
   fill_bytes(queue, p.c.storage, 0, p.outputs(), not_a_number.data(), p.type.size);

@@ -33,7 +33,7 @@ inline Shape batch_shape(const Shape& shape) {
 }
 
 /// The shape of `a` times `b`.
-CLEAT_NOINLINE inline Shape product_shape(const Shape& a, const Shape& b, const char* operation) {
+inline Shape product_shape(const Shape& a, const Shape& b, const char* operation) {
   const auto refuse_shapes = [&](std::initializer_list<Piece> reason) {
     refuse({operation, " of ", to_string(a), " and ", to_string(b), ": ", cat(reason)});
   };
@@ -67,8 +67,7 @@ inline Batched as_batched(const View& view, bool has_rows, bool has_cols) {
 }
 
 /// Merges the batch axes that run on in all three. False if more are left than a problem has.
-CLEAT_NOINLINE inline bool describe_product(GemmProblem& p, const View& a, const View& b, const View& c,
-                                            const GemmTerms& terms) {
+inline bool describe_product(GemmProblem& p, const View& a, const View& b, const View& c, const GemmTerms& terms) {
   const Batched parts[] = {as_batched(a, a.rank() > 1, true), as_batched(b, true, b.rank() > 1),
                            as_batched(c, a.rank() > 1, b.rank() > 1)};
   p.type = c.dtype;
@@ -100,8 +99,7 @@ CLEAT_NOINLINE inline bool describe_product(GemmProblem& p, const View& a, const
 }
 
 /// `c` has the product's shape, and overlaps neither input.
-CLEAT_NOINLINE inline void multiply_views(const View& a, const View& b, const View& c, const GemmTerms& terms,
-                                          Event* done) {
+inline void multiply_views(const View& a, const View& b, const View& c, const GemmTerms& terms, Event* done) {
   if (c.size() == 0) return;
   GemmProblem problem;
   if (describe_product(problem, a, b, c, terms)) return gemm(c.queue, problem, done);
@@ -114,7 +112,7 @@ CLEAT_NOINLINE inline void multiply_views(const View& a, const View& b, const Vi
   }
 }
 
-CLEAT_NOINLINE inline View matmul_views(const View& a, const View& b, const GemmOptions& options) {
+inline View matmul_views(const View& a, const View& b, const GemmOptions& options) {
   require_same_context(a, b, "matmul");
   View c = allocate_view(a.queue, a.dtype, product_shape(a.shape, b.shape, "matmul"));
   multiply_views(a, b, c, {1, 0, options}, nullptr);
@@ -122,7 +120,7 @@ CLEAT_NOINLINE inline View matmul_views(const View& a, const View& b, const Gemm
 }
 
 /// On the queue of `c`. An input that overlaps it is copied first.
-CLEAT_NOINLINE inline Event gemm_views(const View& a, const View& b, const View& c, const GemmTerms& terms) {
+inline Event gemm_views(const View& a, const View& b, const View& c, const GemmTerms& terms) {
   require_same_context(a, c, "gemm");
   require_same_context(b, c, "gemm");
   const Shape shape = product_shape(a.shape, b.shape, "gemm");
@@ -142,7 +140,7 @@ CLEAT_NOINLINE inline Event gemm_views(const View& a, const View& b, const View&
   return or_marker(c.queue, done);
 }
 
-CLEAT_NOINLINE inline GemmKernel kernel_for(const View& a, const View& b, const GemmOptions& options) {
+inline GemmKernel kernel_for(const View& a, const View& b, const GemmOptions& options) {
   require_same_context(a, b, "gemm_kernel");
   const View c{row_major(product_shape(a.shape, b.shape, "gemm_kernel")), a.queue, {}, a.dtype};
   GemmProblem problem;

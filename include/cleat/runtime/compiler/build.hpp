@@ -23,7 +23,7 @@ struct Source {
 };
 
 /// CLEAT_DUMP_KERNELS names a folder for the source of each program, or is 1 for standard error.
-CLEAT_COLD inline void dump_source(const std::string& text, const std::string& options) {
+inline void dump_source(const std::string& text, const std::string& options) {
   const std::string place = path_from("CLEAT_DUMP_KERNELS");
   const std::optional<bool> to_stderr = parse_switch(place);
   if (place.empty() || !to_stderr.value_or(true)) return;
@@ -36,8 +36,8 @@ CLEAT_COLD inline void dump_source(const std::string& text, const std::string& o
 }
 
 /// Makes `program` of the fields of a cache entry. The entry holds binaries as they were before any rewriting.
-CLEAT_COLD inline void load_binaries(BuiltProgram& program, const Context& context, const std::vector<Device>& devices,
-                                     const Source& source, std::vector<std::string> fields) {
+inline void load_binaries(BuiltProgram& program, const Context& context, const std::vector<Device>& devices,
+                          const Source& source, std::vector<std::string> fields) {
   if (source.rewrite_binary != nullptr)
     for (size_t i = 0; i < devices.size(); ++i) fields[i] = source.rewrite_binary(std::move(fields[i]));
   program.kernels.clear();
@@ -47,8 +47,8 @@ CLEAT_COLD inline void load_binaries(BuiltProgram& program, const Context& conte
   restore_signatures(program, fields.back());
 }
 
-CLEAT_COLD inline bool load_cached(BuiltProgram& program, const Context& context, const std::vector<Device>& devices,
-                                   const Source& source, std::vector<std::string> fields) {
+inline bool load_cached(BuiltProgram& program, const Context& context, const std::vector<Device>& devices,
+                        const Source& source, std::vector<std::string> fields) {
   if (fields.size() != devices.size() + 1) return false;
   for (size_t i = 0; i < devices.size(); ++i)
     if (is_pocl_without_cache(devices[i]) && !rename_pocl_folder(fields[i])) return false;
@@ -62,8 +62,8 @@ CLEAT_COLD inline bool load_cached(BuiltProgram& program, const Context& context
   }
 }
 
-CLEAT_COLD inline void compile_text(BuiltProgram& program, const Context& context, const std::vector<Device>& devices,
-                                    const std::string& text, const std::string& options) {
+inline void compile_text(BuiltProgram& program, const Context& context, const std::vector<Device>& devices,
+                         const std::string& text, const std::string& options) {
   program.handle = program_from_text(context, text);
   compile(program.handle.get(), devices, options, text);
   create_kernels(program, context, devices);
@@ -73,8 +73,8 @@ CLEAT_COLD inline void compile_text(BuiltProgram& program, const Context& contex
   if (!log.empty()) log_line(LogLevel::debug, {"the compiler says:\n", log});
 }
 
-CLEAT_COLD inline void record_build(const Context& context, const BuiltProgram& program, const Device& device,
-                                    std::uint64_t start, bool cached) {
+inline void record_build(const Context& context, const BuiltProgram& program, const Device& device, std::uint64_t start,
+                         bool cached) {
   ContextState& owner = state(context);
   const std::uint64_t elapsed = host_nanoseconds() - start;
   owner.build_nanoseconds += elapsed;
@@ -88,8 +88,8 @@ CLEAT_COLD inline void record_build(const Context& context, const BuiltProgram& 
 }
 
 /// Builds for some of the context's devices.
-CLEAT_COLD inline std::shared_ptr<BuiltProgram> build(const Context& context, const std::vector<Device>& devices,
-                                                      const Source& source) {
+inline std::shared_ptr<BuiltProgram> build(const Context& context, const std::vector<Device>& devices,
+                                           const Source& source) {
   const Exit::Compiling compiling;
   const std::uint64_t start = host_nanoseconds();
   const IncludeScan includes(source.text, source.options);

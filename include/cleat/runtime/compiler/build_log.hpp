@@ -11,7 +11,7 @@
 namespace cleat::detail {
 
 /// NVIDIA's compiler ignores `#line`, and names every place `<kernel>:LINE`. This gives the places that were meant.
-CLEAT_COLD inline std::string with_line_directives_applied(std::string_view log, std::string_view source) {
+inline std::string with_line_directives_applied(std::string_view log, std::string_view source) {
   constexpr std::string_view unnamed = "<kernel>";
   const std::string text = spliced(source);
   std::vector<std::string> places, lines = split(log, '\n');
@@ -29,14 +29,14 @@ CLEAT_COLD inline std::string with_line_directives_applied(std::string_view log,
   return join(lines, "\n");
 }
 
-CLEAT_COLD inline std::string build_log(cl_program program, const Device& device, std::string_view source = {}) {
+inline std::string build_log(cl_program program, const Device& device, std::string_view source = {}) {
   std::string log =
       query_text(clGetProgramBuildInfo, program, raw(device), cl_program_build_info{CL_PROGRAM_BUILD_LOG});
   return traits(device).driver == Driver::nvidia ? with_line_directives_applied(log, source) : log;
 }
 
 /// Whether a compiler's log has an error about double. Warnings about constants such as 0.5 do not count.
-CLEAT_COLD inline bool blames_fp64(std::string_view log) {
+inline bool blames_fp64(std::string_view log) {
   for (const std::string& line : split(lower(log), '\n')) {
     if (!contains(line, "error")) continue;
     if (contains(line, "fp64") || contains(line, "cdouble")) return true;

@@ -35,7 +35,7 @@ struct BuiltProgram {
   std::vector<BuiltKernel> kernels;
   std::shared_ptr<void> cache_writer;  // if its binary is to be stored after use
 
-  CLEAT_NOINLINE BuiltKernel& kernel(std::string_view name) {
+  BuiltKernel& kernel(std::string_view name) {
     for (BuiltKernel& candidate : kernels)
       if (candidate.name == name) return candidate;
     std::string names;
@@ -44,7 +44,7 @@ struct BuiltProgram {
   }
 };
 
-CLEAT_COLD inline KernelLimits query_limits(cl_kernel kernel, const Device& device) {
+inline KernelLimits query_limits(cl_kernel kernel, const Device& device) {
   using What = cl_kernel_work_group_info;
   KernelLimits limits;
   // NVIDIA says 256 for every kernel, and runs larger groups if their registers fit.
@@ -65,8 +65,7 @@ CLEAT_COLD inline KernelLimits query_limits(cl_kernel kernel, const Device& devi
 }
 
 /// The parameters are only counted, not described.
-CLEAT_COLD inline void create_kernels(BuiltProgram& program, const Context& context,
-                                      const std::vector<Device>& devices) {
+inline void create_kernels(BuiltProgram& program, const Context& context, const std::vector<Device>& devices) {
   // Intel's CPU runtime refuses to name the kernels of a program that has none.
   size_t count = 0;
   const cl_int counted = clGetProgramInfo(program.handle.get(), CL_PROGRAM_NUM_KERNELS, sizeof count, &count, nullptr);

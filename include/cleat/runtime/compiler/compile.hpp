@@ -11,7 +11,7 @@
 namespace cleat::detail {
 
 /// The caller's options, after those that every program gets.
-CLEAT_COLD inline std::string all_options(const std::vector<Device>& devices, const std::string& options) {
+inline std::string all_options(const std::vector<Device>& devices, const std::string& options) {
   // Left alone, a compiler may divide floats by multiplying with a reciprocal, so that `x / x` need not be 1.
   bool rounds =
       !contains_word(options, "-cl-fast-relaxed-math") && !contains_word(options, "-cl-unsafe-math-optimizations");
@@ -29,8 +29,8 @@ inline bool means_build_error(cl_int status) {
 }
 
 /// `source` is empty for a program that is made of binaries.
-CLEAT_COLD inline void compile(cl_program program, const std::vector<Device>& devices, const std::string& options,
-                               std::string_view source = {}) {
+inline void compile(cl_program program, const std::vector<Device>& devices, const std::string& options,
+                    std::string_view source = {}) {
   const std::vector<cl_device_id> ids = raw_ids(devices);
   const cl_int status = clBuildProgram(program, static_cast<cl_uint>(ids.size()), ids.data(),
                                        all_options(devices, options).c_str(), nullptr, nullptr);
@@ -47,7 +47,7 @@ CLEAT_COLD inline void compile(cl_program program, const std::vector<Device>& de
                    logs, status);
 }
 
-CLEAT_COLD inline Handle<cl_program> program_from_text(const Context& context, const std::string& text) {
+inline Handle<cl_program> program_from_text(const Context& context, const std::string& text) {
   // A length of 0 would be taken as "up to the terminator", and some drivers refuse empty source.
   const char* start = text.empty() ? "\n" : text.c_str();
   cl_int status = CL_SUCCESS;
@@ -57,7 +57,7 @@ CLEAT_COLD inline Handle<cl_program> program_from_text(const Context& context, c
 }
 
 /// A binary for each device, which is empty if the driver has none.
-CLEAT_COLD inline std::vector<std::string> binaries_of(cl_program program, const std::vector<Device>& devices) {
+inline std::vector<std::string> binaries_of(cl_program program, const std::vector<Device>& devices) {
   auto ids = query_list<cl_device_id>(clGetProgramInfo, program, cl_program_info{CL_PROGRAM_DEVICES});
   const auto sizes = query_list<size_t>(clGetProgramInfo, program, cl_program_info{CL_PROGRAM_BINARY_SIZES});
   if (sizes.size() != ids.size()) ids = raw_ids(devices);  // PoCL answers only for those that it has built for
@@ -74,8 +74,8 @@ CLEAT_COLD inline std::vector<std::string> binaries_of(cl_program program, const
 }
 
 /// `binaries` starts with one for each device.
-CLEAT_COLD inline Handle<cl_program> program_from_binaries(const Context& context, const std::vector<Device>& devices,
-                                                           const std::vector<std::string>& binaries) {
+inline Handle<cl_program> program_from_binaries(const Context& context, const std::vector<Device>& devices,
+                                                const std::vector<std::string>& binaries) {
   const std::vector<cl_device_id> ids = raw_ids(devices);
   std::vector<size_t> sizes(ids.size());
   std::vector<const char*> starts(ids.size());

@@ -21,7 +21,7 @@ struct Df64Form {
 
 inline constexpr int strongest_df64_guard = 2;
 
-CLEAT_COLD inline std::string df64_macros(Df64Form form) {
+inline std::string df64_macros(Df64Form form) {
   return cat({"#define CLEAT_DF64_FMA ", form.fma, "\n#define CLEAT_DF64_GUARD ", form.guard, "\n#line 1\n"});
 }
 
@@ -38,7 +38,7 @@ kernel void check_df64(global df64* all) {
 )";
 
 /// Runs `check_df64`, and compares its results with double arithmetic on the host.
-CLEAT_COLD inline bool passes_df64_check(const Context& context, const Device& device, cl_kernel kernel) {
+inline bool passes_df64_check(const Context& context, const Device& device, cl_kernel kernel) {
   constexpr size_t cases = 16;
   df64 given[cases][4] = {}, got[cases][4];
   for (size_t i = 0; i < cases; ++i) {
@@ -83,8 +83,8 @@ Df64Form choose_df64_form(bool has_fma, bool may_reorder, const std::string& dev
 /// The macros that fit `<cleat-df64.h>` to all the devices, for a source that includes it and does not set them.
 /// `build` is the function that calls this one; it builds the check.
 template <class Source, class Build>
-CLEAT_COLD std::string fitting_df64_macros(const Context& context, const std::vector<Device>& devices,
-                                           const Source& source, const Build& build) {
+std::string fitting_df64_macros(const Context& context, const std::vector<Device>& devices, const Source& source,
+                                const Build& build) {
   const bool may_reorder =
       contains(source.options, "-cl-fast-relaxed-math") || contains(source.options, "-cl-unsafe-math");
   const char* const options = may_reorder ? "-cl-fast-relaxed-math" : "";

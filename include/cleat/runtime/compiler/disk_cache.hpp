@@ -25,18 +25,18 @@ class DiskCache {
       : folder_(std::move(folder)), limit_(limit) {}
 
   /// The folder of compiled programs. Empty if the user has no home.
-  CLEAT_COLD static std::string user_folder() {
+  static std::string user_folder() {
     const std::string root = cache_folder();
     return root.empty() ? root : root + "/programs";
   }
 
-  CLEAT_COLD static bool is_turned_off() {
+  static bool is_turned_off() {
     const std::string value = path_from("CLEAT_NO_CACHE");
     return !value.empty() && parse_switch(value).value_or(true);
   }
 
   /// Makes the folder if need be. One that others may write to is not trusted, since entries are code.
-  CLEAT_COLD bool open() const {
+  bool open() const {
     if (folder_.empty()) return false;
     const int error = make_folders(folder_);
     if (error == 0 && file_status(folder_).is_private) return true;
@@ -46,7 +46,7 @@ class DiskCache {
   }
 
   /// The fields stored under `key`, or none.
-  CLEAT_COLD std::vector<std::string> load(const std::string& key) const {
+  std::vector<std::string> load(const std::string& key) const {
     const std::string path = path_of(key);
     if (!file_status(path).is_private) return {};
     const FileContents file = read_file(path, static_cast<size_t>(limit_));
@@ -61,7 +61,7 @@ class DiskCache {
     return fields;
   }
 
-  CLEAT_COLD void store(const std::string& key, const std::vector<std::string>& fields) const {
+  void store(const std::string& key, const std::vector<std::string>& fields) const {
     std::string body = packed(key);
     for (const std::string& field : fields) body += packed(field);
     body.insert(0, header(body));
@@ -73,7 +73,7 @@ class DiskCache {
   }
 
   /// The paths of the entries, unfinished ones included. Other files in the folder are never touched.
-  CLEAT_COLD std::vector<std::string> files() const {
+  std::vector<std::string> files() const {
     constexpr size_t digits = 16;
     std::vector<std::string> paths;
     for (const std::string& name : list_folder(folder_))
@@ -85,10 +85,10 @@ class DiskCache {
 
  private:
   std::string path_of(const std::string& key) const { return cat({folder_, "/", hash_of(key), ".bin"}); }
-  CLEAT_COLD static std::string header(std::string_view body) { return cat({"cleat cache 1\n", hash_of(body), "\n"}); }
-  CLEAT_COLD static std::string packed(std::string_view field) { return cat({field.size(), "\n", field}); }
+  static std::string header(std::string_view body) { return cat({"cleat cache 1\n", hash_of(body), "\n"}); }
+  static std::string packed(std::string_view field) { return cat({field.size(), "\n", field}); }
 
-  CLEAT_COLD static std::vector<std::string> unpacked(std::string_view bytes) {
+  static std::vector<std::string> unpacked(std::string_view bytes) {
     std::vector<std::string> fields;
     while (!bytes.empty()) {
       size_t digits = 0, size = 0;
@@ -102,7 +102,7 @@ class DiskCache {
   }
 
   /// Removes what killed writers left, then the entries that have gone unused the longest.
-  CLEAT_COLD void trim_to_limit(const std::string& newest) const {
+  void trim_to_limit(const std::string& newest) const {
     constexpr std::int64_t hour = 3600;
     const std::vector<std::string> paths = files();
     std::vector<FileStatus> status(paths.size());

@@ -15,8 +15,8 @@
 namespace cleat::detail {
 
 /// All that a binary depends on. `includes` is the summary of an IncludeScan.
-CLEAT_COLD inline std::string cache_key(const std::vector<Device>& devices, const std::string& text,
-                                        const std::string& options, const std::string& includes) {
+inline std::string cache_key(const std::vector<Device>& devices, const std::string& text, const std::string& options,
+                             const std::string& includes) {
   std::string key;
   for (const Device& device : devices) {
     const DeviceInfo& d = info(device);
@@ -34,7 +34,7 @@ CLEAT_COLD inline std::string cache_key(const std::vector<Device>& devices, cons
 }
 
 /// A line for each parameter, since some drivers give no argument info for a program loaded from a binary.
-CLEAT_COLD inline std::string signatures_of(const BuiltProgram& program) {
+inline std::string signatures_of(const BuiltProgram& program) {
   std::string text;
   for (const BuiltKernel& kernel : program.kernels)
     for (const Parameter& p : kernel.parameters)
@@ -44,7 +44,7 @@ CLEAT_COLD inline std::string signatures_of(const BuiltProgram& program) {
 }
 
 /// Throws if `signatures` are not those of this program.
-CLEAT_COLD inline void restore_signatures(BuiltProgram& program, const std::string& signatures) {
+inline void restore_signatures(BuiltProgram& program, const std::string& signatures) {
   const std::vector<std::string> lines = split(signatures, '\n');
   for (BuiltKernel& kernel : program.kernels) {
     size_t index = 0;
@@ -63,13 +63,13 @@ CLEAT_COLD inline void restore_signatures(BuiltProgram& program, const std::stri
   }
 }
 
-CLEAT_COLD inline bool is_pocl_without_cache(const Device& device) {
+inline bool is_pocl_without_cache(const Device& device) {
   return traits(device).driver == Driver::pocl && !starts_with(environment("POCL_KERNEL_CACHE").value_or("1"), "1");
 }
 
 /// With its own cache off, PoCL unpacks a binary into the temporary folder that the binary names, and deletes that
 /// with the program. So that two programs never share it, each load gets a new name. False if there is none to change.
-CLEAT_COLD inline bool rename_pocl_folder(std::string& binary) {
+inline bool rename_pocl_folder(std::string& binary) {
   constexpr std::string_view prefix = "_UNCACHED_";
   constexpr size_t header_bytes = 128, letters = 6;
   static std::atomic<unsigned> serial{0};
@@ -85,8 +85,7 @@ CLEAT_COLD inline bool rename_pocl_folder(std::string& binary) {
 /// the signatures.
 class CacheWriter {
  public:
-  CLEAT_COLD CacheWriter(DiskCache cache, std::string key, cl_program program, std::vector<Device> devices,
-                         std::string signatures)
+  CacheWriter(DiskCache cache, std::string key, cl_program program, std::vector<Device> devices, std::string signatures)
       : cache_(std::move(cache)),
         key_(std::move(key)),
         signatures_(std::move(signatures)),
@@ -99,7 +98,7 @@ class CacheWriter {
   /// PoCL makes machine code at a kernel's first launch. Its binary holds only what has been made by the time it is
   /// first asked for, and asking compiles every kernel once more. So it is best asked for late: always if PoCL has no
   /// cache of its own, and otherwise for a program that lasts until its context has no more work to hold up.
-  CLEAT_COLD bool gains_by_waiting(bool lives_with_context) {
+  bool gains_by_waiting(bool lives_with_context) {
     if (!writes_at_exit || traits(devices_[0]).driver != Driver::pocl) return false;
     if (!lives_with_context && !is_pocl_without_cache(devices_[0])) return false;
     may_be_running_ = !lives_with_context;
@@ -113,7 +112,7 @@ class CacheWriter {
   void write_if_keyed(const std::string& key) {
     if (key == key_) write(true);
   }
-  CLEAT_COLD void write(bool may_be_running) noexcept {
+  void write(bool may_be_running) noexcept {
     // A static context may outlive the driver's compiler.
     if (written_.exchange(true) || process_is_exiting || driver_is_lost) return;
     try {

@@ -99,8 +99,8 @@ inline bool points_at(const Parameter& parameter, DType given) {
   return fits(parameter.type) || (parameter.part.size != 0 && fits(parameter.part));
 }
 
-[[noreturn]] CLEAT_COLD inline void refuse_argument(std::string_view kernel, const Parameter& parameter,
-                                                    std::initializer_list<Piece> given) {
+[[noreturn]] inline void refuse_argument(std::string_view kernel, const Parameter& parameter,
+                                         std::initializer_list<Piece> given) {
   refuse({"kernel '", kernel, "': parameter '", parameter.passing == Passing::local ? "__local " : "",
           parameter.type_name, parameter.passing == Passing::value ? " " : "* ", parameter.name, "' was given ",
           cat(given), parameter.is_resolved ? "" : ". The device's compiler does not tell what that type is."});
@@ -120,7 +120,7 @@ T load(const void* data, size_t index = 0) {
   return x;
 }
 
-CLEAT_NOINLINE inline Number read_number(DType type, const void* data) {
+inline Number read_number(DType type, const void* data) {
   Number x;
   if (type.kind == Kind::extended) {
     x.real = load<df64>(data);
@@ -145,7 +145,7 @@ CLEAT_NOINLINE inline Number read_number(DType type, const void* data) {
   return x;
 }
 
-CLEAT_NOINLINE inline Argument to_integer(Number x, const Parameter& parameter, std::string_view kernel) {
+inline Argument to_integer(Number x, const Parameter& parameter, std::string_view kernel) {
   if (!x.is_integer) {
     if (x.real != std::trunc(x.real)) refuse_argument(kernel, parameter, {x.real, ", which is not a whole number"});
     if (std::abs(x.real) >= 0x1p64 || x.real < -0x1p63)
@@ -173,8 +173,7 @@ inline bool takes_as_it_is(const Parameter& parameter, DType given) {
 }
 
 /// A by-value argument as the parameter's type: a number is converted, and anything else must match.
-CLEAT_NOINLINE inline Argument convert_value(const KernelArgument& given, const Parameter& parameter,
-                                             std::string_view kernel) {
+inline Argument convert_value(const KernelArgument& given, const Parameter& parameter, std::string_view kernel) {
   const DType type = parameter.type;
   if (given.type == type || !is_number(given.type) || !is_number(type)) {
     if (!takes_as_it_is(parameter, given.type)) refuse_argument(kernel, parameter, {"a ", describe(given.type)});
@@ -191,8 +190,7 @@ CLEAT_NOINLINE inline Argument convert_value(const KernelArgument& given, const 
 }
 
 /// Refuses an argument of the wrong form, or memory of the wrong elements.
-CLEAT_NOINLINE inline void check_form(const KernelArgument& given, const Parameter& parameter,
-                                      std::string_view kernel) {
+inline void check_form(const KernelArgument& given, const Parameter& parameter, std::string_view kernel) {
   using Form = KernelArgument::Form;
   if (parameter.passing == Passing::other) return;
   const Passing passing = given.form == Form::value   ? Passing::value

@@ -29,9 +29,9 @@ inline cl_mem native_buffer(const KernelArgument& given, const Parameter& parame
 }
 
 /// A native buffer may be the parent of a view, or another part of it, so there it is passed as cleat's own are.
-CLEAT_COLD inline void launch_with_natives_adopted(const Queue& queue, BuiltKernel& kernel, const Grid& grid,
-                                                   const std::vector<Parameter>& parameters,
-                                                   const KernelArgument* given, Argument* bound, Event& done) {
+inline void launch_with_natives_adopted(const Queue& queue, BuiltKernel& kernel, const Grid& grid,
+                                        const std::vector<Parameter>& parameters, const KernelArgument* given,
+                                        Argument* bound, Event& done) {
   std::vector<Storage> adopted(parameters.size());
   for (size_t i = 0; i < parameters.size(); ++i) {
     cl_mem native = native_buffer(given[i], parameters[i]);
@@ -42,8 +42,8 @@ CLEAT_COLD inline void launch_with_natives_adopted(const Queue& queue, BuiltKern
   launch(queue, kernel, grid, bound, parameters.size(), &done);
 }
 
-[[noreturn]] CLEAT_COLD inline void refuse_count(const std::string& kernel, const std::vector<Parameter>& parameters,
-                                                 size_t count) {
+[[noreturn]] inline void refuse_count(const std::string& kernel, const std::vector<Parameter>& parameters,
+                                      size_t count) {
   std::string names;
   for (const Parameter& parameter : parameters) append(names, {names.empty() ? "" : ", ", parameter.name});
   refuse({"kernel '", kernel, "' takes ", parameters.size(), " arguments", names.empty() ? "" : cat({" (", names, ")"}),
@@ -51,9 +51,9 @@ CLEAT_COLD inline void launch_with_natives_adopted(const Queue& queue, BuiltKern
 }
 
 /// Checks the arguments and launches. `bound` is room for as many as are given.
-CLEAT_NOINLINE inline Event call_kernel(const Queue& queue, BuiltKernel& kernel, const Grid& grid,
-                                        const std::vector<Parameter>& parameters, const KernelArgument* given,
-                                        Argument* bound, size_t count) {
+inline Event call_kernel(const Queue& queue, BuiltKernel& kernel, const Grid& grid,
+                         const std::vector<Parameter>& parameters, const KernelArgument* given, Argument* bound,
+                         size_t count) {
   using Form = KernelArgument::Form;
   if (count != parameters.size()) refuse_count(kernel.name, parameters, count);
   size_t local_total = limits(kernel, queue).local_bytes;

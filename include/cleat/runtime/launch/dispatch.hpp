@@ -73,15 +73,15 @@ inline const KernelLimits& limits(const BuiltKernel& kernel, const Queue& queue)
   return kernel.limits[state(queue).device_index];
 }
 
-[[noreturn]] CLEAT_COLD inline void refuse_local_size(const std::string& kernel, const GridState& grid,
-                                                      std::initializer_list<Piece> reason) {
+[[noreturn]] inline void refuse_local_size(const std::string& kernel, const GridState& grid,
+                                           std::initializer_list<Piece> reason) {
   refuse({"kernel '", kernel, "' on a grid of ", describe(grid.global), ": the local size ", describe(grid.local), " ",
           cat(reason)});
 }
 
 /// The sizes to give the driver, which answers a bad one with a bare status, or not at all.
-CLEAT_NOINLINE inline GridState fit_grid(GridState grid, const KernelLimits& allowed, const DeviceInfo& device,
-                                         const std::string& kernel) {
+inline GridState fit_grid(GridState grid, const KernelLimits& allowed, const DeviceInfo& device,
+                          const std::string& kernel) {
   const Range& required = allowed.required_group;
   if (grid.local.rank == 0 && required.rank == 0) return grid;
   if (grid.local.rank == 0) {
@@ -119,8 +119,8 @@ inline bool is_new_group_size(BuiltKernel& kernel, const GridState& grid) {
 }
 
 /// Enqueues the kernel, after whatever other queues do with its memory. The sizes are fitted, and not empty.
-CLEAT_NOINLINE inline void dispatch(const Queue& queue, BuiltKernel& kernel, const GridState& sizes,
-                                    const Argument* arguments, size_t count, Event* done) {
+inline void dispatch(const Queue& queue, BuiltKernel& kernel, const GridState& sizes, const Argument* arguments,
+                     size_t count, Event* done) {
   const Argument* const end = arguments + count;
   for (const Argument* argument = arguments; argument != end; ++argument)
     if (argument->storage) argument->storage->prepare(queue, argument->access);
@@ -150,7 +150,7 @@ CLEAT_NOINLINE inline void dispatch(const Queue& queue, BuiltKernel& kernel, con
   ++state(queue.context()).launches;
 }
 
-CLEAT_COLD inline std::shared_ptr<BuiltProgram> build_for_slot(const Queue& queue, Source source) {
+inline std::shared_ptr<BuiltProgram> build_for_slot(const Queue& queue, Source source) {
   source.lives_with_context = true;
   return build(queue.context(), {queue.device()}, source);
 }
@@ -158,7 +158,7 @@ CLEAT_COLD inline std::shared_ptr<BuiltProgram> build_for_slot(const Queue& queu
 /// The program under `key` for the queue's device, built from the Source that `make_source()` returns the first time.
 /// The key must tell it from every other: start it with the routine's name. It lives as long as the context.
 template <class MakeSource>
-CLEAT_NOINLINE BuiltProgram& cached_program(const Queue& queue, std::string_view key, const MakeSource& make_source) {
+BuiltProgram& cached_program(const Queue& queue, std::string_view key, const MakeSource& make_source) {
   return device_slots(queue).get<BuiltProgram>(key, [&] { return build_for_slot(queue, make_source()); });
 }
 

@@ -35,7 +35,7 @@ struct IndexSite {
 /// The place where the kernels of one queue post.
 class IndexReport {
  public:
-  CLEAT_COLD explicit IndexReport(cl_command_queue queue) : queue_(Handle<cl_command_queue>::share(queue)) {
+  explicit IndexReport(cl_command_queue queue) : queue_(Handle<cl_command_queue>::share(queue)) {
     const auto context = query<cl_context>(clGetCommandQueueInfo, queue, cl_command_queue_info{CL_QUEUE_CONTEXT});
     const auto device = query<cl_device_id>(clGetCommandQueueInfo, queue, cl_command_queue_info{CL_QUEUE_DEVICE});
     aside_ = create_command_queue(context, device, 0);
@@ -48,7 +48,7 @@ class IndexReport {
   cl_mem memory() const { return memory_.get(); }
 
   /// The number under which a kernel posts.
-  CLEAT_NOINLINE cl_int number_of(const IndexSite& site) {
+  cl_int number_of(const IndexSite& site) {
     const std::lock_guard<std::mutex> lock(mutex_);
     size_t at = sites_.size();
     while (at > 0 && (sites_[at - 1].kernel != site.kernel || sites_[at - 1].arrays != site.arrays)) --at;
@@ -63,7 +63,7 @@ class IndexReport {
   bool is_clear(std::uint64_t calls) const { return cleared_ >= calls; }
 
   /// The message for what has been posted, or nothing. The first `calls` are complete. With `takes`, it is given once.
-  CLEAT_COLD std::string read(std::uint64_t calls, bool takes) {
+  std::string read(std::uint64_t calls, bool takes) {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (is_clear(calls)) return {};
     Post post, empty;
@@ -118,7 +118,7 @@ inline void throw_stray_index(const IndexChecks& checks) {
 }
 
 /// For a destructor. An event or another queue can still throw it.
-CLEAT_COLD inline void warn_of_stray_index(const IndexChecks& checks) noexcept {
+inline void warn_of_stray_index(const IndexChecks& checks) noexcept {
   try {
     for (const IndexCheck& pending : checks)
       if (const std::string message = pending.report->read(pending.calls, false); !message.empty()) warn({message});
@@ -131,7 +131,7 @@ CLEAT_COLD inline void warn_of_stray_index(const IndexChecks& checks) noexcept {
 class PendingChecks {
  public:
   /// The queue's own report.
-  CLEAT_NOINLINE const std::shared_ptr<IndexReport>& report(cl_command_queue queue) {
+  const std::shared_ptr<IndexReport>& report(cl_command_queue queue) {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (!own_) own_ = std::make_shared<IndexReport>(queue);
     return own_;
@@ -140,7 +140,7 @@ class PendingChecks {
   bool any() const { return any_; }
   IndexChecks get() { return any_ ? prune() : IndexChecks(); }
 
-  CLEAT_NOINLINE void add(const IndexChecks& checks) {
+  void add(const IndexChecks& checks) {
     const std::lock_guard<std::mutex> lock(mutex_);
     for (const IndexCheck& added : checks) {
       size_t at = 0;
@@ -152,7 +152,7 @@ class PendingChecks {
   }
 
  private:
-  CLEAT_NOINLINE IndexChecks prune() {
+  IndexChecks prune() {
     const std::lock_guard<std::mutex> lock(mutex_);
     IndexChecks open;
     for (const IndexCheck& pending : checks_)

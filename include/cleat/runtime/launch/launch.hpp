@@ -11,8 +11,8 @@
 namespace cleat::detail {
 
 /// Enqueues the kernel, after whatever other queues do with its memory. An empty grid enqueues nothing.
-CLEAT_NOINLINE inline void launch(const Queue& queue, BuiltKernel& kernel, const Grid& grid, const Argument* arguments,
-                                  size_t count, Event* done) {
+inline void launch(const Queue& queue, BuiltKernel& kernel, const Grid& grid, const Argument* arguments, size_t count,
+                   Event* done) {
   const GridState sizes = fit_grid(state(grid), limits(kernel, queue), info(queue.device()), kernel.name);
   const Context& context = queue.context();
   bool needs_windows = false;

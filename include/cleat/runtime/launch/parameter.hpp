@@ -29,7 +29,7 @@ struct Parameter {
 };
 
 /// The type that a name built into OpenCL C stands for, in the spelling of drivers: "uint", not "unsigned int".
-CLEAT_COLD inline std::optional<DType> builtin_type(std::string_view name) {
+inline std::optional<DType> builtin_type(std::string_view name) {
   struct Builtin {
     const char* name;
     Kind kind;
@@ -59,7 +59,7 @@ CLEAT_COLD inline std::optional<DType> builtin_type(std::string_view name) {
 }
 
 /// Resolves the parameter if `name` is built in, or comes from a built-in header.
-CLEAT_COLD inline void resolve_builtin(Parameter& parameter, std::string_view name) {
+inline void resolve_builtin(Parameter& parameter, std::string_view name) {
   const std::optional<DType> type = builtin_type(name);
   parameter.is_resolved = type || name == "void";
   parameter.type = type.value_or(DType{});
@@ -73,7 +73,7 @@ inline bool is_handle_type(std::string_view name) {
 }
 
 /// Drivers spell a pointer to rows with its qualifiers, as `const __global float[3]*`.
-CLEAT_COLD inline void take_reported_type(Parameter& parameter, std::string_view reported) {
+inline void take_reported_type(Parameter& parameter, std::string_view reported) {
   parameter.type_name.clear();
   Tokenizer tokens(reported);
   for (CToken before, token = tokens.next(); token; token = tokens.next()) {
@@ -87,7 +87,7 @@ CLEAT_COLD inline void take_reported_type(Parameter& parameter, std::string_view
 
 /// Fills in what the driver knows of a kernel's parameters, if its program was built from source with
 /// -cl-kernel-arg-info.
-CLEAT_COLD inline void query_parameters(cl_kernel kernel, std::vector<Parameter>& parameters) {
+inline void query_parameters(cl_kernel kernel, std::vector<Parameter>& parameters) {
   for (cl_uint i = 0; i < parameters.size(); ++i) {
     Parameter& parameter = parameters[i];
     cl_kernel_arg_address_qualifier address = 0;

@@ -41,7 +41,7 @@ inline Window window_of(const Argument& argument) {
 }
 
 /// One for each place, the largest first. Empty memory has none.
-CLEAT_COLD inline std::vector<Window> windows_of(const std::vector<Argument>& arguments) {
+inline std::vector<Window> windows_of(const std::vector<Argument>& arguments) {
   std::vector<Window> windows;
   for (const Argument& argument : arguments) {
     if (argument.storage == nullptr) continue;
@@ -63,7 +63,7 @@ CLEAT_COLD inline std::vector<Window> windows_of(const std::vector<Argument>& ar
 }
 
 /// Gives the window a handle to its own memory, if the device can address it and those placed before it allow that.
-CLEAT_COLD inline void try_in_place(const Queue& queue, Window& window, const std::vector<Window>& all) {
+inline void try_in_place(const Queue& queue, Window& window, const std::vector<Window>& all) {
   bool must_keep_to_itself = false;
   for (const Window& other : all) {
     if (!window.shares_buffer(other) || !(window.written || other.written)) continue;
@@ -88,7 +88,7 @@ __kernel void store_changes(__global T* to, ulong first, __global const T* now, 
 )";
 
 /// Copies back only the words that the kernel changed, so as not to undo what it wrote through another window.
-CLEAT_COLD inline void store_changes(const Queue& queue, const Window& window, Event* done) {
+inline void store_changes(const Queue& queue, const Window& window, Event* done) {
   const std::string type = cl_name({Kind::unsigned_integer, 1, static_cast<std::uint32_t>(window.word)});
   BuiltKernel& kernel = cached_kernel(queue, "store_changes " + type, [&] {
     return Source{store_changes_source, "-DT=" + type};
@@ -104,8 +104,8 @@ CLEAT_COLD inline void store_changes(const Queue& queue, const Window& window, E
 }
 
 /// Through each pointer the kernel sees the memory as it was, and its own writes through pointers to the same place.
-CLEAT_COLD inline void dispatch_through_windows(const Queue& queue, BuiltKernel& kernel, const GridState& sizes,
-                                                std::vector<Argument> arguments, Event* done) {
+inline void dispatch_through_windows(const Queue& queue, BuiltKernel& kernel, const GridState& sizes,
+                                     std::vector<Argument> arguments, Event* done) {
   std::vector<Window> windows = windows_of(arguments);
   for (Window& window : windows) try_in_place(queue, window, windows);
   for (Window& window : windows) {

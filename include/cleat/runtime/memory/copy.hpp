@@ -7,8 +7,8 @@
 namespace cleat::detail {
 
 /// Where the two ranges overlap, the source is read as it was.
-CLEAT_NOINLINE inline void copy_bytes(const Queue& queue, const Storage& to, size_t to_offset, const Storage& from,
-                                      size_t from_offset, size_t bytes, Event* done = nullptr) {
+inline void copy_bytes(const Queue& queue, const Storage& to, size_t to_offset, const Storage& from, size_t from_offset,
+                       size_t bytes, Event* done = nullptr) {
   require_same_context(queue.context(), to.context(), "a copy");
   require_same_context(queue.context(), from.context(), "a copy");
   if (bytes == 0) return;

@@ -14,7 +14,7 @@ class PinnedMemory {
   ~PinnedMemory() { unmap(); }
 
   /// Makes room for at least `bytes`, dropping the contents if it has to grow. False if the driver refuses.
-  CLEAT_COLD bool reserve(const Queue& queue, size_t bytes) {
+  bool reserve(const Queue& queue, size_t bytes) {
     if (data_ != nullptr && bytes <= bytes_) return true;
     unmap();
     if (!queue_) queue_ = create_command_queue(raw(queue.context()), raw(queue.device()), 0);
@@ -29,7 +29,7 @@ class PinnedMemory {
   char* data() const { return static_cast<char*>(data_); }
 
  private:
-  CLEAT_COLD void unmap() {
+  void unmap() {
     if (data_ == nullptr || driver_is_lost) return;
     clEnqueueUnmapMemObject(queue_.get(), memory_.get(), std::exchange(data_, nullptr), 0, nullptr, nullptr);
     clFinish(queue_.get());

@@ -17,9 +17,9 @@ namespace cleat::detail {
 /// A driver's buffer. Its usage stays with it in the pool, so the next owner's first write waits for the last owner.
 struct Block {
   Block() = default;
-  CLEAT_NOINLINE Block(Block&&) noexcept = default;
-  CLEAT_NOINLINE Block& operator=(Block&&) noexcept = default;
-  CLEAT_NOINLINE ~Block() = default;
+  Block(Block&&) noexcept = default;
+  Block& operator=(Block&&) noexcept = default;
+  ~Block() = default;
 
   Handle<cl_mem> memory;
   size_t capacity = 0;  // the bytes on the pool's account: 0 for an adopted buffer
@@ -42,7 +42,7 @@ class Pool {
   Pool(cl_context context, MemoryLimits limits) : context_(context), limits_(limits) {}
 
   /// Claims all that the cap allows on `device`, and from now on keeps hold of what is not in use.
-  CLEAT_COLD void reserve(cl_device_id device) {
+  void reserve(cl_device_id device) {
     const std::lock_guard<std::mutex> lock(mutex_);
     reservation_.enable(context_, device, limits_.total, limits_.largest);
     const cl_int status = reservation_.grow_to(unused());
@@ -54,7 +54,7 @@ class Pool {
   }
 
   /// An idle block that fits, or else a new one. `bytes` is positive.
-  CLEAT_NOINLINE Block take(size_t bytes) {
+  Block take(size_t bytes) {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (bytes > limits_.largest) refuse_size(bytes);
     const size_t rounded = size_class(bytes);
@@ -75,7 +75,7 @@ class Pool {
   }
 
   /// Takes a block off the account, and keeps it for `take` if it is reusable.
-  CLEAT_NOINLINE void give_back(Block block, bool reusable) noexcept {
+  void give_back(Block block, bool reusable) noexcept {
     const std::lock_guard<std::mutex> lock(mutex_);
     in_use_ -= block.capacity;
     if (reusable && idle_.capacity() != 0) {
@@ -89,7 +89,7 @@ class Pool {
   }
 
   /// Returns idle or reserved memory to the driver. False if there was none.
-  CLEAT_COLD bool release_idle() {
+  bool release_idle() {
     const std::lock_guard<std::mutex> lock(mutex_);
     return make_room();
   }
@@ -119,27 +119,27 @@ class Pool {
     peak_ = std::max(peak_, in_use_);
   }
 
-  CLEAT_NOINLINE Block remove_idle(size_t index) {
+  Block remove_idle(size_t index) {
     Block block = std::move(idle_[index]);
     idle_.erase(idle_.begin() + static_cast<std::ptrdiff_t>(index));
     idle_bytes_ -= block.capacity;
     return block;
   }
 
-  CLEAT_COLD bool trim_idle(std::uint64_t bytes) {
+  bool trim_idle(std::uint64_t bytes) {
     const bool any = idle_bytes_ > bytes;
     while (idle_bytes_ > bytes) remove_idle(0);
     return any;
   }
 
-  CLEAT_COLD bool make_room() {
+  bool make_room() {
     if (trim_idle(0)) return true;
     const std::uint64_t reserved = reservation_.bytes();
     reservation_.shrink_to(reserved / 2);
     return reserved != 0;
   }
 
-  [[noreturn]] CLEAT_COLD void refuse_size(size_t bytes) const {
+  [[noreturn]] void refuse_size(size_t bytes) const {
     if (bytes > limits_.largest)
       fail<OutOfMemory>({"cannot allocate ", byte_count(bytes), ": the device allows ", byte_count(limits_.largest),
                          " in one buffer. Split the data."});
@@ -148,7 +148,7 @@ class Pool {
                        ". Free some data, or raise any memory_fraction."});
   }
 
-  CLEAT_COLD Block create_locked(size_t bytes, cl_mem_flags flags, const void* host) {
+  Block create_locked(size_t bytes, cl_mem_flags flags, const void* host) {
     if (bytes > limits_.largest || in_use_ + bytes > limits_.total) refuse_size(bytes);
     idle_.reserve(most_idle_blocks);  // so that give_back, which destructors call, never allocates
     // A program whose sizes keep changing must not leave a block of each behind.

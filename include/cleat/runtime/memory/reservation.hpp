@@ -14,7 +14,7 @@ namespace cleat::detail {
 class Reservation {
  public:
   /// `total` and `largest` are the context's cap and the device's limit on one buffer.
-  CLEAT_COLD void enable(cl_context context, cl_device_id device, std::uint64_t total, std::uint64_t largest) {
+  void enable(cl_context context, cl_device_id device, std::uint64_t total, std::uint64_t largest) {
     constexpr std::uint64_t page = 4096, largest_to_fill = std::uint64_t{128} << 20;
     context_ = context;
     queue_ = create_command_queue(context, device, 0);
@@ -31,7 +31,7 @@ class Reservation {
   }
 
   /// Claims whole blocks up to `limit`, and returns the status of the first that fails.
-  CLEAT_COLD cl_int grow_to(std::uint64_t limit) noexcept {
+  cl_int grow_to(std::uint64_t limit) noexcept {
     cl_int status = CL_SUCCESS;
     while (status == CL_SUCCESS && bytes() + block_bytes_ <= limit) {
       Handle<cl_mem> block(clCreateBuffer(context_, CL_MEM_READ_WRITE, block_bytes_, nullptr, &status));

@@ -45,7 +45,7 @@ class Staging {
 
   /// Blocks until the transfer, of at least two bytes, is done. False if it is to be done without staging: another
   /// thread has the chunks, or memory is short.
-  CLEAT_COLD bool run(const Queue& queue, const Transfer& transfer, Event* done) {
+  bool run(const Queue& queue, const Transfer& transfer, Event* done) {
     const std::unique_lock<std::mutex> lock(mutex_, std::try_to_lock);
     if (!lock.owns_lock() || !pinned_.reserve(queue, 2 * lane_count * chunk_)) return false;
     const std::uint64_t began = host_nanoseconds();
@@ -77,7 +77,7 @@ class Staging {
     cl_int status;
   };
 
-  CLEAT_COLD static void run_lane(Lane* lane) {
+  static void run_lane(Lane* lane) {
     const Transfer& transfer = *lane->transfer;
     const auto size_at = [lane](size_t at) { return std::min(lane->chunk, lane->end - at); };
     const auto succeeds = [lane](cl_int status) {
@@ -100,7 +100,7 @@ class Staging {
     }
   }
 
-  CLEAT_COLD cl_int run_lanes(cl_command_queue queue, const Transfer& transfer, size_t begin, size_t end) const {
+  cl_int run_lanes(cl_command_queue queue, const Transfer& transfer, size_t begin, size_t end) const {
     Lane lanes[lane_count];
     for (size_t i = 0; i < lane_count; ++i)
       lanes[i] = {queue, &transfer, pinned_.data() + 2 * i * chunk_, chunk_, begin + i * chunk_, lane_count * chunk_,
@@ -134,7 +134,7 @@ inline bool gains_from_staging(const Device& device, size_t bytes) {
 }
 
 /// Blocks until it is done.
-CLEAT_NOINLINE inline void run_transfer(const Queue& queue, const Transfer& transfer, Event* done) {
+inline void run_transfer(const Queue& queue, const Transfer& transfer, Event* done) {
   if (gains_from_staging(queue.device(), transfer.bytes) &&
       device_slots(queue).get<Staging>("staging", [] { return shared(new Staging()); }).run(queue, transfer, done))
     return;

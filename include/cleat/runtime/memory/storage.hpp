@@ -23,7 +23,7 @@ inline cl_mem parent_of(cl_mem native) {
 class Storage {
  public:
   Storage() = default;
-  CLEAT_NOINLINE Storage(const Context& context, Block block, size_t bytes, bool reusable)
+  Storage(const Context& context, Block block, size_t bytes, bool reusable)
       : state_(shared(new State(context, std::move(block), bytes, reusable))) {}
 
   explicit operator bool() const { return state_ != nullptr; }
@@ -36,14 +36,14 @@ class Storage {
   size_t origin() const { return own().origin; }
 
   /// The handle, for a caller who may keep it: the pool will not give the block to anyone else.
-  CLEAT_NOINLINE cl_mem expose() const {
+  cl_mem expose() const {
     own().reusable = false;
     if (!own().whole && !own().exposed) first_to_hold_handle();
     return get();
   }
 
   /// Retains a native buffer. All that share memory with it share its ordering, its watches and its mapping.
-  CLEAT_COLD static Storage adopt(const Context& context, cl_mem native) {
+  static Storage adopt(const Context& context, cl_mem native) {
     if (native == nullptr) refuse({"Buffer was given a null handle"});
     using What = cl_mem_info;
     if (cl_context wanted = raw(context); query<cl_context>(clGetMemObjectInfo, native, What{CL_MEM_CONTEXT}) != wanted)
@@ -77,11 +77,11 @@ class Storage {
   }
 
   /// Until `end_mapping`, every access is refused: the host and the device may each have a copy.
-  CLEAT_NOINLINE void begin_mapping() const {
+  void begin_mapping() const {
     const std::lock_guard<std::mutex> lock(whole().mutex);
     whole().mapped.push_back(extent());
   }
-  CLEAT_NOINLINE void end_mapping() const {
+  void end_mapping() const {
     const std::lock_guard<std::mutex> lock(whole().mutex);
     std::vector<Region>& mapped = whole().mapped;
     for (Region& region : mapped)
@@ -132,7 +132,7 @@ class Storage {
   State& whole() const { return own().whole ? *state_->whole : *state_; }
 
   /// The state of the earliest living storage of this handle, which may be this one.
-  CLEAT_COLD std::shared_ptr<State> first_to_hold_handle() const {
+  std::shared_ptr<State> first_to_hold_handle() const {
     Exposed& exposed = state(context()).slots.get<Exposed>("exposed buffers", [] { return shared(new Exposed()); });
     const std::lock_guard<std::mutex> lock(exposed.mutex);
     auto& buffers = exposed.buffers;
@@ -149,7 +149,7 @@ class Storage {
     return state_;
   }
 
-  CLEAT_COLD void check_not_mapped() const {
+  void check_not_mapped() const {
     for (const Region& region : whole().mapped)
       if (may_meet(region, extent()))
         refuse({"a buffer of ", byte_count(bytes()), " is in use while it is mapped. Destroy its Mapping first."});
@@ -169,13 +169,12 @@ inline bool share_memory(const Storage& a, const Storage& b) {
 }
 
 /// Memory from the pool, with any contents. It may be dropped while kernels still use it.
-CLEAT_NOINLINE inline Storage allocate(const Context& context, size_t bytes) {
+inline Storage allocate(const Context& context, size_t bytes) {
   return Storage(context, bytes == 0 ? Block() : state(context).pool.take(bytes), bytes, bytes != 0);
 }
 
 /// A driver's buffer of exactly this size, outside the pool but on its account.
-CLEAT_NOINLINE inline Storage allocate_exactly(const Context& context, size_t bytes, cl_mem_flags flags,
-                                               const void* host = nullptr) {
+inline Storage allocate_exactly(const Context& context, size_t bytes, cl_mem_flags flags, const void* host = nullptr) {
   return Storage(context, bytes == 0 ? Block() : state(context).pool.create(bytes, flags, host), bytes, false);
 }
 

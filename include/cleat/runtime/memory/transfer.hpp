@@ -14,8 +14,8 @@
 namespace cleat::detail {
 
 /// Done with `host` when it returns.
-CLEAT_NOINLINE inline void upload(const Queue& queue, const Storage& to, size_t offset, const void* host, size_t bytes,
-                                  Event* done = nullptr) {
+inline void upload(const Queue& queue, const Storage& to, size_t offset, const void* host, size_t bytes,
+                   Event* done = nullptr) {
   require_same_context(queue.context(), to.context(), "an upload");
   if (bytes == 0) return;
   to.prepare(queue, Access::write);
@@ -24,7 +24,7 @@ CLEAT_NOINLINE inline void upload(const Queue& queue, const Storage& to, size_t 
 }
 
 /// A driver's buffer that holds a copy of the host's bytes.
-CLEAT_NOINLINE inline Storage allocate_copy(const Context& context, const void* host, size_t bytes) {
+inline Storage allocate_copy(const Context& context, const void* host, size_t bytes) {
   if (gains_from_staging(context.device(), bytes)) {
     Storage storage = allocate_exactly(context, bytes, CL_MEM_READ_WRITE);
     upload(Queue(context), storage, 0, host, bytes);
@@ -41,7 +41,7 @@ CLEAT_NOINLINE inline Storage allocate_copy(const Context& context, const void* 
 }
 
 /// Blocks until the data is in `host`.
-CLEAT_NOINLINE inline void download(const Queue& queue, const Storage& from, size_t offset, void* host, size_t bytes) {
+inline void download(const Queue& queue, const Storage& from, size_t offset, void* host, size_t bytes) {
   require_same_context(queue.context(), from.context(), "a download");
   if (bytes == 0) return;
   from.prepare(queue, Access::read);
@@ -59,8 +59,8 @@ __kernel void fill(__global T* out, ulong first, ulong count, T pattern) {
 }
 )";
 
-CLEAT_COLD inline void fill_by_kernel(const Queue& queue, const Storage& to, size_t first, size_t count,
-                                      const void* element, size_t size, Event* done) {
+inline void fill_by_kernel(const Queue& queue, const Storage& to, size_t first, size_t count, const void* element,
+                           size_t size, Event* done) {
   constexpr size_t each = 16;
   const auto bytes = static_cast<std::uint32_t>(size);
   const std::string type = cl_name({Kind::unsigned_integer, static_cast<std::uint8_t>(ceil_div(size, 8)), bytes});
@@ -75,8 +75,8 @@ CLEAT_COLD inline void fill_by_kernel(const Queue& queue, const Storage& to, siz
 }
 
 /// Sets `count` elements of `size` bytes, from element `first` on.
-CLEAT_NOINLINE inline void fill_bytes(const Queue& queue, const Storage& to, size_t first, size_t count,
-                                      const void* element, size_t size, Event* done = nullptr) {
+inline void fill_bytes(const Queue& queue, const Storage& to, size_t first, size_t count, const void* element,
+                       size_t size, Event* done = nullptr) {
   require_same_context(queue.context(), to.context(), "a fill");
   if (count == 0) return;
   if (size > 128 || size != floor_power_of_two(size)) {  // OpenCL has no pattern of this size

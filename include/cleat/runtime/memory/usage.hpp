@@ -23,7 +23,7 @@ class Usage {
   void disown_contents() { has_contents_ = false; }
 
  private:
-  CLEAT_NOINLINE void order_across(const std::shared_ptr<Stream>& stream, Access access) {
+  void order_across(const std::shared_ptr<Stream>& stream, Access access) {
     if (access == Access::write) {
       follow_writer(*stream);
       for (const auto& reader : readers_) stream->follow(*reader);

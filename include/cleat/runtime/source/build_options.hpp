@@ -9,7 +9,7 @@
 namespace cleat::detail {
 
 /// The values of the options with a `flag` such as -I, which may stand apart from it and may be in double quotes.
-CLEAT_COLD inline std::vector<std::string> option_values(std::string_view options, std::string_view flag) {
+inline std::vector<std::string> option_values(std::string_view options, std::string_view flag) {
   std::vector<std::string> values;
   std::string word;
   bool quoted = false;

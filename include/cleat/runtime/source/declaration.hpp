@@ -11,7 +11,7 @@
 namespace cleat::detail {
 
 /// One spelling for each of C's integer types. OpenCL forbids `size_t` and its like in a kernel's signature.
-CLEAT_COLD inline std::string canonical_type(const std::vector<std::string>& words) {
+inline std::string canonical_type(const std::vector<std::string>& words) {
   std::string width = "int", sign;
   for (const std::string& word : words) {
     if (is_one_of(word, "unsigned size_t uintptr_t")) sign = "u";
@@ -35,7 +35,7 @@ class DeclarationParser {
   DeclarationParser(std::string_view text, std::string_view operation)
       : text_(text), operation_(operation), tokens_(text) {}
 
-  CLEAT_COLD std::vector<Parameter> parse() {
+  std::vector<Parameter> parse() {
     std::vector<Parameter> parameters;
     while (token_ && !token_.is(")")) {
       if (parameters.size() == most_arguments) refuse({operation_, " has over ", most_arguments, " arguments"});
@@ -52,7 +52,7 @@ class DeclarationParser {
   bool is_at_end() const { return !token_; }
 
  private:
-  [[noreturn]] CLEAT_COLD void reject(const char* why = "write each argument as 'type name' or 'type *name'") const {
+  [[noreturn]] void reject(const char* why = "write each argument as 'type name' or 'type *name'") const {
     const size_t end = std::min(text_.find(',', token_.begin), token_.begin + 80);
     refuse({operation_, ": cannot take '", trim(text_.substr(start_, end - start_)), "': ", why});
   }
@@ -68,7 +68,7 @@ class DeclarationParser {
   }
 
   /// Reads words up to the next punctuator. After a star, it is the pointer that a `const` is about.
-  CLEAT_COLD std::vector<std::string> read_words(Parameter& parameter) {
+  std::vector<std::string> read_words(Parameter& parameter) {
     std::vector<std::string> words;
     for (; token_.is_identifier(); token_ = tokens_.next()) {
       if (token_.is("const constant __constant")) {
@@ -85,7 +85,7 @@ class DeclarationParser {
   }
 
   /// The extents of a row, such as `[3][N + 1]`.
-  CLEAT_COLD std::string read_extents() {
+  std::string read_extents() {
     std::string text;
     while (accept("[")) {
       std::vector<std::string> words;
@@ -99,7 +99,7 @@ class DeclarationParser {
     return text;
   }
 
-  CLEAT_COLD Parameter parse_one() {
+  Parameter parse_one() {
     Parameter parameter;
     parameter.passing = Passing::global;
     is_pointer_ = false;

@@ -20,7 +20,7 @@ using Names = std::unordered_set<std::string>;
 /// It does not preprocess. It reads every file that any directive could mean, and notes every macro of every branch.
 class IncludeScan {
  public:
-  CLEAT_COLD IncludeScan(std::string_view text, std::string_view options) : folders_(option_values(options, "-I")) {
+  IncludeScan(std::string_view text, std::string_view options) : folders_(option_values(options, "-I")) {
     folders_.emplace_back(".");
     for (const char* option : {"-include", "-imacros", "-isystem", "-iquote", "-idirafter"})
       reads_options_ &= option_values(options, option).empty();
@@ -46,7 +46,7 @@ class IncludeScan {
 
   /// Text that has been scanned, spliced and with the files in place of their `#include`s. One that was not found is
   /// left to the compiler, or else is an `#error`.
-  CLEAT_COLD std::string inlined(std::string_view text, bool must_be_whole = false) const {
+  std::string inlined(std::string_view text, bool must_be_whole = false) const {
     Inlining state{{}, {}, must_be_whole};
     inline_files(spliced(text), "source", ".", state);
     return std::move(state.out);
@@ -57,7 +57,7 @@ class IncludeScan {
     std::string folder, text;
   };
 
-  CLEAT_COLD void scan(std::string_view text, const std::string& own_folder, unsigned depth) {
+  void scan(std::string_view text, const std::string& own_folder, unsigned depth) {
     for_each_identifier(text, [&](std::string_view name) {
       if (name[0] == '_') is_volatile_ |= is_one_of(name, "__has_include __DATE__ __TIME__ __TIMESTAMP__");
     });
@@ -79,7 +79,7 @@ class IncludeScan {
   }
 
   /// Where the file may be, in the order in which compilers look.
-  CLEAT_COLD std::vector<std::string> places_of(const IncludedName& included, const std::string& own_folder) const {
+  std::vector<std::string> places_of(const IncludedName& included, const std::string& own_folder) const {
     std::vector<std::string> paths;
     if (included.name.empty()) return paths;
     if (included.is_quoted) paths.push_back(cat({own_folder, "/", included.name}));
@@ -88,7 +88,7 @@ class IncludeScan {
     return paths;
   }
 
-  CLEAT_COLD bool visit(const std::string& path, unsigned depth) {
+  bool visit(const std::string& path, unsigned depth) {
     constexpr unsigned deepest = 200;
     const std::string real = real_path(path);
     if (real.empty() || !file_status(real).is_regular) return false;
@@ -109,8 +109,7 @@ class IncludeScan {
     bool must_be_whole;
   };
 
-  CLEAT_COLD void inline_files(std::string_view text, std::string_view name, const std::string& folder,
-                               Inlining& state) const {
+  void inline_files(std::string_view text, std::string_view name, const std::string& folder, Inlining& state) const {
     size_t copied = 0;
     LineCounter lines(text, name);
     Tokenizer tokens(text);
@@ -134,7 +133,7 @@ class IncludeScan {
     state.out += text.substr(copied);
   }
 
-  CLEAT_COLD bool inline_file(const IncludedName& included, const std::string& folder, Inlining& state) const {
+  bool inline_file(const IncludedName& included, const std::string& folder, Inlining& state) const {
     // Headers that include each other would multiply. By now a guard has been passed, so the compiler skips the file.
     constexpr unsigned most_copies = 8;
     for (const std::string& path : places_of(included, folder)) {

@@ -9,7 +9,7 @@
 namespace cleat::detail {
 
 /// For a driver that gives no argument info: the kernel's parameters as written, or none unless they are certain.
-CLEAT_COLD inline std::vector<Parameter> written_parameters(const Source& source, const std::string& kernel) {
+inline std::vector<Parameter> written_parameters(const Source& source, const std::string& kernel) {
   const IncludeScan scan(source.text, source.options);
   const std::string text = scan.inlined(source.text);
   std::string_view list;
@@ -35,7 +35,7 @@ CLEAT_COLD inline std::vector<Parameter> written_parameters(const Source& source
 }
 
 /// Completes what the driver has said of a kernel's parameters.
-CLEAT_COLD inline void resolve_parameters(const Context& context, const Source& source, BuiltKernel& kernel) {
+inline void resolve_parameters(const Context& context, const Source& source, BuiltKernel& kernel) {
   std::vector<Parameter>& parameters = kernel.parameters;
   if (!parameters.empty() && parameters[0].type_name.empty()) {
     std::vector<Parameter> written = written_parameters(source, kernel.name);

@@ -14,7 +14,7 @@
 namespace cleat::detail {
 
 /// The identifiers of spliced text, each once, but for cleat's own.
-CLEAT_COLD inline std::vector<std::string> exposed_names(std::string_view text) {
+inline std::vector<std::string> exposed_names(std::string_view text) {
   std::vector<std::string> names;
   Names seen{"defined", "_Pragma"};
   for_each_identifier(text, [&](std::string_view name) {
@@ -25,8 +25,8 @@ CLEAT_COLD inline std::vector<std::string> exposed_names(std::string_view text) 
 }
 
 /// A line for each name, between `before` and `after`.
-CLEAT_COLD inline std::string lines_for(const std::vector<std::string>& names, std::string_view before,
-                                        std::string_view after = {}) {
+inline std::string lines_for(const std::vector<std::string>& names, std::string_view before,
+                             std::string_view after = {}) {
   std::string text;
   for (const std::string& name : names) append(text, {before, name, after, "\n"});
   return text;
@@ -41,7 +41,7 @@ inline std::string restoring_macros(const std::vector<std::string>& names) {
 
 /// A user's source and then cleat's `own` text, whose words keep their meaning whatever macros the user has defined.
 /// Drivers have macros for built-in functions, so the earlier meanings are restored rather than undefined.
-CLEAT_COLD inline Source followed_by(Source user, std::string_view own) {
+inline Source followed_by(Source user, std::string_view own) {
   const IncludeScan scan(user.text, user.options);
   std::vector<std::string> names;
   if (scan.has_macros()) {
@@ -67,8 +67,8 @@ __kernel void cleat_probe(__global char* cleat_out, __global uint* cleat_size, u
 )";
 
 /// The bytes of the array `cleat_answer`, which the source or `own` defines, or nothing if they do not compile. Blocks.
-CLEAT_COLD inline std::optional<std::string> probe_device(const Context& context, const Device& device,
-                                                          const Source& source, std::string_view own) {
+inline std::optional<std::string> probe_device(const Context& context, const Device& device, const Source& source,
+                                               std::string_view own) {
   Source probe = followed_by(source, cat({own, probe_source}));
   probe.options += " -w";
   const std::string key =
@@ -94,7 +94,7 @@ CLEAT_COLD inline std::optional<std::string> probe_device(const Context& context
 }
 
 /// The same, if all the context's devices agree. Their predefined macros may differ.
-CLEAT_COLD inline std::optional<std::string> probe(const Context& context, const Source& source, std::string_view own) {
+inline std::optional<std::string> probe(const Context& context, const Source& source, std::string_view own) {
   const Device& first = context.device();
   std::optional<std::string> answer = probe_device(context, first, source, own);
   for (const Device& device : context.devices())

@@ -10,7 +10,7 @@
 namespace cleat::detail {
 
 /// The built-in types that a name is compared with.
-CLEAT_COLD inline std::vector<std::string> probe_candidates(const Context& context) {
+inline std::vector<std::string> probe_candidates(const Context& context) {
   bool has_fp64 = true;
   for (const Device& device : context.devices()) has_fp64 &= device.has_fp64();
   std::vector<std::string> names;
@@ -41,7 +41,7 @@ inline constexpr char type_probe_macros[] = R"(
 )";
 
 /// Gives a `name` to a type, which may be a row such as `float[3]`.
-CLEAT_COLD inline std::string typedef_of(std::string_view spelling, std::string_view name) {
+inline std::string typedef_of(std::string_view spelling, std::string_view name) {
   const size_t extents = std::min(spelling.find('['), spelling.size());
   return cat({"typedef ", spelling.substr(0, extents), " ", name, spelling.substr(extents), ";"});
 }
@@ -56,8 +56,8 @@ struct TypeQuestion {
 enum class TypeDetail { elements, size, existence };
 
 /// Resolves all the types, or none and returns false.
-CLEAT_COLD inline bool probe_types(const Context& context, const Source& source,
-                                   const std::vector<TypeQuestion>& questions, TypeDetail detail) {
+inline bool probe_types(const Context& context, const Source& source, const std::vector<TypeQuestion>& questions,
+                        TypeDetail detail) {
   constexpr size_t most_axes = 4, record = 5;
   const std::vector<std::string> candidates = probe_candidates(context);
   std::string own = cat({type_probe_macros, "#define CLEAT_WHICH(cleat_type) 0"}), list;
@@ -96,8 +96,7 @@ CLEAT_COLD inline bool probe_types(const Context& context, const Source& source,
 
 /// Fills in the types that `source` declares under names of its own. One that cannot be asked about stays unresolved,
 /// and does not keep the others from being resolved. Blocks, on a queue of its own, if there is any question.
-CLEAT_COLD inline void resolve_types(const Context& context, const Source& source,
-                                     const std::vector<TypeQuestion>& questions) {
+inline void resolve_types(const Context& context, const Source& source, const std::vector<TypeQuestion>& questions) {
   if (questions.empty() || probe_types(context, source, questions, TypeDetail::elements)) return;
   for (const TypeQuestion& question : questions) {
     const std::vector<TypeQuestion> alone(1, question);

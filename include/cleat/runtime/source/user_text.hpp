@@ -21,7 +21,7 @@ class NestingGauge {
   size_t depth() const { return level().outer_depth + level().statements + level().prefixes; }
   size_t chain() const { return level().outer_chain + level().operators; }
 
-  CLEAT_COLD void add(const CToken& token) {
+  void add(const CToken& token) {
     if (ended_ && !token.is("else")) level().statements = 0;
     ended_ = token.is("; }");
     const bool is_prefix = !after_operand_;
@@ -71,7 +71,7 @@ class NestingGauge {
 };
 
 /// Refuses spliced text that is nested past the gauge's limits. `what` names it.
-CLEAT_COLD inline void check_nesting(std::string_view text, std::string_view what) {
+inline void check_nesting(std::string_view text, std::string_view what) {
   const auto add = [&](NestingGauge& gauge, const CToken& token, size_t position) {
     gauge.add(token);
     if (gauge.depth() <= NestingGauge::deepest && gauge.chain() <= NestingGauge::longest_chain) return;
@@ -97,15 +97,14 @@ CLEAT_COLD inline void check_nesting(std::string_view text, std::string_view wha
   }
 }
 
-CLEAT_COLD inline std::string without_byte_order_marks(std::string_view given) {
+inline std::string without_byte_order_marks(std::string_view given) {
   std::string text(given);
   replace_all(text, "\xEF\xBB\xBF", "");  // text that was joined from several files has one for each
   return text;
 }
 
 /// The text up to any NUL, as drivers read it, and without byte order marks. `what` names it in a refusal.
-CLEAT_COLD inline std::string checked_text(std::string_view given, std::string_view what,
-                                           size_t largest = largest_source) {
+inline std::string checked_text(std::string_view given, std::string_view what, size_t largest = largest_source) {
   if (starts_with(given, "\xFF\xFE") || starts_with(given, "\xFE\xFF"))
     refuse({what, " is in UTF-16, which OpenCL's compilers do not read. Save it as UTF-8."});
   given = given.substr(0, given.find('\0'));

@@ -22,7 +22,7 @@ class Timeline {
   Timeline(TraceFile& file, std::string_view device) : file_(file), track_(file.add_track(device)) {}
 
   /// Records an operation that the host began at `enqueued`, and that runs from one command to another, or the same.
-  CLEAT_COLD void add(Command operation, std::uint64_t enqueued, cl_event first, cl_event last) {
+  void add(Command operation, std::uint64_t enqueued, cl_event first, cl_event last) {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (added_ - written_ == capacity) write_oldest();
     Entry& entry = entries_[added_ % capacity];
@@ -36,7 +36,7 @@ class Timeline {
   }
 
   /// Waits for the commands, and writes them.
-  CLEAT_COLD void drain() {
+  void drain() {
     const std::lock_guard<std::mutex> lock(mutex_);
     while (written_ != added_) write_oldest();
   }
@@ -63,7 +63,7 @@ class Timeline {
     return clGetEventProfilingInfo(event.get(), what, sizeof time, &time, nullptr) == CL_SUCCESS ? time : 0;
   }
 
-  CLEAT_COLD void write_oldest() {
+  void write_oldest() {
     Entry& entry = entries_[written_++ % capacity];
     const Handle<cl_event> first = std::move(entry.first), last = std::move(entry.last);
     cl_event awaited = last.get();

@@ -18,7 +18,7 @@ inline std::uint64_t host_nanoseconds() {
 }
 
 /// As a JSON string. A byte that is not part of a UTF-8 sequence becomes a question mark.
-CLEAT_COLD inline std::string json_string(std::string_view text) {
+inline std::string json_string(std::string_view text) {
   std::string out = "\"";
   const auto byte = [&](size_t at) { return at < text.size() ? static_cast<unsigned char>(text[at]) : 0U; };
   for (size_t at = 0; at < text.size(); ++at) {
@@ -44,7 +44,7 @@ class TraceFile {
   static constexpr unsigned host_track = 1;
 
   /// Null if no trace is asked for, or the file cannot be written.
-  CLEAT_COLD static TraceFile* from_environment() {
+  static TraceFile* from_environment() {
     static std::mutex mutex;
     static TraceFile* opened = nullptr;  // never closed, since a static queue may still write
     std::string path = path_from("CLEAT_TRACE");
@@ -61,15 +61,15 @@ class TraceFile {
   }
 
   /// A new row of the picture.
-  CLEAT_COLD unsigned add_track(std::string_view name) {
+  unsigned add_track(std::string_view name) {
     const std::lock_guard<std::mutex> lock(mutex_);
     write(++tracks_, {R"("ph":"M","name":"thread_name","args":{"name":)", json_string(name), "}"});
     return tracks_;
   }
 
   /// Times are those of `host_nanoseconds`. `details` are the members of a JSON object.
-  CLEAT_COLD void add_span(unsigned track, std::string_view name, const char* category, std::uint64_t start,
-                           std::uint64_t duration, std::string_view details) {
+  void add_span(unsigned track, std::string_view name, const char* category, std::uint64_t start,
+                std::uint64_t duration, std::string_view details) {
     const std::lock_guard<std::mutex> lock(mutex_);
     write(track, {R"("ph":"X","name":)", json_string(name), R"(,"cat":")", category, R"(","ts":)",
                   microseconds(start > origin_ ? start - origin_ : 0), R"(,"dur":)", microseconds(duration),
@@ -84,11 +84,11 @@ class TraceFile {
     add_track("host");
   }
 
-  CLEAT_COLD static std::string microseconds(std::uint64_t time) {
+  static std::string microseconds(std::uint64_t time) {
     return cat({time / 1000, ".", time / 100 % 10, time / 10 % 10, time % 10});
   }
 
-  CLEAT_COLD void write(unsigned track, std::initializer_list<Piece> members) {
+  void write(unsigned track, std::initializer_list<Piece> members) {
     constexpr char ending[] = "\n]}\n";
     const std::string entry =
         cat({separator_, "{", cat(members), R"(,"pid":)", process_id(), R"(,"tid":)", track, "}", ending});

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cleat/kernels/gemm/families/cpu_vectors.hpp>
-#include <cleat/kernels/gemm/step.hpp>
+#include <cleat/kernels/gemm/launch.hpp>
 
 #include <algorithm>
 
@@ -177,7 +177,7 @@ inline bool cpu_fits(const GemmTile& tile, DType type, const DeviceInfo& device,
          tile.n % tile.part_n == 0 && tile.m >= tile.part_m;
 }
 
-inline GemmStep cpu_step(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
+inline GemmLaunch cpu_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
   const GemmTile& tile = plan.tile;
   const size_t parts = p.type.kind == Kind::complex ? 2 : 1, width = vector_width(p.type, device);
   const size_t cols = tile.part_n / parts, threads = device.compute_units, layers = p.batches() * plan.splits;
@@ -194,20 +194,20 @@ inline GemmStep cpu_step(const GemmProblem& p, const GemmPlan& plan, const Devic
     ++(may_cut_rows && (!may_cut_cols || p.m / down > p.n / across) ? down : across);
   }
 
-  GemmStep step = tiled_step("gemm_cpu", p, plan, 1);
-  step.sources[0] = gemm_vectors_source;
-  step.sources[1] = gemm_cpu_source;
-  append(step.options, {" -DWIDTH=", width});
-  step.tile_m = even_part(p.m, down, tile.part_m);
-  step.tile_n = even_part(p.n, across, cols);
+  GemmLaunch spec = tiled_launch("gemm_cpu", p, plan, 1);
+  spec.sources[0] = gemm_vectors_source;
+  spec.sources[1] = gemm_cpu_source;
+  append(spec.options, {" -DWIDTH=", width});
+  spec.tile_m = even_part(p.m, down, tile.part_m);
+  spec.tile_n = even_part(p.n, across, cols);
   const size_t reals = size_t{tile.part_m} * (tile.part_n + tile.k + 16) +
-                       step.tile_n * parts * (tile.k + (has_passes ? step.tile_m : 0));
+                       spec.tile_n * parts * (tile.k + (has_passes ? spec.tile_m : 0));
   const size_t bytes = round_up(reals * real_size(p.type), 128);
-  step.lanes = static_cast<unsigned>(bytes / (width * real_size(p.type)));
-  step.groups = std::min({threads, count_tiles(p, step.tile_m, step.tile_n, plan.splits),
+  spec.lanes = static_cast<unsigned>(bytes / (width * real_size(p.type)));
+  spec.groups = std::min({threads, count_tiles(p, spec.tile_m, spec.tile_n, plan.splits),
                           std::max<size_t>(1, gemm_scratch_limit / bytes)});
-  step.scratch_bytes = step.groups * bytes;
-  return step;
+  spec.scratch_bytes = spec.groups * bytes;
+  return spec;
 }
 
 }  // namespace cleat::detail

@@ -3,7 +3,7 @@
 
 #include <cleat/device/traits.hpp>
 #include <cleat/kernels/gemm/families/cpu_vectors.hpp>
-#include <cleat/kernels/gemm/step.hpp>
+#include <cleat/kernels/gemm/launch.hpp>
 
 #include <algorithm>
 
@@ -71,19 +71,19 @@ inline bool suits_cpu_gemv(const GemmProblem& p, const Traits& traits) {
          (dots_rows(p) || p.a.row_stride == 1);
 }
 
-inline GemmStep cpu_gemv_step(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
+inline GemmLaunch cpu_gemv_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
   constexpr size_t most_rows = 2048;
-  GemmStep step;
-  step.name = "gemm_cpu_gemv";
-  step.sources[0] = gemm_vectors_source;
-  step.sources[1] = gemm_cpu_gemv_source;
-  step.options = cat({"-DBM=", most_rows, " -DBN=1 -DWIDTH=", vector_width(p.type, device)});
-  step.sum = computed_type(p.type);
-  step.lanes_adjacent = dots_rows(p);
+  GemmLaunch spec;
+  spec.name = "gemm_cpu_gemv";
+  spec.sources[0] = gemm_vectors_source;
+  spec.sources[1] = gemm_cpu_gemv_source;
+  spec.options = cat({"-DBM=", most_rows, " -DBN=1 -DWIDTH=", vector_width(p.type, device)});
+  spec.sum = computed_type(p.type);
+  spec.lanes_adjacent = dots_rows(p);
   const size_t shares = ceil_div(device.compute_units, p.batches() * plan.splits);
-  step.tile_m = even_part(p.m, round_up(ceil_div(p.m, most_rows), shares), 16);
-  step.groups = count_tiles(p, step.tile_m, 1, plan.splits);
-  return step;
+  spec.tile_m = even_part(p.m, round_up(ceil_div(p.m, most_rows), shares), 16);
+  spec.groups = count_tiles(p, spec.tile_m, 1, plan.splits);
+  return spec;
 }
 
 }  // namespace cleat::detail

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cleat/device/traits.hpp>
-#include <cleat/kernels/gemm/step.hpp>
+#include <cleat/kernels/gemm/launch.hpp>
 
 #include <algorithm>
 
@@ -126,22 +126,22 @@ inline size_t direct_lanes(size_t outputs, size_t depth, bool adjacent, const De
   return floor_power_of_two(std::max<size_t>(1, std::min({wanted, most, depth / 4})));
 }
 
-inline GemmStep direct_step(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device, const Traits& traits,
-                            bool adds_parts = false) {
-  GemmStep step;
-  step.name = "gemm_direct";
-  step.sources[0] = gemm_direct_source;
-  step.items = traits.group_size;
+inline GemmLaunch direct_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device,
+                                const Traits& traits, bool adds_parts = false) {
+  GemmLaunch spec;
+  spec.name = "gemm_direct";
+  spec.sources[0] = gemm_direct_source;
+  spec.items = traits.group_size;
   const DirectVectors vectors = adds_parts ? DirectVectors{} : direct_vectors(p, device, traits);
   const size_t deep = plan.depth % vectors.deep == 0 ? vectors.deep : 1, tall = vectors.tall;
-  step.options = cat(
-      {"-DBM=1 -DBN=1 -DITEMS=", step.items, " -DADDS_PARTS=", adds_parts, " -DDEEP=", deep, " -DWIDTH=", deep * tall});
-  step.sum = computed_type(p.type);
-  step.lanes_adjacent = !adds_parts && reads_along_k(p);
-  const size_t lanes = direct_lanes(p.outputs() / tall, plan.depth / deep, step.lanes_adjacent, device, traits);
-  step.lanes = static_cast<unsigned>(lanes);
-  step.groups = ceil_div(p.outputs() / tall, step.items / lanes) * plan.splits;
-  return step;
+  spec.options = cat(
+      {"-DBM=1 -DBN=1 -DITEMS=", spec.items, " -DADDS_PARTS=", adds_parts, " -DDEEP=", deep, " -DWIDTH=", deep * tall});
+  spec.sum = computed_type(p.type);
+  spec.lanes_adjacent = !adds_parts && reads_along_k(p);
+  const size_t lanes = direct_lanes(p.outputs() / tall, plan.depth / deep, spec.lanes_adjacent, device, traits);
+  spec.lanes = static_cast<unsigned>(lanes);
+  spec.groups = ceil_div(p.outputs() / tall, spec.items / lanes) * plan.splits;
+  return spec;
 }
 
 }  // namespace cleat::detail

@@ -1,7 +1,7 @@
 // The portable family: tiles of A and B pass through local memory, in plain OpenCL C 1.2 for any GPU.
 #pragma once
 
-#include <cleat/kernels/gemm/step.hpp>
+#include <cleat/kernels/gemm/launch.hpp>
 
 namespace cleat::detail {
 
@@ -132,24 +132,24 @@ inline bool portable_fits(const GemmTile& tile, DType type, const DeviceInfo& de
          items <= traits.group_size && local_bytes <= device.local_memory;
 }
 
-inline GemmStep portable_step(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device,
-                              const Traits& traits) {
-  GemmStep step = tiled_step("gemm_portable", p, plan, portable_items(plan.tile));
-  step.run = chunk_of(step.sum);
+inline GemmLaunch portable_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device,
+                                  const Traits& traits) {
+  GemmLaunch spec = tiled_launch("gemm_portable", p, plan, portable_items(plan.tile));
+  spec.run = chunk_of(spec.sum);
   // Unrolled in full, a slice takes CPU compilers seconds, and one of df64 overflows a GPU's instruction cache.
   const bool unrolls = !traits.software && traits.style == Style::gpu && p.type.kind != Kind::extended;
-  step.sources[0] = unrolls ? "#define UNROLL_DEPTH UNROLL\n" : "#define UNROLL_DEPTH _Pragma(\"unroll 1\")\n";
-  step.sources[1] = device.nvidia_capability != 0
+  spec.sources[0] = unrolls ? "#define UNROLL_DEPTH UNROLL\n" : "#define UNROLL_DEPTH _Pragma(\"unroll 1\")\n";
+  spec.sources[1] = device.nvidia_capability != 0
                         ? "#define GROUP_SIZE\n"
                         : "#define GROUP_SIZE __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n";
-  step.sources[2] = gemm_portable_source;
+  spec.sources[2] = gemm_portable_source;
   // A run across the edge of C could end outside the buffer.
-  OperandForm a = form_of_a(p, step.run), b = form_of_b(p, step.run);
-  a.wide = a.wide && (a.along_k || p.m % step.run == 0);
-  b.wide = b.wide && (b.along_k || p.n % step.run == 0);
-  add_forms(step, a, b);
-  limit_registers(step, plan.tile, device);
-  return step;
+  OperandForm a = form_of_a(p, spec.run), b = form_of_b(p, spec.run);
+  a.wide = a.wide && (a.along_k || p.m % spec.run == 0);
+  b.wide = b.wide && (b.along_k || p.n % spec.run == 0);
+  add_forms(spec, a, b);
+  limit_registers(spec, plan.tile, device);
+  return spec;
 }
 
 }  // namespace cleat::detail

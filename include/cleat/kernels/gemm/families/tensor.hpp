@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cleat/kernels/gemm/families/tensor_blocks.hpp>
-#include <cleat/kernels/gemm/step.hpp>
+#include <cleat/kernels/gemm/launch.hpp>
 
 namespace cleat::detail {
 
@@ -148,7 +148,7 @@ inline TensorCores tensor_cores(unsigned capability) {
 
 /// The H800 and the H20 have an H100's capability, with FP64 cut to about 1 TFLOP/s. No query tells them apart, and a
 /// timing must not choose between families that round differently. Their names may go on: "H800XM-80C", "H20-3e".
-CLEAT_COLD inline TensorCores tensor_cores(const DeviceInfo& device) {
+inline TensorCores tensor_cores(const DeviceInfo& device) {
   TensorCores cores = tensor_cores(device.nvidia_capability);
   const std::string name = lower(device.name);
   if (contains(name, "h800") || (contains(name, "h20") && !contains(name, "h200")))
@@ -174,21 +174,21 @@ inline bool tensor_fits(const GemmTile& tile, DType type, const DeviceInfo& devi
 
 inline bool uses_tf32(const GemmProblem& p) { return p.options.allow_tf32 && p.type == dtype_of<float>(); }
 
-inline GemmStep tensor_step(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
-  GemmStep step = tiled_step("gemm_tensor", p, plan, tensor_items(plan.tile));
-  step.sources[0] = gemm_ptx_source;
+inline GemmLaunch tensor_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
+  GemmLaunch spec = tiled_launch("gemm_tensor", p, plan, tensor_items(plan.tile));
+  spec.sources[0] = gemm_ptx_source;
   const bool is_complex = p.type.kind == Kind::complex;
-  step.sources[1] = is_complex        ? gemm_complex_blocks_source
+  spec.sources[1] = is_complex        ? gemm_complex_blocks_source
                     : is_half(p.type) ? gemm_half_blocks_source
                                       : gemm_wide_blocks_source;
-  step.sources[2] = gemm_tensor_source;
-  if (!is_half(p.type) && !uses_tf32(p)) step.sum = is_complex ? dtype_of<std::complex<double>>() : dtype_of<double>();
-  step.run = is_complex ? 1 : is_half(p.type) ? 4 : 2;
-  append(step.options, {" -DTF32=", uses_tf32(p), " -DCAPABILITY=", device.nvidia_capability});
-  if (is_complex) append(step.options, {" -DCONJUGATE_A=", p.a.conjugate, " -DCONJUGATE_B=", p.b.conjugate});
-  add_forms(step, form_of_a(p, chunk_of(p.type)), form_of_b(p, chunk_of(p.type)));
-  limit_registers(step, plan.tile, device);
-  return step;
+  spec.sources[2] = gemm_tensor_source;
+  if (!is_half(p.type) && !uses_tf32(p)) spec.sum = is_complex ? dtype_of<std::complex<double>>() : dtype_of<double>();
+  spec.run = is_complex ? 1 : is_half(p.type) ? 4 : 2;
+  append(spec.options, {" -DTF32=", uses_tf32(p), " -DCAPABILITY=", device.nvidia_capability});
+  if (is_complex) append(spec.options, {" -DCONJUGATE_A=", p.a.conjugate, " -DCONJUGATE_B=", p.b.conjugate});
+  add_forms(spec, form_of_a(p, chunk_of(p.type)), form_of_b(p, chunk_of(p.type)));
+  limit_registers(spec, plan.tile, device);
+  return spec;
 }
 
 }  // namespace cleat::detail

@@ -3,7 +3,7 @@
 
 #include <cleat/kernels/gemm/families/tensor.hpp>
 #include <cleat/kernels/gemm/families/warpgroup_source.hpp>
-#include <cleat/kernels/gemm/step.hpp>
+#include <cleat/kernels/gemm/launch.hpp>
 
 #include <cstdlib>
 #include <string>
@@ -12,14 +12,14 @@ namespace cleat::detail {
 
 /// The compiler targets sm_90, which refuses wgmma. So such instructions pass through it as comments, and are switched
 /// on in the program's binary, which is PTX text, together with the target sm_90a.
-CLEAT_COLD inline std::string retarget_to_sm90a(std::string ptx) {
+inline std::string retarget_to_sm90a(std::string ptx) {
   replace_all(ptx, "//sm90a ", "");
   replace_all(ptx, ".target sm_90", ".target sm_90a");
   return ptx;
 }
 
 /// The one instruction, whose list of registers is as long as the tile is wide.
-CLEAT_COLD inline std::string wgmma_macro(const GemmTile& tile) {
+inline std::string wgmma_macro(const GemmTile& tile) {
   const unsigned count = tile.n / 2;
   std::string registers, operands;
   for (unsigned i = 0; i < count; ++i) {
@@ -55,21 +55,21 @@ inline bool has_tensor_map(const GemmMatrix& matrix, bool wide) {
   return wide && matrix.row_stride > 0 && matrix.col_stride > 0 && matrix.batch_strides[0] >= 0;
 }
 
-inline GemmStep warpgroup_step(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
+inline GemmLaunch warpgroup_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
   const GemmTile& tile = plan.tile;
-  GemmStep step = tiled_step("gemm_warpgroup", p, plan, warpgroup_items(tile));
-  step.generate = wgmma_macro;
-  step.sources[0] = gemm_ptx_source;
-  step.sources[1] = gemm_hopper_source;
-  step.sources[2] = gemm_warpgroup_source;
-  step.rewrite_binary = retarget_to_sm90a;
-  step.run = 4;
+  GemmLaunch spec = tiled_launch("gemm_warpgroup", p, plan, warpgroup_items(tile));
+  spec.generate = wgmma_macro;
+  spec.sources[0] = gemm_ptx_source;
+  spec.sources[1] = gemm_hopper_source;
+  spec.sources[2] = gemm_warpgroup_source;
+  spec.rewrite_binary = retarget_to_sm90a;
+  spec.run = 4;
   // The groups stay, and take tile after tile, so that one tile's results leave while the next one's operands arrive.
-  step.groups = std::min<size_t>(step.groups, size_t{device.compute_units} * tile.resident);
-  step.scratch_bytes = step.groups * 3 * 128;
-  append(step.options, {" -DCAPABILITY=90 -DC_MAPPED=", plan.splits == 1 && has_tensor_map(p.c, writes_runs(p, 8))});
-  add_forms(step, form_of_a(p, 8), form_of_b(p, 8));
-  return step;
+  spec.groups = std::min<size_t>(spec.groups, size_t{device.compute_units} * tile.resident);
+  spec.scratch_bytes = spec.groups * 3 * 128;
+  append(spec.options, {" -DCAPABILITY=90 -DC_MAPPED=", plan.splits == 1 && has_tensor_map(p.c, writes_runs(p, 8))});
+  add_forms(spec, form_of_a(p, 8), form_of_b(p, 8));
+  return spec;
 }
 
 }  // namespace cleat::detail

@@ -9,19 +9,19 @@ typedef ushort Bits;
 #define sm90a(text, ...) asm volatile("//sm90a " text "\n" ::__VA_ARGS__ : "memory")
 #define ptx(text, ...) asm volatile(text ::__VA_ARGS__ : "memory")
 
-// A gate is an mbarrier: it opens when enough arrivals and bytes have been counted, and its parity then flips.
-typedef ulong Gate;
+// An mbarrier completes a phase when enough arrivals and bytes have been counted, and its parity then flips.
+typedef ulong Mbarrier;
 
-INLINE void init_gate(__local Gate* gate, uint arrivals) {
-  ptx("mbarrier.init.shared::cta.b64 [%0], %1;", "r"(shared(gate)), "r"(arrivals));
+INLINE void init_mbarrier(__local Mbarrier* mbarrier, uint arrivals) {
+  ptx("mbarrier.init.shared::cta.b64 [%0], %1;", "r"(shared(mbarrier)), "r"(arrivals));
 }
-INLINE void expect_bytes(__local Gate* gate, uint bytes) {
-  ptx("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;", "r"(shared(gate)), "r"(bytes));
+INLINE void expect_bytes(__local Mbarrier* mbarrier, uint bytes) {
+  ptx("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;", "r"(shared(mbarrier)), "r"(bytes));
 }
-INLINE void arrive(__local Gate* gate) { ptx("mbarrier.arrive.shared::cta.b64 _, [%0];", "r"(shared(gate))); }
-INLINE void pass(__local Gate* gate, uint parity) {
+INLINE void arrive(__local Mbarrier* mbarrier) { ptx("mbarrier.arrive.shared::cta.b64 _, [%0];", "r"(shared(mbarrier))); }
+INLINE void wait_for_phase(__local Mbarrier* mbarrier, uint parity) {
   ptx("{.reg .pred open; again: mbarrier.try_wait.parity.shared::cta.b64 open, [%0], %1; @!open bra again;}",
-      "r"(shared(gate)), "r"(parity));
+      "r"(shared(mbarrier)), "r"(parity));
 }
 INLINE void sync_warp() { ptx("bar.warp.sync 0xffffffff;"); }
 
@@ -64,9 +64,9 @@ INLINE void acquire_map(__global const Map* map) {
         "l"(map));
 }
 
-INLINE void load_box(__local Bits* to, __global const Map* map, uint col, uint row, uint batch, __local Gate* gate) {
+INLINE void load_box(__local Bits* to, __global const Map* map, uint col, uint row, uint batch, __local Mbarrier* mbarrier) {
   ptx("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], [%5];",
-      "r"(shared(to)), "l"(map), "r"(col), "r"(row), "r"(batch), "r"(shared(gate)));
+      "r"(shared(to)), "l"(map), "r"(col), "r"(row), "r"(batch), "r"(shared(mbarrier)));
 }
 INLINE void store_box(__global const Map* map, uint col, uint row, uint batch, __local const Bits* from) {
   ptx("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4]; cp.async.bulk.commit_group;",
@@ -93,10 +93,10 @@ typedef struct {
   Slice slices[STAGES];
   Bits results[WARPS][2][16 * 64];
   Map drafts[3];
-  Gate filled[STAGES], drained[STAGES];
+  Mbarrier filled[STAGES], drained[STAGES];
 } Shared;
 
-// Which slot of the ring is next, and the parity of its gates.
+// Which slot of the ring is next, and the parity of its mbarriers.
 typedef struct {
   uint slot, parity;
 } Cursor;
@@ -114,11 +114,11 @@ INLINE void map_operand(__global Map* map, __local Map* draft, __global const Bi
 }
 
 INLINE void load_operand(__local Bits* to, __global const Map* map, uint side, uint depth, uint batch, bool along_k,
-                         uint width, __local Gate* gate) {
+                         uint width, __local Mbarrier* mbarrier) {
   if (along_k) {
-    load_box(to, map, depth, side, batch, gate);
+    load_box(to, map, depth, side, batch, mbarrier);
   } else {
-    UNROLL for (uint x = 0; x < width; x += 64) load_box(to + x * BK, map, side + x, depth, batch, gate);
+    UNROLL for (uint x = 0; x < width; x += 64) load_box(to + x * BK, map, side + x, depth, batch, mbarrier);
   }
 }
 
@@ -158,8 +158,8 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(
   if (warp == 2 && C_MAPPED)
     make_map(&maps[2], &s.drafts[2], c + p.c.offset, p.n, p.m, p.c.row, p.batches, p.c.batch[0], 16);
   if (warp == 3 && LANE < STAGES) {
-    init_gate(&s.filled[LANE], 1);
-    init_gate(&s.drained[LANE], BM / 64);
+    init_mbarrier(&s.filled[LANE], 1);
+    init_mbarrier(&s.drained[LANE], BM / 64);
     ptx("fence.mbarrier_init.release.cluster;");
   }
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -172,11 +172,11 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(
       const Place place = place_of(&p, index);
       for (uint depth = place.first; depth < (uint)place.first + place.depth; depth += BK, advance(&cursor)) {
         __local Slice* const slice = &s.slices[cursor.slot];
-        __local Gate* const gate = &s.filled[cursor.slot];
-        pass(&s.drained[cursor.slot], cursor.parity ^ 1);
-        expect_bytes(gate, sizeof(Slice));
-        load_operand(slice->a, &maps[0], place.row, depth, p.a.batch[0] ? place.batch : 0, A_ALONG_K, BM, gate);
-        load_operand(slice->b, &maps[1], place.col, depth, p.b.batch[0] ? place.batch : 0, B_ALONG_K, BN, gate);
+        __local Mbarrier* const mbarrier = &s.filled[cursor.slot];
+        wait_for_phase(&s.drained[cursor.slot], cursor.parity ^ 1);
+        expect_bytes(mbarrier, sizeof(Slice));
+        load_operand(slice->a, &maps[0], place.row, depth, p.a.batch[0] ? place.batch : 0, A_ALONG_K, BM, mbarrier);
+        load_operand(slice->b, &maps[1], place.col, depth, p.b.batch[0] ? place.batch : 0, B_ALONG_K, BN, mbarrier);
       }
     }
   } else {
@@ -188,12 +188,12 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(
       uint previous = 0;
       for (int depth = 0; depth < place.depth; depth += BK, advance(&cursor)) {
         __local const Slice* const slice = &s.slices[cursor.slot];
-        pass(&s.filled[cursor.slot], cursor.parity);
+        wait_for_phase(&s.filled[cursor.slot], cursor.parity);
         sm90a("wgmma.fence.sync.aligned;");
         UNROLL for (uint step = 0; step < BK / 16; ++step)
           wgmma(sums, describe(slice->a + warp / 4 * 64 * BK, A_ALONG_K, step), describe(slice->b, B_ALONG_K, step),
                 step == 0 ? depth : 1);
-        // One slice stays in flight, so the tensor cores never wait for a gate.
+        // One slice stays in flight, so the tensor cores never wait for an mbarrier.
         sm90a("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;");
         if (depth > 0 && leads) arrive(&s.drained[previous]);
         previous = cursor.slot;

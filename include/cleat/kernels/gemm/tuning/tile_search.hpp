@@ -21,7 +21,7 @@ class Stopwatch {
 };
 
 /// The tiles one step from `tile`, valid or not.
-CLEAT_COLD inline std::vector<GemmTile> neighbours_of(const GemmTile& tile, unsigned vector_width) {
+inline std::vector<GemmTile> neighbours_of(const GemmTile& tile, unsigned vector_width) {
   std::vector<GemmTile> found;
   const auto add = [&](unsigned m, unsigned n, unsigned k, unsigned part_m, unsigned part_n, unsigned stages,
                        unsigned resident) {
@@ -40,12 +40,12 @@ CLEAT_COLD inline std::vector<GemmTile> neighbours_of(const GemmTile& tile, unsi
   }
   for (const bool up : {true, false}) {
     const auto scaled = [up](unsigned x) { return up ? 2 * x : x / 2; };
-    const unsigned crowd = up ? std::max(1U, resident / 2) : 2 * resident;
+    const unsigned co_resident = up ? std::max(1U, resident / 2) : 2 * resident;
     add(m, n, scaled(k), part_m, part_n, stages, resident);
-    add(m, scaled(n), k, part_m, scaled(part_n), stages, crowd);
-    add(scaled(m), n, k, scaled(part_m), part_n, stages, crowd);
-    add(m, scaled(n), k, part_m, part_n, stages, crowd);
-    add(scaled(m), n, k, part_m, part_n, stages, crowd);
+    add(m, scaled(n), k, part_m, scaled(part_n), stages, co_resident);
+    add(scaled(m), n, k, scaled(part_m), part_n, stages, co_resident);
+    add(m, scaled(n), k, part_m, part_n, stages, co_resident);
+    add(scaled(m), n, k, part_m, part_n, stages, co_resident);
     if (family != GemmKernel::warpgroup) {
       add(m, n, k, part_m, scaled(part_n), stages, resident);
       add(m, n, k, scaled(part_m), part_n, stages, resident);
@@ -59,7 +59,7 @@ CLEAT_COLD inline std::vector<GemmTile> neighbours_of(const GemmTile& tile, unsi
 class TileSearch {
  public:
   /// `earlier` are the results of an earlier search, which this one goes on from.
-  CLEAT_COLD TileSearch(Queue queue, GemmMath math, const std::vector<GemmTile>& earlier)
+  TileSearch(Queue queue, GemmMath math, const std::vector<GemmTile>& earlier)
       : queue_(std::move(queue)), math_(math), defaults_(default_tiles(math, info(device()), traits(device()))) {
     // Only what an automatic choice could take, and the fastest first.
     const bool on_cpu = traits(device()).style == Style::cpu && math != GemmMath::df64;
@@ -79,7 +79,7 @@ class TileSearch {
   }
 
   /// Measures one more tile. False if none is left.
-  CLEAT_COLD bool try_next() {
+  bool try_next() {
     const auto is_new = [&](const GemmTile& tile) {
       return tile_fits(tile, math_, info(device()), traits(device())) && !has(seen_, tile);
     };
@@ -96,7 +96,7 @@ class TileSearch {
   }
 
   /// The default tiles that were measured, and the best one if it is another.
-  CLEAT_COLD std::vector<GemmTile> results() const {
+  std::vector<GemmTile> results() const {
     std::vector<GemmTile> tiles = measured_defaults_;
     if (best_gflops_ > 0 && !has(tiles, best_)) tiles.push_back(best_);
     return tiles;
@@ -124,7 +124,7 @@ class TileSearch {
   }
 
   /// Doubles the size until a product takes some milliseconds, or is as large as it may be.
-  CLEAT_COLD void choose_size(const GemmTile& tile) {
+  void choose_size(const GemmTile& tile) {
     const size_t room =
         std::min<size_t>(size_t{384} << 20, memory_limits({device()}, state(queue_.context()).config).total / 4);
     for (size_t n = 256;; n *= 2) {
@@ -136,7 +136,7 @@ class TileSearch {
   }
 
   /// The median time, or 0 for a tile that does not build, does not run or is wrong.
-  CLEAT_COLD double time_of(const GemmTile& tile) try {
+  double time_of(const GemmTile& tile) try {
     if (!gives_right_result(queue_, math_, tile)) {
       warn({"the GEMM tile ", describe(tile), " gave a wrong result for ", info(math_).name, ", and is left out"});
       return 0;
@@ -151,7 +151,7 @@ class TileSearch {
     return 0;
   }
 
-  CLEAT_COLD void measure(GemmTile tile) {
+  void measure(GemmTile tile) {
     const double seconds = time_of(tile);
     if (seconds == 0) return;
     const double products = static_cast<double>(problem_.m * problem_.n * problem_.k);

@@ -59,9 +59,8 @@ inline bool exceeds_local_memory(const GemmTile& tile, GemmMath math, const Devi
 
 /// The tiles that are left when the driver has refused one for its local memory. Those of its family that need as much
 /// get a shorter pipeline, or else go. None gains in rate, so a choice does not depend on when the refusal came.
-CLEAT_COLD inline std::vector<GemmTile> without_tiles_as_large(const std::vector<GemmTile>& tiles,
-                                                               const GemmTile& refused, GemmMath math,
-                                                               const DeviceInfo& device) {
+inline std::vector<GemmTile> without_tiles_as_large(const std::vector<GemmTile>& tiles, const GemmTile& refused,
+                                                    GemmMath math, const DeviceInfo& device) {
   std::vector<GemmTile> left;
   for (GemmTile tile : tiles) {
     if (tile.family == refused.family && vendor_local_bytes(tile, math) >= vendor_local_bytes(refused, math)) {
@@ -74,7 +73,7 @@ CLEAT_COLD inline std::vector<GemmTile> without_tiles_as_large(const std::vector
 }
 
 /// Whether the tile is of a valid shape, which is worth using on this device. It may come from a file.
-CLEAT_COLD inline bool tile_fits(const GemmTile& tile, GemmMath math, const DeviceInfo& device, const Traits& traits) {
+inline bool tile_fits(const GemmTile& tile, GemmMath math, const DeviceInfo& device, const Traits& traits) {
   const DType type = info(math).type;
   bool powers_of_two = true;
   for (const unsigned size : {tile.m, tile.n, tile.k, tile.part_m, tile.part_n}) {
@@ -95,7 +94,7 @@ CLEAT_COLD inline bool tile_fits(const GemmTile& tile, GemmMath math, const Devi
 
 /// A block of C fills three quarters of the vector registers: 32 with AVX-512, and otherwise 16 at least. The panel of
 /// B takes 576 KiB on chips with AVX-512, and 192 KiB on the others, whose second-level cache may have only 256.
-CLEAT_COLD inline GemmTile cpu_tile(DType type, const DeviceInfo& device) {
+inline GemmTile cpu_tile(DType type, const DeviceInfo& device) {
   const auto width = static_cast<unsigned>(vector_width(type, device));
   const auto reals = static_cast<unsigned>(16 / real_size(type));
   if (device.native_float_width >= 16) return {GemmKernel::cpu, 2048, 96 * reals, 384, 8, 3 * width, 1, 1, 50};
@@ -110,7 +109,7 @@ struct TileRow {
 constexpr unsigned bit(GemmMath math) { return 1U << static_cast<unsigned>(math); }
 
 /// The rates were measured on an H100. On other GPUs only their order counts, until the tuner replaces them.
-CLEAT_COLD inline std::vector<GemmTile> default_tiles(GemmMath math, const DeviceInfo& device, const Traits& traits) {
+inline std::vector<GemmTile> default_tiles(GemmMath math, const DeviceInfo& device, const Traits& traits) {
   using M = GemmMath;
   constexpr GemmKernel portable = GemmKernel::portable, tensor = GemmKernel::tensor, warpgroup = GemmKernel::warpgroup;
   constexpr unsigned of_4_bytes = bit(M::f32) | bit(M::f16) | bit(M::tf32),

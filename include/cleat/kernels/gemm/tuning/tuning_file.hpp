@@ -23,19 +23,19 @@ inline constexpr char tuning_heading[] = "cleat gemm tuning ";
 inline constexpr unsigned tuning_version = 1;
 
 /// Empty if the user has no configuration folder.
-CLEAT_COLD inline std::string tuning_path(const DeviceInfo& device) {
+inline std::string tuning_path(const DeviceInfo& device) {
   const std::string folder = config_folder();
   if (folder.empty()) return {};
   const std::string driver = hash_of(cat({device.platform_name, "\n", device.driver_version})).substr(0, 8);
   return cat({folder, "/tuning/", id_stem(device.name).substr(0, 100), "-", driver, ".gemm"});
 }
 
-CLEAT_COLD inline std::string describe(const GemmTile& tile) {
+inline std::string describe(const GemmTile& tile) {
   return cat({to_string(tile.family), " ", tile.m, " ", tile.n, " ", tile.k, " ", tile.part_m, " ", tile.part_n, " ",
               tile.stages, " ", tile.resident});
 }
 
-CLEAT_COLD inline std::string tuning_text(const GemmTuning& tuning) {
+inline std::string tuning_text(const GemmTuning& tuning) {
   std::string text = cat({tuning_heading, tuning_version, "\n"});
   for (size_t math = 0; math < gemm_math_count; ++math)
     for (const GemmTile& tile : tuning.tiles[math])
@@ -43,7 +43,7 @@ CLEAT_COLD inline std::string tuning_text(const GemmTuning& tuning) {
   return cat({text, "end ", hash_of(text), "\n"});
 }
 
-CLEAT_COLD inline bool parse_tuned_tile(std::string_view line, GemmTuning& tuning) {
+inline bool parse_tuned_tile(std::string_view line, GemmTuning& tuning) {
   const std::vector<std::string> words = split(line, ' ');
   if (words.size() != 10) return false;
   const auto number = [&](size_t i) { return static_cast<unsigned>(std::strtoul(words[i].c_str(), nullptr, 10)); };
@@ -64,14 +64,14 @@ struct ParsedTuning {
   bool is_newer = false;
 };
 
-CLEAT_COLD inline ParsedTuning unusable_tuning(std::initializer_list<Piece> complaint, bool is_newer = false) {
+inline ParsedTuning unusable_tuning(std::initializer_list<Piece> complaint, bool is_newer = false) {
   ParsedTuning parsed;
   parsed.complaint = cat(complaint);
   parsed.is_newer = is_newer;
   return parsed;
 }
 
-CLEAT_COLD inline ParsedTuning parse_tuning(std::string text) {
+inline ParsedTuning parse_tuning(std::string text) {
   replace_all(text, "\r\n", "\n");
   if (!starts_with(text, tuning_heading)) return unusable_tuning({"it is not a tuning file"});
   const unsigned long version = std::strtoul(text.c_str() + std::size(tuning_heading) - 1, nullptr, 10);
@@ -88,7 +88,7 @@ CLEAT_COLD inline ParsedTuning parse_tuning(std::string text) {
 }
 
 /// A file that cannot be used is ignored with a warning.
-CLEAT_COLD inline ParsedTuning read_tuning(const std::string& path) {
+inline ParsedTuning read_tuning(const std::string& path) {
   if (path.empty()) return ParsedTuning();
   const FileContents file = read_file(path, size_t{1} << 20);
   if (file.is_missing()) return ParsedTuning();
@@ -102,8 +102,8 @@ inline bool same_shape(const GemmTile& a, const GemmTile& b) { return describe(a
 
 /// The measured tiles, and the default ones that the tuner had no time for. Those are assumed to fall as far short of
 /// their default rates as the worst that it did measure: in their own family, if it measured any of that.
-CLEAT_COLD inline std::vector<GemmTile> tuned_tiles(const GemmTuning& tuning, GemmMath math, const DeviceInfo& device,
-                                                    const Traits& traits) {
+inline std::vector<GemmTile> tuned_tiles(const GemmTuning& tuning, GemmMath math, const DeviceInfo& device,
+                                         const Traits& traits) {
   std::vector<GemmTile> tiles;
   for (const GemmTile& tile : tuning.tiles[static_cast<size_t>(math)])
     if (tile_fits(tile, math, device, traits)) tiles.push_back(tile);

@@ -14,7 +14,7 @@
 namespace cleat::detail {
 
 /// What a family asks for.
-struct GemmStep {
+struct GemmLaunch {
   const char* name = "";  // of the kernel, whose text is that of `sources` together
   const char* sources[3] = {"", "", ""};
   std::string options;
@@ -34,32 +34,32 @@ inline size_t count_tiles(const GemmProblem& p, size_t tile_m, size_t tile_n, si
   return ceil_div(p.m, tile_m) * ceil_div(p.n, tile_n) * p.batches() * splits;
 }
 
-/// The step of a kernel that gives each tile a work-group.
-inline GemmStep tiled_step(const char* name, const GemmProblem& problem, const GemmPlan& plan, size_t items) {
+/// The launch of a kernel that gives each tile a work-group.
+inline GemmLaunch tiled_launch(const char* name, const GemmProblem& problem, const GemmPlan& plan, size_t items) {
   const GemmTile& tile = plan.tile;
-  GemmStep step;
-  step.name = name;
-  step.options = cat({"-DBM=", tile.m, " -DBN=", tile.n, " -DBK=", tile.k, " -DPM=", tile.part_m, " -DPN=", tile.part_n,
+  GemmLaunch spec;
+  spec.name = name;
+  spec.options = cat({"-DBM=", tile.m, " -DBN=", tile.n, " -DBK=", tile.k, " -DPM=", tile.part_m, " -DPN=", tile.part_n,
                       " -DSTAGES=", tile.stages, " -DITEMS=", items});
-  step.sum = computed_type(problem.type);
-  step.tile_m = tile.m;
-  step.tile_n = tile.n;
-  step.groups = count_tiles(problem, tile.m, tile.n, plan.splits);
-  step.items = items;
-  return step;
+  spec.sum = computed_type(problem.type);
+  spec.tile_m = tile.m;
+  spec.tile_n = tile.n;
+  spec.groups = count_tiles(problem, tile.m, tile.n, plan.splits);
+  spec.items = items;
+  return spec;
 }
 
-inline void add_forms(GemmStep& step, OperandForm a, OperandForm b) {
-  append(step.options,
+inline void add_forms(GemmLaunch& spec, OperandForm a, OperandForm b) {
+  append(spec.options,
          {" -DA_ALONG_K=", a.along_k, " -DA_WIDE=", a.wide, " -DB_ALONG_K=", b.along_k, " -DB_WIDE=", b.wide});
 }
 
 /// Holds NVIDIA's compiler to the registers that let `resident` groups share a multiprocessor. Left alone, it takes a
 /// few more and loses a group. It ignores this for a kernel with reqd_work_group_size.
-inline void limit_registers(GemmStep& step, const GemmTile& tile, const DeviceInfo& device) {
+inline void limit_registers(GemmLaunch& spec, const GemmTile& tile, const DeviceInfo& device) {
   if (device.nvidia_capability == 0) return;
-  const size_t each = 65536 / round_up(step.items * tile.resident, 128) / 8 * 8;
-  append(step.options, {" -cl-nv-maxrregcount=", std::min<size_t>(each, 255)});
+  const size_t each = 65536 / round_up(spec.items * tile.resident, 128) / 8 * 8;
+  append(spec.options, {" -cl-nv-maxrregcount=", std::min<size_t>(each, 255)});
 }
 
 /// The kernels' `Matrix` and `Problem`.
@@ -81,7 +81,7 @@ inline MatrixArgument argument_for(const GemmMatrix& matrix, bool transpose = fa
           matrix.conjugate ? 1 : 0};
 }
 
-inline ProblemArgument argument_for(const GemmProblem& p, const GemmPlan& plan, const GemmStep& step) {
+inline ProblemArgument argument_for(const GemmProblem& p, const GemmPlan& plan, const GemmLaunch& spec) {
   const auto narrow = [](size_t count) { return static_cast<cl_uint>(count); };
   return {p.m,
           p.n,
@@ -93,10 +93,10 @@ inline ProblemArgument argument_for(const GemmProblem& p, const GemmPlan& plan, 
           {narrow(p.batch[0]), narrow(p.batch[1]), narrow(p.batch[2]), narrow(p.batch[3])},
           narrow(p.batches()),
           narrow(plan.splits),
-          narrow(ceil_div(p.m, step.tile_m)),
-          narrow(ceil_div(p.n, step.tile_n)),
-          step.lanes,
-          step.lanes_adjacent ? 1U : 0U,
+          narrow(ceil_div(p.m, spec.tile_m)),
+          narrow(ceil_div(p.n, spec.tile_n)),
+          spec.lanes,
+          spec.lanes_adjacent ? 1U : 0U,
           argument_for(p.a),
           argument_for(p.b, true),
           argument_for(p.c)};
@@ -110,54 +110,54 @@ inline Argument factor_argument(DType type, std::complex<double> x) {
 }
 
 /// The OpenCL C vector that holds `count` values of `type`.
-CLEAT_COLD inline std::string run_name(DType type, size_t count) {
+inline std::string run_name(DType type, size_t count) {
   const size_t reals = count * (type.kind == Kind::real ? 1 : 2);
   return cat({type.needs_fp64() ? "double" : "float", reals == 1 ? "" : cat({reals})});
 }
 
-CLEAT_COLD inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan, const GemmStep& step, bool c_wide,
-                                     const GemmEpilogue& epilogue) {
+inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan, const GemmLaunch& spec, bool c_wide,
+                          const GemmEpilogue& epilogue) {
   const DType value = computed_type(p.type);
   std::string text = p.type.kind == Kind::extended ? cl_include(p.type) : "";
   append(text, {inlining_source, "#define INLINE CLEAT_FUNCTION\n"});
-  if (step.sum.needs_fp64()) text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
-  append(text, {"typedef ", cl_name(p.type), " T;\ntypedef ", cl_name(value), " Value;\ntypedef ", cl_name(step.sum),
-                " Sum;\ntypedef ", run_name(value, step.run), " ValueRun;\ntypedef ", run_name(step.sum, step.run),
+  if (spec.sum.needs_fp64()) text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
+  append(text, {"typedef ", cl_name(p.type), " T;\ntypedef ", cl_name(value), " Value;\ntypedef ", cl_name(spec.sum),
+                " Sum;\ntypedef ", run_name(value, spec.run), " ValueRun;\ntypedef ", run_name(spec.sum, spec.run),
                 " SumRun;\n#define Real ", p.type.needs_fp64() ? "double" : "float", "\n#define to_value convert_",
                 cl_name(value), "\n#define INPUTS(X)"});
   for (size_t i = 0; i < epilogue.inputs.size(); ++i) append(text, {" X(input", i, ")"});
   append(text, {"\n#define IS_HALF ", is_half(p.type), "\n#define IS_COMPLEX ", p.type.kind == Kind::complex,
                 "\n#define IS_DF64 ", p.type.kind == Kind::extended, "\n#define IS_TRANSPOSED ",
                 p.is_transposed && !epilogue.code.empty(), "\n#define HAS_EPILOGUE ", !epilogue.code.empty(),
-                "\n#define SPLIT ", plan.splits > 1, "\n#define RUN ", step.run, "\n#define C_WIDE ", c_wide, "\n"});
+                "\n#define SPLIT ", plan.splits > 1, "\n#define RUN ", spec.run, "\n#define C_WIDE ", c_wide, "\n"});
   append(text, {gemm_arithmetic_source, gemm_frame_source, epilogue.preamble,
                 "\nINLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_POINTER)) {\n",
-                epilogue.code, ";\n  return value;\n}\n", step.generate ? step.generate(plan.tile) : "",
-                step.sources[0], step.sources[1], step.sources[2]});
+                epilogue.code, ";\n  return value;\n}\n", spec.generate ? spec.generate(plan.tile) : "",
+                spec.sources[0], spec.sources[1], spec.sources[2]});
   // Macros make constant conditions, and PoCL reports even warnings on standard error.
-  return {text, "-w " + step.options, step.rewrite_binary};
+  return {text, "-w " + spec.options, spec.rewrite_binary};
 }
 
 /// With several splits, the problem's C is where their sums go, and its factors and epilogue are not applied.
-/// Launches nothing if the device allows the kernel smaller groups than the step's, and then returns their size.
-CLEAT_NOINLINE inline std::optional<size_t> run_step(const Queue& queue, const GemmProblem& p, const GemmPlan& plan,
-                                                     const GemmStep& step, Event* done) {
+/// Launches nothing if the device allows the kernel smaller groups than the launch's, and then returns their size.
+inline std::optional<size_t> enqueue_launch(const Queue& queue, const GemmProblem& p, const GemmPlan& plan,
+                                            const GemmLaunch& spec, Event* done) {
   const GemmEpilogue none;
   const GemmEpilogue& epilogue = p.epilogue != nullptr && plan.splits == 1 ? *p.epilogue : none;
-  const bool c_wide = step.run > 1 && writes_runs(p, step.run);
+  const bool c_wide = spec.run > 1 && writes_runs(p, spec.run);
   std::string key;
   key.reserve(256);
   append(key,
-         {step.name, static_cast<char>(p.type.kind), static_cast<char>(p.type.size), static_cast<char>(step.sum.size),
-          static_cast<char>(step.run), c_wide ? 'w' : 'n', plan.splits > 1 ? 's' : '-', step.options});
+         {spec.name, static_cast<char>(p.type.kind), static_cast<char>(p.type.size), static_cast<char>(spec.sum.size),
+          static_cast<char>(spec.run), c_wide ? 'w' : 'n', plan.splits > 1 ? 's' : '-', spec.options});
   if (&epilogue != &none)
     append(key, {"\n", p.is_transposed, epilogue.inputs.size(), " ", epilogue.code.size(), " ", epilogue.code,
                  epilogue.preamble});
-  BuiltKernel& kernel = cached_kernel(queue, key, [&] { return gemm_source(p, plan, step, c_wide, epilogue); });
-  if (Traits fitted{}; narrow_groups(fitted, step.items, kernel, queue)) return fitted.group_size;
+  BuiltKernel& kernel = cached_kernel(queue, key, [&] { return gemm_source(p, plan, spec, c_wide, epilogue); });
+  if (Traits fitted{}; narrow_groups(fitted, spec.items, kernel, queue)) return fitted.group_size;
 
-  const ProblemArgument problem = argument_for(p, plan, step);
-  const Storage scratch = step.scratch_bytes != 0 ? allocate(queue.context(), step.scratch_bytes) : Storage();
+  const ProblemArgument problem = argument_for(p, plan, spec);
+  const Storage scratch = spec.scratch_bytes != 0 ? allocate(queue.context(), spec.scratch_bytes) : Storage();
   std::vector<Argument> arguments = {value_bytes(&problem, sizeof problem),
                                      factor_argument(p.type, p.alpha),
                                      factor_argument(p.type, p.beta),
@@ -169,7 +169,7 @@ CLEAT_NOINLINE inline std::optional<size_t> run_step(const Queue& queue, const G
     arguments.push_back(reads(input.storage));
     arguments.push_back(value<cl_long>(input.offset));
   }
-  launch(queue, kernel, groups_of(step.groups, step.items), arguments, done);
+  launch(queue, kernel, groups_of(spec.groups, spec.items), arguments, done);
   return std::nullopt;
 }
 
