@@ -6,6 +6,7 @@ option(CLEAT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CLEAT_BUILD_TOOLS "Build the cleat command" ${PROJECT_IS_TOP_LEVEL})
 option(CLEAT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(CLEAT_INSTALL "Generate install rules and packages" ${PROJECT_IS_TOP_LEVEL})
+option(CLEAT_INSTALL_COMPILED "Build and install the compiled core with the headers" ${PROJECT_IS_TOP_LEVEL})
 option(CLEAT_WERROR "Treat warnings in cleat's own programs as errors" OFF)
 
 include(GNUInstallDirs)
@@ -23,6 +24,7 @@ target_include_directories(cleat INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_D
 target_link_libraries(cleat INTERFACE cleat::dependencies)
 
 include(cmake/Programs.cmake)
+add_subdirectory(src)
 if(CLEAT_BUILD_TESTS)
   enable_testing()
   add_custom_target(device_tests)

@@ -1,4 +1,4 @@
-# Install rules: the headers, a CMake package, a pkg-config file, and .tar.gz and .deb packages through CPack.
+# Install rules: the headers, the compiled core, a CMake package, pkg-config files, and .tar.gz and .deb packages.
 include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_DATADIR}/cmake/cleat")
@@ -15,6 +15,14 @@ install(FILES cmake/cleatConfig.cmake cmake/cleatDependencies.cmake "${PROJECT_B
 file(RELATIVE_PATH includedir_from_pc "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(cmake/cleat.pc.in cleat.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/cleat.pc" DESTINATION "${CMAKE_INSTALL_DATADIR}/pkgconfig")
+
+# Only an install that has the archive has the target cleat::compiled.
+if(CLEAT_INSTALL_COMPILED)
+  file(RELATIVE_PATH includedir_from_pc "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+  configure_file(cmake/cleat-compiled.pc.in cleat-compiled.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/cleat-compiled.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+  install(TARGETS cleat_compiled EXPORT cleatTargets ARCHIVE DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

@@ -15,12 +15,16 @@ function(cleat_configure_target target)
   endif()
 endfunction()
 
-# cleat_add_program(<target> <sources>...): one translation unit, since each parses the whole library. It lands in the
-# build folder's bin/{tests,examples,bench,tools}, named without the target's prefix. With no build type, it is
-# optimised, except for tests, whose time goes into compiling.
+# cleat_add_program(<target> [HEADER_ONLY] <sources>...): one translation unit, since each parses cleat's headers. It
+# links the compiled core unless told otherwise. It lands in the build folder's bin/{tests,examples,bench,tools}, named
+# without the target's prefix. With no build type, it is optimised, except for tests, whose time goes into compiling.
 function(cleat_add_program target)
-  add_executable(${target} ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 arg HEADER_ONLY "" "")
+  add_executable(${target} ${arg_UNPARSED_ARGUMENTS})
   cleat_configure_target(${target})
+  if(NOT arg_HEADER_ONLY)
+    target_link_libraries(${target} PRIVATE cleat::compiled)
+  endif()
   file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
   string(REGEX REPLACE "/.*" "" folder "${folder}")
   string(REGEX REPLACE "^(example|bench)_" "" name "${target}")
@@ -49,7 +53,8 @@ function(cleat_register_test name label)
                                           FAIL_REGULAR_EXPRESSION "${oclgrind_finding}")
 endfunction()
 
-# cleat_add_test(<name> [LABEL <label>] <sources>...): the doctest program test_<name>, by default labelled `device`.
+# cleat_add_test(<name> [LABEL <label>] [HEADER_ONLY] <sources>...): the doctest program test_<name>, by default
+# labelled `device`.
 function(cleat_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" LABEL "")
   cleat_add_program(test_${name} ${arg_UNPARSED_ARGUMENTS})
@@ -63,7 +68,7 @@ endfunction()
 
 # cleat_add_fuzzer(<name> <source>): built only on request, with Clang: cmake --build build --target <name>
 function(cleat_add_fuzzer name source)
-  cleat_add_program(${name} ${source})
+  cleat_add_program(${name} HEADER_ONLY ${source}) # so that the library is instrumented too
   set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
   if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND NOT MSVC)
     set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
@@ -73,9 +78,14 @@ function(cleat_add_fuzzer name source)
 endfunction()
 
 # cleat_add_example(<name> <sources>...): the program example_<name>, which the tests also run. A comment line
-# `// Test arguments: ...` in a source gives that run its arguments.
+# `// Test arguments: ...` in a source gives that run its arguments. Those in the list `header_only_examples` do not
+# link the compiled core.
 function(cleat_add_example name)
-  cleat_add_program(example_${name} ${ARGN})
+  set(mode "")
+  if(name IN_LIST header_only_examples)
+    set(mode HEADER_ONLY)
+  endif()
+  cleat_add_program(example_${name} ${mode} ${ARGN})
   set(arguments "")
   foreach(source IN LISTS ARGN)
     file(STRINGS "${source}" line REGEX "^// Test arguments: ")

@@ -1,2 +1,3 @@
+set(header_only_examples vector_add)
 cleat_add_each_file(cleat_add_example)
 cleat_add_each_folder(cleat_add_example)

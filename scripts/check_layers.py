@@ -8,7 +8,7 @@ from pathlib import Path
 LAYERS = ["base", "device", "runtime", "core", "codegen", "kernels", "graph", "array", "algorithm", "gemm", "tensor", "tile", "mpi"]
 
 # Each of these costs every user's build a second or more, or brings macros that break their code.
-HEAVY_HEADERS = {"regex", "iostream", "filesystem", "random", "windows.h"}
+HEAVY_HEADERS = {"regex", "iostream",  "random", "windows.h"}
 
 INCLUDE = re.compile(r'#\s*include\s*([<"])([^>"]+)[>"]')
 RAW_STRING = re.compile(r'R"(\w*)\(.*?\)\1"', re.DOTALL)

@@ -23,14 +23,17 @@ lint_shell() {
   shellcheck --external-sources --check-sourced run .ci/run
 }
 
-# library_flag FILE: the library's headers are checked with the tests of each layer, which instantiate its templates.
-# For other files they count as the system's, which more than halves the time.
-library_flag() {
-  if [[ $1 =~ /test_([a-z]+)\.dir/ && -d include/cleat/${BASH_REMATCH[1]} ]]; then
-    echo --no-system-header-prefix=cleat/
-  else
-    echo --system-header-prefix=cleat/
+# tidy_arguments FILE: three lines. The library's untemplated code is checked once, with the source of the compiled
+# core, and its templates with the tests of each layer, which instantiate them. For other files its headers count as the
+# system's, which more than halves the time. The core is read as header-only, where its definitions are inline.
+tidy_arguments() {
+  local headers=--system-header-prefix mode=-UCLEAT_BUILDS_CORE
+  if [[ $1 == "$root"/src/* ]]; then
+    headers=--no-system-header-prefix mode=-UCLEAT_COMPILED
+  elif [[ $1 =~ /test_([a-z]+)\.dir/ && -d include/cleat/${BASH_REMATCH[1]} ]]; then
+    headers=--no-system-header-prefix
   fi
+  printf '%s\n' "--extra-arg=$headers=cleat/" "--extra-arg=$mode" "$1"
 }
 
 # Every program is one unity file, so the library's headers are parsed once for each program, not for each source.
@@ -44,8 +47,8 @@ lint_tidy() {
   local file
   python3 -c 'import json, sys; print(*{entry["file"] for entry in json.load(sys.stdin)}, sep="\n")' \
     <"$build/compile_commands.json" | grep -v '\.cu$' | sort -r |
-    while read -r file; do printf '%s\n' "--extra-arg=$(library_flag "$file")" "$file"; done |
-    xargs -d '\n' -n 2 -P "$jobs" "$tidy" --quiet -p "$build" --config-file=.clang-tidy
+    while read -r file; do tidy_arguments "$file"; done |
+    xargs -d '\n' -n 3 -P "$jobs" "$tidy" --quiet -p "$build" --config-file=.clang-tidy
 }
 
 command_lint() {

@@ -12,7 +12,7 @@ set_target_properties(cleat_tool PROPERTIES OUTPUT_NAME cleat)
 target_compile_definitions(cleat_tool PRIVATE CLEAT_TOOL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cleat_tool PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 if(NOT MSVC)
-  # The devices do the work, so the host's code is not worth the minutes that optimising it takes.
+  # The core is optimised. What is left is parsers and reports, which are not worth the minutes that it would take.
   target_compile_options(cleat_tool PRIVATE $<$<CONFIG:>:-O0>)
 endif()
 

@@ -17,16 +17,19 @@ std::vector<std::string> cached_files() {
 
 Status show_cache() {
   const std::string folder = DiskCache::user_folder();
-  const cleat::detail::FileStatus status = cleat::detail::file_status(folder);
   const std::vector<std::string> files = cached_files();
   std::uint64_t bytes = 0;
-  for (const std::string& path : files) bytes += cleat::detail::file_status(path).size;
+  for (const std::string& path : files) {
+    std::error_code gone;
+    const std::uint64_t size = std::filesystem::file_size(cleat::detail::to_path(path), gone);
+    if (!gone) bytes += size;
+  }
   say({"folder    ", folder.empty() ? "none: set HOME or CLEAT_CACHE_DIR" : folder});
   say({"programs  ", files.size()});
   say({"size      ", cleat::detail::byte_count(bytes), " of at most ",
        cleat::detail::byte_count(DiskCache::default_limit)});
   if (DiskCache::is_turned_off()) say({"CLEAT_NO_CACHE turns the cache off."});
-  if (status.exists && !status.is_private)
+  if (std::filesystem::exists(cleat::detail::file_status(folder)) && !cleat::detail::is_private(folder))
     say({"It is not used, because another user owns the folder or may write to it."});
   return success;
 }
@@ -35,10 +38,11 @@ Status clear_cache() {
   Status status = success;
   size_t removed = 0;
   for (const std::string& path : cached_files()) {
-    if (cleat::detail::remove_file(path)) {
+    std::error_code error;
+    if (std::filesystem::remove(cleat::detail::to_path(path), error)) {
       ++removed;
-    } else if (errno != ENOENT) {
-      std::fprintf(stderr, "cleat: cannot remove %s: %s\n", path.c_str(), cleat::detail::error_text(errno).c_str());
+    } else if (error) {
+      std::fprintf(stderr, "cleat: cannot remove %s: %s\n", path.c_str(), error.message().c_str());
       status = fault;
     }
   }

@@ -45,7 +45,7 @@ Json device_as_json(const Survey& survey, const cleat::Device& device, bool verb
                 {"board_name", info.board_name},
                 {"vendor", info.vendor},
                 {"platform", info.platform_name},
-                {"type", detail::class_name(detail::class_of(info))},
+                {"type", detail::class_of(info).name},
                 {"is_gpu", device.is_gpu()},
                 {"opencl_version", info.version},
                 {"opencl_c_version", info.c_version},
@@ -78,7 +78,7 @@ void print_device(const Survey& survey, const cleat::Device& device, bool verbos
   say({survey.chooses(device) ? "* " : "  ", detail::listed_name(info)});
   row("selector", {detail::selector_of({&info})});
   row("id", {info.id});
-  row("type", {detail::class_name(detail::class_of(info)), ", by ", info.vendor});
+  row("type", {detail::class_of(info).name, ", by ", info.vendor});
   row("driver", {info.platform_name, " ", info.driver_version,
                  detail::traits(device).tested ? "" : " (experimental: cleat's tests have not run on this family)"});
   row("OpenCL", {info.version});

@@ -164,7 +164,8 @@ class Doctor {
 
   void report_unregistered(const Vendor& vendor, const std::string& library) {
     const std::string file = cat({"/", detail::lower(vendor.name), ".icd"});
-    const std::string folder = detail::file_status(registry_.place).is_folder ? registry_.place : "/etc/OpenCL/vendors";
+    const std::string folder =
+        std::filesystem::is_directory(detail::file_status(registry_.place)) ? registry_.place : "/etc/OpenCL/vendors";
     report({vendor.name, "'s driver ", library, " is installed, but no .icd file in ", registry_.place, " names it"},
            {"as root: mkdir -p '", folder, "' && echo ", library, " > '", folder, file, "'\n",
             "         or, for one shell: export OCL_ICD_VENDORS=$(mktemp -d)/; echo ", library, " > $OCL_ICD_VENDORS",
@@ -208,7 +209,8 @@ class Doctor {
                {"export RUSTICL_ENABLE=", vendor.mesa_driver, ", or ", vendor.advice});
       } else {
         const std::string folder = detail::path_from("OCL_ICD_VENDORS");
-        const bool lacks_slash = detail::file_status(folder).is_folder && !detail::ends_with(folder, "/");
+        const bool lacks_slash =
+            std::filesystem::is_directory(detail::file_status(folder)) && !detail::ends_with(folder, "/");
         report({cause},
                {vendor.advice, lacks_slash ? ". Older loaders also need a / at the end of OCL_ICD_VENDORS" : ""});
       }
@@ -263,8 +265,8 @@ class Doctor {
     } catch (const cleat::InvalidArgument& error) {
       return report({words_of(error.what())}, {"correct or remove that setting"});
     }
-    fine({detail::file_status(path).exists ? path + " is valid"
-                                           : "there is no settings file. `cleat setup` makes one."});
+    fine({std::filesystem::exists(detail::file_status(path)) ? path + " is valid"
+                                                             : "there is no settings file. `cleat setup` makes one."});
     if (!has_devices) return;
     const ChildVariable strict("CLEAT_SOFT_PLACEMENT", "0");
     const Json listing = listing_in(run_listing());

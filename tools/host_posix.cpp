@@ -43,7 +43,7 @@ std::string own_path() {
 class Capture {
  public:
   Capture() : file_(std::tmpfile()) {
-    if (file_ == nullptr) throw cleat::Error("cannot make a temporary file: " + detail::error_text(errno), 0);
+    if (file_ == nullptr) throw cleat::Error("cannot make a temporary file: " + detail::last_error().message(), 0);
   }
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
@@ -70,7 +70,7 @@ pid_t spawn_self(std::vector<std::string> words, const Capture& out, const Captu
   pid_t child = 0;
   const int error = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw cleat::Error("cannot start a child process: " + detail::error_text(error), 0);
+  if (error != 0) throw cleat::Error("cannot start a child process: " + std::generic_category().message(error), 0);
   return child;
 }
 
@@ -92,7 +92,7 @@ std::vector<std::string> sorted_paths(const std::string& folder) {
 
 Registration read_icd(const std::string& path) {
   const detail::FileContents file = detail::read_file(path, 4096);
-  if (file.error != 0) return {path, "", "cannot be read: " + detail::error_text(file.error)};
+  if (file.error) return {path, "", "cannot be read: " + file.error.message()};
   const std::string library = file.bytes.substr(0, file.bytes.find('\n'));
   if (detail::trim(library).empty()) return {path, "", "names no library"};
   if (detail::trim(library) != library) return {path, "", "has spaces or a Windows line ending around its library"};
@@ -113,7 +113,8 @@ constexpr struct {
 std::vector<Card> device_nodes(const std::string& root) {
   std::vector<Card> nodes;
   for (const auto& node : vendor_nodes)
-    if (detail::file_status(root + node.path).exists) nodes.push_back({node.vendor, root + node.path});
+    if (std::filesystem::exists(detail::file_status(root + node.path)))
+      nodes.push_back({node.vendor, root + node.path});
   for (const std::string& path : sorted_paths(root + "/dev/dri")) {
     const std::string name = path.substr(path.rfind('/') + 1);
     if (detail::starts_with(name, "renderD"))
@@ -157,12 +158,12 @@ Registry registered_drivers() {
   if (folder.empty()) folder = "/etc/OpenCL/vendors";
   const std::string chosen = detail::path_from("OCL_ICD_VENDORS");
   Registry registry{chosen.empty() ? folder : chosen, {}, true};
-  if (chosen.empty() || detail::file_status(chosen).is_folder) {
+  if (chosen.empty() || std::filesystem::is_directory(detail::file_status(chosen))) {
     for (const std::string& path : sorted_paths(registry.place))
       if (detail::ends_with(path, ".icd")) registry.entries.push_back(read_icd(path));
   } else if (detail::ends_with(chosen, ".icd")) {
-    registry.entries.push_back(
-        read_icd(detail::file_status(chosen).exists || chosen[0] == '/' ? chosen : folder + "/" + chosen));
+    registry.entries.push_back(read_icd(
+        std::filesystem::exists(detail::file_status(chosen)) || chosen[0] == '/' ? chosen : folder + "/" + chosen));
   } else {
     registry.entries.push_back({"OCL_ICD_VENDORS", chosen, ""});
   }
@@ -192,7 +193,7 @@ std::vector<LockedNode> locked_nodes(const std::string& root) {
   std::vector<LockedNode> locked;
   for (const Card& node : device_nodes(root)) {
     if (access(node.evidence.c_str(), R_OK | W_OK) == 0) continue;
-    const std::string error = detail::error_text(errno);
+    const std::string error = detail::last_error().message();
     struct stat status {};
     stat(node.evidence.c_str(), &status);
     const group* owner = getgrgid(status.st_gid);

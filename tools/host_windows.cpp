@@ -137,7 +137,9 @@ LoadResult load_library(const std::string& name) {
   const DWORD error = GetLastError();
   if (error != ERROR_MOD_NOT_FOUND) return {cat({"error ", error}), false};
   // Worded as on POSIX. Windows does not say which dependency is missing.
-  return {(cleat::detail::file_status(name).exists ? "another DLL" : name) + ": cannot open shared object file", false};
+  return {(std::filesystem::exists(cleat::detail::file_status(name)) ? "another DLL" : name) +
+              ": cannot open shared object file",
+          false};
 }
 
 std::vector<Card> installed_cards(const std::string&) {

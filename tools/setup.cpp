@@ -82,15 +82,17 @@ Status setup(const Selector& selector) {
   const std::string named = detail::settings_path(), target = detail::real_path(named);
   const std::string path = target.empty() ? named : target;  // a link to the file stays a link
   if (path.empty()) detail::refuse({"there is no home folder to keep settings in. Set CLEAT_CONFIG to a file."});
-  if (detail::file_status(path).exists && !detail::file_status(path).is_regular)
+  if (std::filesystem::exists(detail::file_status(path)) &&
+      !std::filesystem::is_regular_file(detail::file_status(path)))
     detail::refuse({path, " is not a plain file. Set CLEAT_CONFIG to one."});
 
   const std::vector<cleat::Device> chosen = selector ? selected_devices(selector) : pick_from_menu();
   for (const cleat::Device& device : chosen) check_product(device);
 
   const std::string saved = lasting_selector(chosen);
-  if (const int error = detail::write_file_atomically(path, with_device(detail::read_settings_file(path), saved)))
-    throw cleat::Error(cat({"cannot write ", path, ": ", detail::error_text(error)}), CL_INVALID_VALUE);
+  if (const std::error_code error =
+          detail::write_file_atomically(path, with_device(detail::read_settings_file(path), saved)))
+    throw cleat::Error(cat({"cannot write ", path, ": ", error.message()}), CL_INVALID_VALUE);
   say({"Saved 'device = ", saved, "' in ", path, "."});
   const detail::Settings now = detail::load_settings({});
   if (now.config.device != saved) say({"Note: ", now.device_origin, " overrides it for as long as it is set."});

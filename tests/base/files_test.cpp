@@ -14,20 +14,20 @@ namespace files = cleat::detail;
 TEST_CASE("an atomic write makes its folders, replaces the file and leaves nothing else") {
   const test::TempFolder folder;
   const std::string path = folder / "two words/\xC3\xA5\xE6\x97\xA5\xF0\x9F\x99\x82/file", bytes("a\0\r\n\x1A\xFF", 6);
-  REQUIRE(files::write_file_atomically(path, "a longer text that comes first") == 0);
-  REQUIRE(files::write_file_atomically(path, bytes) == 0);
+  REQUIRE_FALSE(files::write_file_atomically(path, "a longer text that comes first"));
+  REQUIRE_FALSE(files::write_file_atomically(path, bytes));
   CHECK(test::read_file(path) == bytes);
   CHECK(files::read_file(path, 6).bytes == bytes);
   CHECK(files::list_folder(files::parent_folder(path)) == std::vector<std::string>{"file"});
-  CHECK(files::file_status(path).is_private);
-  CHECK(files::file_status(path).size == 6);
+  CHECK(files::is_private(path));
+  CHECK(std::filesystem::file_size(files::to_path(path)) == 6);
 }
 
 TEST_CASE("a write that fails says so and changes nothing") {
   const test::TempFolder folder;
   const std::string file = test::write_file(folder / "folder/file", "kept");
-  CHECK(files::write_file_atomically(file + "/below", "new") != 0);
-  CHECK(files::write_file_atomically(folder / "folder", "new") != 0);
+  CHECK(files::write_file_atomically(file + "/below", "new"));
+  CHECK(files::write_file_atomically(folder / "folder", "new"));
   CHECK(test::list_files(folder.path()).size() == 1);
   CHECK(test::read_file(file) == "kept");
 }
@@ -36,9 +36,9 @@ TEST_CASE("a read tells a missing file from one that is too long or is a folder"
   const test::TempFolder folder;
   const std::string path = test::write_file(folder / "file", std::string(40001, 'x'));
   CHECK(files::read_file(path, 40001).bytes.size() == 40001);
-  CHECK(files::read_file(path, 40000).error == EFBIG);
+  CHECK(files::read_file(path, 40000).error == std::errc::file_too_large);
   CHECK(files::read_file(folder / "none", 10).is_missing());
-  CHECK(files::read_file(folder.path(), 10).error != 0);
+  CHECK(files::read_file(folder.path(), 10).error);
   CHECK_FALSE(files::read_file(folder.path(), 10).is_missing());
 }
 
@@ -46,10 +46,10 @@ TEST_CASE("a read tells a missing file from one that is too long or is a folder"
 TEST_CASE("a reader never sees half of a write") {
   const test::TempFolder folder;
   const std::string path = folder / "file", first(300000, 'a'), second(200001, 'b');
-  REQUIRE(files::write_file_atomically(path, first) == 0);
+  REQUIRE_FALSE(files::write_file_atomically(path, first));
   std::atomic<int> running{2}, failures{0};
   const auto write = [&](const std::string& bytes) {
-    for (int i = 0; i < 10; ++i) failures += files::write_file_atomically(path, bytes);
+    for (int i = 0; i < 10; ++i) failures += files::write_file_atomically(path, bytes) ? 1 : 0;
     --running;
   };
   std::thread a(write, first), b(write, second);
@@ -86,4 +86,9 @@ TEST_CASE("UTF-16 of either byte order becomes UTF-8") {
   const std::string expected = "a\xC3\xA5\xE6\x97\xA5\xF0\x9F\x99\x82";
   CHECK(files::utf16_to_utf8(std::string("a\0\xE5\0\xE5\x65\x3D\xD8\x42\xDE", 10), false) == expected);
   CHECK(files::utf16_to_utf8(std::string("\0a\0\xE5\x65\xE5\xD8\x3D\xDE\x42\x01", 11), true) == expected);
+}
+
+TEST_CASE("half of a surrogate pair costs one character, and not the text") {
+  CHECK(files::to_utf8({u'a', 0xD83D, u'/', 0xDE42, u'\0', 0xD83D}) ==
+        std::string("a\xEF\xBF\xBD/\xEF\xBF\xBD\0\xEF\xBF\xBD", 12));
 }

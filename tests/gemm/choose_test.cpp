@@ -66,10 +66,11 @@ TEST_CASE("a tuning that finds a vendor's family slow keeps all of its tiles out
   using namespace cleat::detail;
   const Described gpu("NVIDIA CUDA", "a board to come", 132, 90);
   GemmTuning tuning;
-  tuning.tiles[0] = {gpu.plan<float>().tile, default_tiles(GemmMath::f32, gpu.info, traits_of(gpu.info)).at(1)};
-  REQUIRE(tuning.tiles[0][0].family == GemmKernel::tensor);
-  REQUIRE(tuning.tiles[0][1].family == GemmKernel::portable);
-  tuning.tiles[0][0].rate /= 60;
+  tuning.tiles[GemmMath::f32] = {gpu.plan<float>().tile,
+                                 default_tiles(GemmMath::f32, gpu.info, traits_of(gpu.info)).at(1)};
+  REQUIRE(tuning.tiles[GemmMath::f32][0].family == GemmKernel::tensor);
+  REQUIRE(tuning.tiles[GemmMath::f32][1].family == GemmKernel::portable);
+  tuning.tiles[GemmMath::f32][0].rate /= 60;
   const std::vector<GemmTile> tiles = tuned_tiles(tuning, GemmMath::f32, gpu.info, traits_of(gpu.info));
   for (const size_t side : {96U, 512U, 4096U}) {
     const GemmProblem p = Described::problem(dtype_of<float>(), side, side, side);

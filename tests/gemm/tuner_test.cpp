@@ -40,9 +40,9 @@ struct OwnConfiguration {
 TEST_CASE("a tuning file of version 1 reads whole, and is written the same") {
   const cleat::detail::ParsedTuning parsed = cleat::detail::parse_tuning(tuning_version_1);
   CHECK(parsed.complaint == "");
-  REQUIRE(parsed.tuning.tiles[4].size() == 1);
-  CHECK(describe(parsed.tuning.tiles[4][0]) == "cpu 2048 192 384 8 24 1 1");
-  CHECK(parsed.tuning.tiles[4][0].rate == 13.5);
+  REQUIRE(parsed.tuning.tiles.at(cleat::detail::GemmMath::c128).size() == 1);
+  CHECK(describe(parsed.tuning.tiles.at(cleat::detail::GemmMath::c128)[0]) == "cpu 2048 192 384 8 24 1 1");
+  CHECK(parsed.tuning.tiles.at(cleat::detail::GemmMath::c128)[0].rate == 13.5);
   CHECK(tuning_text(parsed.tuning) == tuning_version_1);
   CHECK(tuning_text(cleat::detail::parse_tuning(tuning_of_an_h100).tuning) == tuning_of_an_h100);
 }
@@ -69,8 +69,8 @@ TEST_CASE("a stored tile that the device cannot run is passed over") {
   const OwnConfiguration own;
   const std::string standard = portable_tile_in_new_context();
   cleat::detail::GemmTuning tuning;
-  tuning.tiles[0] = {{GemmKernel::portable, 1024, 1024, 64, 4, 4, 2, 1, 1e6},
-                     {GemmKernel::portable, 48, 32, 0, 4, 4, 2, 1, 1e6}};
+  tuning.tiles[cleat::detail::GemmMath::f32] = {{GemmKernel::portable, 1024, 1024, 64, 4, 4, 2, 1, 1e6},
+                                                {GemmKernel::portable, 48, 32, 0, 4, 4, 2, 1, 1e6}};
   REQUIRE(cleat::detail::write_file_atomically(tuning_file(), tuning_text(tuning)) == 0);
   CHECK(portable_tile_in_new_context() == standard);
 }
@@ -109,9 +109,9 @@ TEST_CASE("the tuner stores what it measured, keeps other types, and leaves resu
   CHECK(report.path == tuning_file());
 
   const cleat::detail::ParsedTuning stored = cleat::detail::read_tuning(report.path);
-  REQUIRE_FALSE(stored.tuning.tiles[0].empty());
-  CHECK(stored.tuning.tiles[0][0].family == report.types[0].kernel);
-  CHECK(stored.tuning.tiles[4].size() == 1);
+  REQUIRE_FALSE(stored.tuning.tiles.at(cleat::detail::GemmMath::f32).empty());
+  CHECK(stored.tuning.tiles.at(cleat::detail::GemmMath::f32)[0].family == report.types[0].kernel);
+  CHECK(stored.tuning.tiles.at(cleat::detail::GemmMath::c128).size() == 1);
   CHECK(agrees_with_host<float>({136, 72, 40}, queue));
 }
 

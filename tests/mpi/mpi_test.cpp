@@ -79,6 +79,7 @@ TEST_CASE("allreduce takes every kind of number") {
   const auto me = static_cast<float>(my_rank());
   CHECK(reduced<float>(me, MPI_SUM) == static_cast<float>(total));
   CHECK(reduced<cleat::half>(me, MPI_SUM) == static_cast<float>(total));
+  CHECK(reduced<cleat::bfloat16>(me, MPI_SUM) == static_cast<float>(total));
   CHECK(reduced<cleat::df64>(1 + 0x1p-40, MPI_SUM) == ranks * (1 + 0x1p-40));
   CHECK(reduced<std::complex<float>>({1, me}, MPI_SUM) == std::complex<float>(std::complex<double>(ranks, total)));
   CHECK(reduced<cl_int2>({{1, my_rank()}}, MPI_SUM).s[1] == total);

@@ -43,10 +43,10 @@ struct Consumer {
     return output_of({program}, options);
   }
 
-  std::string build_and_run(const test::Arguments& options) const {
+  std::string build_and_run(const test::Arguments& options, const std::string& program = "consumer") const {
     output_of(configure_command(options));
     output_of({CMAKE, "--build", build});
-    return run(build + "/consumer");
+    return run(build + "/" + program);
   }
 
   // The path of the package that CPack makes.
@@ -102,6 +102,8 @@ TEST_CASE_FIXTURE(Consumer, "FetchContent gets cleat from a git URL") {
                test::source_path("")});
   }
   CHECK(build_and_run({"-DFROM=FetchContent", "-DWHERE=file://" + repository}) == "42\n");
+  // The compiled core is built only for a project that links it.
+  for (const std::string& file : test::list_files(build)) CHECK(file.find("libcleat.a") == std::string::npos);
 }
 
 TEST_CASE_FIXTURE(Consumer, "the Debian package holds the library and names its dependencies") {
@@ -126,3 +128,27 @@ TEST_CASE_FIXTURE(Consumer, "pkg-config gives the flags" * doctest::test_suite("
              source + "/main.cpp", folder / "consumer"});
   CHECK(run(folder / "consumer") == "42\n");
 }
+
+TEST_CASE_FIXTURE(Consumer, "add_subdirectory builds the compiled core" * doctest::test_suite("slow")) {
+  CHECK(build_and_run({"-DFROM=add_subdirectory", "-DWHERE=" + test::source_path(""), "-DCOMPILED=ON",
+                       "-DCMAKE_BUILD_TYPE=Debug"},
+                      "compiled_consumer") == "42\n");
+}
+
+#ifdef LIB_DIR
+TEST_CASE_FIXTURE(Consumer, "find_package gives the compiled core, for programs and shared libraries") {
+  install();
+  CHECK(build_and_run({"-DFROM=find_package", "-DCOMPILED=ON"}, "compiled_consumer") == "42\n");
+}
+
+TEST_CASE_FIXTURE(Consumer, "pkg-config gives the flags of the compiled core") {
+  SKIP_IF(!has_program("pkg-config"), "needs pkg-config");
+  prefix = folder / "prefix";
+  install();
+  const test::ScopedVariable path("PKG_CONFIG_PATH", prefix + "/" LIB_DIR "/pkgconfig");
+  CHECK(test::contains(output_of({"pkg-config", "--cflags", "cleat-compiled"}), "-DCLEAT_COMPILED"));
+  output_of({"sh", "-c", R"sh("$0" -std=c++17 "$1" $(pkg-config --cflags --libs cleat-compiled) -o "$2")sh", COMPILER,
+             source + "/main.cpp", folder / "consumer"});
+  CHECK(run(folder / "consumer") == "42\n");
+}
+#endif

@@ -4,7 +4,7 @@
 
 #include <cleat/algorithm/elementwise.hpp>
 #include <cleat/algorithm/template/fold.hpp>
-#include <cleat/runtime/slots.hpp>
+#include <cleat/runtime/state/slots.hpp>
 
 #include <memory>
 #include <string>

@@ -105,16 +105,9 @@ CLEAT_COLD inline std::vector<std::string> real_words(const std::vector<double>&
   return words;
 }
 
-CLEAT_COLD inline Number number_at(DType type, const char* bytes) {
-  if (type.kind != Kind::extended) return read_number(type, bytes);
-  Number number;
-  number.real = load<df64>(bytes);
-  return number;
-}
-
-CLEAT_COLD inline std::string whole_text(DType type, const Number& x) {
-  if (type == bool_type) return x.bits != 0 ? "True" : "False";
-  return x.negative ? cat({"-", 0 - x.bits}) : cat({x.bits});
+CLEAT_COLD inline std::string whole_text(DType type, const Scalar& x) {
+  if (type == bool_type) return x.whole != 0 ? "True" : "False";
+  return x.real < 0 ? cat({"-", 0 - x.whole}) : cat({x.whole});
 }
 
 /// The elements in `bytes`, as words of one width.
@@ -123,9 +116,9 @@ CLEAT_COLD inline std::vector<std::string> aligned_words(DType type, const std::
   std::vector<double> reals, imaginaries;
   size_t width = type == bool_type ? 5 : 0;
   for (size_t at = 0; at < bytes.size(); at += type.size) {
-    const Number x = number_at(type, &bytes[at]);
+    const Scalar x = scalar_at(type, &bytes[at]);
     reals.push_back(x.real);
-    imaginaries.push_back(x.imaginary);
+    imaginaries.push_back(x.imag);
     words.push_back(whole_text(type, x));
     width = std::max(width, words.back().size());
   }
@@ -148,10 +141,10 @@ CLEAT_COLD inline std::string lone_real(double x, DType type, const char* whole_
 
 /// The one element of an array of rank 0.
 CLEAT_COLD inline std::string lone_word(DType type, const char* bytes) {
-  const Number x = number_at(type, bytes);
+  const Scalar x = scalar_at(type, bytes);
   if (is_whole(type)) return whole_text(type, x);
   if (type.kind != Kind::complex) return lone_real(x.real, type, ".0");
-  std::string imaginary = lone_real(x.imaginary, real_type(type), "") + "j";
+  std::string imaginary = lone_real(x.imag, real_type(type), "") + "j";
   if (x.real == 0 && !std::signbit(x.real)) return imaginary;
   return cat({"(", lone_real(x.real, real_type(type), ""), imaginary[0] == '-' ? "" : "+", imaginary, ")"});
 }

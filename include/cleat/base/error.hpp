@@ -66,7 +66,7 @@ template <class E>
 }
 
 /// Throws `InvalidArgument`.
-[[noreturn]] inline void refuse(std::initializer_list<Piece> message) { fail<InvalidArgument>(message); }
+[[noreturn]] CLEAT_API void refuse(std::initializer_list<Piece> message);
 
 inline const char* status_name(cl_int status) {
 #define CLEAT_STATUS(name) \
@@ -120,16 +120,22 @@ inline bool means_out_of_memory(cl_int status) {
   return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
 }
 
-[[noreturn]] inline void throw_status(cl_int status, std::string_view operation) {
-  const std::string message = cat({operation, " failed with ", status_name(status), " (", status, ")"});
-  if (means_out_of_memory(status)) throw OutOfMemory(message, status);
-  throw Error(message, status);
-}
+[[noreturn]] CLEAT_API void throw_status(cl_int status, std::string_view operation);
 
 /// Throws unless `status`, which `operation` returned, is success.
 inline void check(cl_int status, std::string_view operation) {
   if (status != CL_SUCCESS) throw_status(status, operation);
 }
+
+#if CLEAT_DEFINES_API
+CLEAT_API void refuse(std::initializer_list<Piece> message) { fail<InvalidArgument>(message); }
+
+CLEAT_API void throw_status(cl_int status, std::string_view operation) {
+  const std::string message = cat({operation, " failed with ", status_name(status), " (", status, ")"});
+  if (means_out_of_memory(status)) throw OutOfMemory(message, status);
+  throw Error(message, status);
+}
+#endif
 
 }  // namespace detail
 }  // namespace cleat

@@ -1,15 +1,17 @@
-// The user's folders, and whole files. A failure is an errno value: most callers carry on without the file.
+// The user's folders, and whole files. A failure is an error code: most callers carry on without the file.
 #pragma once
 
 #include <cleat/base/environment.hpp>
 #include <cleat/base/system.hpp>
+#include <cleat/base/text.hpp>
 
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 #include <string>
 #include <string_view>
+#include <system_error>
+#include <vector>
 
 namespace cleat::detail {
 
@@ -52,27 +54,39 @@ inline std::string cache_folder() {
 #endif
 }
 
-/// All before the last separator, or nothing if there is none.
-inline std::string parent_folder(const std::string& path) {
-#ifdef _WIN32
-  const size_t end = path.find_last_of("/\\");
-#else
-  const size_t end = path.rfind('/');
-#endif
-  return path.substr(0, end == std::string::npos ? 0 : end);
+/// The cause of a failure of the C library.
+inline std::error_code last_error() { return {errno, std::generic_category()}; }
+
+/// For `fs::exists` and its like. A file that is out of reach does not exist.
+inline fs::file_status file_status(const std::string& path) {
+  std::error_code ignored;
+  return fs::status(to_path(path), ignored);
 }
 
-inline std::string error_text(int error) {
-  CLEAT_BEGIN_DEPRECATED
-  return std::strerror(error);
-  CLEAT_END_DEPRECATED
+/// The absolute path without links. Empty if there is no such file.
+inline std::string real_path(const std::string& path) {
+  std::error_code ignored;
+  return path_text(fs::canonical(to_path(path), ignored));
+}
+
+inline std::string parent_folder(const std::string& path) { return path_text(to_path(path).parent_path()); }
+
+/// The names that do not begin with a dot, in no order. A folder that cannot be read has none.
+inline std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(to_path(path), error), end; !error && entry != end; entry.increment(error))
+    if (std::string name = path_text(entry->path().filename()); name[0] != '.') names.push_back(std::move(name));
+  return names;
 }
 
 struct FileContents {
   std::string bytes;
-  int error = 0;  // EFBIG if the file is longer than the limit
+  std::error_code error;  // `file_too_large` if the file is longer than the limit
 
-  bool is_missing() const { return error == ENOENT || error == ENOTDIR; }
+  bool is_missing() const {
+    return error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory;
+  }
 };
 
 /// Reads the rest of an open file, which may be at most `limit` bytes.
@@ -83,49 +97,51 @@ inline FileContents read_stream(std::FILE* file, size_t limit) {
     contents.bytes.append(block, count);
     if (contents.bytes.size() > limit) break;
   }
-  contents.error = std::ferror(file) != 0 ? errno : contents.bytes.size() > limit ? EFBIG : 0;
-  if (contents.error != 0) contents.bytes.clear();
+  if (contents.bytes.size() > limit) contents.error = std::make_error_code(std::errc::file_too_large);
+  if (std::ferror(file) != 0) contents.error = last_error();
+  if (contents.error) contents.bytes.clear();
   return contents;
 }
 
 /// Reads a whole file of at most `limit` bytes.
 inline FileContents read_file(const std::string& path, size_t limit) {
   std::FILE* file = open_file(path, "rb");
-  if (file == nullptr) return {{}, errno};
+  if (file == nullptr) return {{}, last_error()};
   FileContents contents = read_stream(file, limit);
   std::fclose(file);
   return contents;
 }
 
-/// Makes the folder and those above it, for this user alone. Returns 0 if it exists afterwards.
-inline int make_folders(const std::string& path) {
-  if (path.empty() || file_status(path).is_folder) return 0;
-  make_folders(parent_folder(path));
-  if (make_private_folder(path)) return 0;
-  const int error = errno;
-  return file_status(path).is_folder ? 0 : error;  // another process may have made it
+/// Makes the folder and those above it, for this user alone. `fs::create_directories` takes no mode.
+inline std::error_code make_folders(const std::string& path) {
+  if (path.empty() || fs::is_directory(file_status(path))) return {};
+  if (const std::string parent = parent_folder(path); parent != path) make_folders(parent);
+  if (make_private_folder(path)) return {};
+  const std::error_code error = last_error();
+  return fs::is_directory(file_status(path)) ? std::error_code() : error;  // another process may have made it
 }
 
 /// Follows the name of a file that is still being written, or whose writer was killed.
 inline constexpr char unfinished_mark[] = ".unfinished-";
 
 /// Replaces the file, making its folder if need be. Readers see all of the old bytes or all of the new, even if this
-/// process is killed. The file is private to the user. Returns 0 on success.
-inline int write_file_atomically(const std::string& path, std::string_view bytes) {
+/// process is killed. The file is private to the user.
+inline std::error_code write_file_atomically(const std::string& path, std::string_view bytes) {
   static std::atomic<unsigned> serial{0};
-  if (const int error = make_folders(parent_folder(path))) return error;
+  if (const std::error_code error = make_folders(parent_folder(path))) return error;
   std::string temporary;
   std::FILE* file = nullptr;
   while (file == nullptr) {  // processes in different containers can share a folder and an id
     temporary = cat({path, unfinished_mark, process_id(), "-", serial++});
     file = create_private_file(temporary);
-    if (file == nullptr && errno != EEXIST) return errno;
+    if (file == nullptr && errno != EEXIST) return last_error();
   }
-  int error = 0;
-  if ((!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file) != 1) || !sync_file(file)) error = errno;
-  if (std::fclose(file) != 0 && error == 0) error = errno;
-  if (error == 0 && !replace_file(temporary, path)) error = errno;
-  if (error != 0) remove_file(temporary);
+  std::error_code error, ignored;
+  if ((!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file) != 1) || !sync_file(file))
+    error = last_error();
+  if (std::fclose(file) != 0 && !error) error = last_error();
+  if (!error) fs::rename(to_path(temporary), to_path(path), error);
+  if (error) fs::remove(to_path(temporary), ignored);
   return error;
 }
 

@@ -56,12 +56,12 @@ class bfloat16 {
 
  private:
   static std::uint16_t rounded(double value) {
-    const auto near = static_cast<float>(value);
+    const auto nearest = static_cast<float>(value);
     std::uint32_t bits = 0;
-    std::memcpy(&bits, &near, sizeof bits);
+    std::memcpy(&bits, &nearest, sizeof bits);
     if (std::isnan(value)) return static_cast<std::uint16_t>(bits >> 16 | 0x40);
     // A float that was rounded to a tie goes the way that the double lay.
-    const std::uint32_t up = near == value ? bits >> 16 & 1 : std::abs(value) > std::abs(near) ? 1 : 0;
+    const std::uint32_t up = nearest == value ? bits >> 16 & 1 : std::abs(value) > std::abs(nearest) ? 1 : 0;
     return static_cast<std::uint16_t>((bits + 0x7fff + up) >> 16);
   }
 

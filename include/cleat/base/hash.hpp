@@ -1,8 +1,7 @@
 // A hash that is the same in every process, for the names and checksums of files.
 #pragma once
 
-#include <cleat/base/compiler.hpp>
-
+#include <charconv>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,9 +12,9 @@ namespace cleat::detail {
 inline std::string hash_of(std::string_view bytes) {
   std::uint64_t hash = 0xCBF29CE484222325;
   for (const char c : bytes) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
-  std::string digits(16, '0');
-  for (size_t i = digits.size(); i-- > 0; hash >>= 4) digits[i] = "0123456789abcdef"[hash & 15];
-  return digits;
+  char digits[16];
+  const auto count = static_cast<size_t>(std::to_chars(digits, digits + sizeof digits, hash, 16).ptr - digits);
+  return std::string(sizeof digits - count, '0').append(digits, count);
 }
 
 }  // namespace cleat::detail

@@ -7,10 +7,12 @@
 #include <cstdio>
 #include <mutex>
 #include <string>
+#include <unordered_set>
 
 namespace cleat::detail {
 
-enum class LogLevel { off, warn, info, debug };
+/// Each value is a verbosity: a line is written if its own is at most that of CLEAT_LOG.
+enum class LogLevel { off = 0, warn = 1, info = 2, debug = 3 };
 
 inline LogLevel log_level() {
   const std::string name = lower(trim(environment("CLEAT_LOG").value_or("")));
@@ -30,12 +32,10 @@ inline void warn(std::initializer_list<Piece> message) { log_line(LogLevel::warn
 /// Warns unless this process has already given the same warning.
 inline void warn_once(std::initializer_list<Piece> message) {
   static std::mutex mutex;
-  static std::string& given = *new std::string;  // never destroyed, so that destructors of statics may warn
-  const std::string text = cat(message), entry = text + '\0';
+  static auto& given = *new std::unordered_set<std::string>;  // never destroyed: destructors of statics may warn
+  const std::string text = cat(message);
   const std::lock_guard<std::mutex> lock(mutex);
-  if (contains(given, entry)) return;
-  given += entry;
-  warn({text});
+  if (given.emplace(text).second) warn({text});
 }
 
 }  // namespace cleat::detail

@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -18,6 +17,9 @@ inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 inline bool is_word_char(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 inline bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+class Piece;
+CLEAT_API void append(std::string& out, std::initializer_list<Piece> pieces);
 
 /// A view of text, a character or a number, waiting to be appended to a string. Programs make thousands of these, so
 /// it is two words that are set without a call.
@@ -33,53 +35,8 @@ class Piece {
   CLEAT_INLINE Piece(T x) noexcept
       : kind_(std::is_signed_v<T> ? integer : natural), bits_(static_cast<unsigned long long>(+x)) {}
 
-  void append_to(std::string& out) const {
-    switch (kind_) {
-      case string:
-        out.append(*string_);
-        break;
-      case terminated:
-        out.append(text_);
-        break;
-      case character:
-        out.push_back(static_cast<char>(bits_));
-        break;
-      case natural:
-      case integer:
-        append_whole(out, kind_ == integer && bits_ >> 63 != 0);
-        break;
-      case real:
-        append_real(out);
-        break;
-      default:
-        out.append(text_, kind_);
-    }
-  }
-
  private:
-  void append_whole(std::string& out, bool negative) const {
-    char digits[24];
-    size_t start = sizeof digits;
-    unsigned long long rest = negative ? 0 - bits_ : bits_;
-    do {
-      digits[--start] = static_cast<char>('0' + rest % 10);
-    } while ((rest /= 10) != 0);
-    if (negative) digits[--start] = '-';
-    out.append(digits + start, sizeof digits - start);
-  }
-
-  void append_real(std::string& out) const {
-    char digits[32];
-    std::snprintf(digits, sizeof digits, "%g", real_);
-    // The locale's decimal mark, which may take several bytes, becomes a point.
-    for (const char* c = digits; *c != '\0'; ++c) {
-      if (is_word_char(*c) || *c == '-' || *c == '+') {
-        out.push_back(*c);
-      } else if (out.back() != '.') {
-        out.push_back('.');
-      }
-    }
-  }
+  friend void append(std::string& out, std::initializer_list<Piece> pieces);
 
   enum : size_t { string = SIZE_MAX - 5, terminated, character, natural, integer, real };
   size_t kind_;  // one of those, or else the length of `text_`
@@ -91,16 +48,8 @@ class Piece {
   };
 };
 
-inline void append(std::string& out, std::initializer_list<Piece> pieces) {
-  for (const Piece& piece : pieces) piece.append_to(out);
-}
-
 /// Joins text and numbers: `cat({"size ", n})`. A variadic template would be compiled anew for every call.
-inline std::string cat(std::initializer_list<Piece> pieces) {
-  std::string out;
-  append(out, pieces);
-  return out;
-}
+CLEAT_API std::string cat(std::initializer_list<Piece> pieces);
 
 inline bool starts_with(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;
@@ -171,3 +120,47 @@ inline std::string byte_count(unsigned long long bytes) {
 }
 
 }  // namespace cleat::detail
+
+#if CLEAT_DEFINES_API
+#include <charconv>
+
+namespace cleat::detail {
+
+CLEAT_API void append(std::string& out, std::initializer_list<Piece> pieces) {
+  char digits[32];
+  char* const end = digits + sizeof digits;
+  const auto add = [&](std::to_chars_result written) { out.append(digits, static_cast<size_t>(written.ptr - digits)); };
+  for (const Piece& piece : pieces) {
+    switch (piece.kind_) {
+      case Piece::string:
+        out.append(*piece.string_);
+        break;
+      case Piece::terminated:
+        out.append(piece.text_);
+        break;
+      case Piece::character:
+        out.push_back(static_cast<char>(piece.bits_));
+        break;
+      case Piece::natural:
+        add(std::to_chars(digits, end, piece.bits_));
+        break;
+      case Piece::integer:
+        add(std::to_chars(digits, end, static_cast<long long>(piece.bits_)));
+        break;
+      case Piece::real:
+        add(std::to_chars(digits, end, piece.real_, std::chars_format::general, 6));
+        break;
+      default:
+        out.append(piece.text_, piece.kind_);
+    }
+  }
+}
+
+CLEAT_API std::string cat(std::initializer_list<Piece> pieces) {
+  std::string out;
+  append(out, pieces);
+  return out;
+}
+
+}  // namespace cleat::detail
+#endif

@@ -62,7 +62,7 @@ CLEAT_NOINLINE inline void fill_elements(const View& view, const void* element, 
   if (view.bytes() >= streaming_bytes && traits(view.queue.device()).style == Style::cpu && size <= 8 &&
       size == floor_power_of_two(size)) {
     const View words = as_words(view);
-    const NodePtr word = scalar_node({words.dtype, read_number(words.dtype, element).bits});
+    const NodePtr word = scalar_node({words.dtype, scalar_at(words.dtype, element).whole});
     Formula formula;
     formula.add(word);
     return run_elementwise(words, formula, done);

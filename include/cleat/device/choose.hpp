@@ -1,15 +1,14 @@
-// The devices that a program sees, and the choice among them.
+// The choice among the devices that a program sees.
 #pragma once
 
-#include <cleat/device/device.hpp>
+#include <cleat/device/device_state.hpp>
 #include <cleat/device/prompt.hpp>
 #include <cleat/device/settings.hpp>
 
 #include <string>
 #include <vector>
 
-namespace cleat {
-namespace detail {
+namespace cleat::detail {
 
 /// The description points into `listed`, which must outlive it.
 inline Machine describe_machine(const std::vector<Device>& listed) {
@@ -64,26 +63,24 @@ inline Choice choose(Machine& machine, const Settings& settings, const Console* 
   if (choices.size() == 1) return {{best}, Choice::By::default_rank, "it is the only device on offer"};
   if (console != nullptr && config.interactive.value_or(true))
     return {ask_for_devices(machine, *console), Choice::By::prompt, "it was picked at the prompt"};
-  return {{best},
-          Choice::By::default_rank,
-          cat({"it ranks first (", class_name(class_of(*best)), ") and no selector is set"})};
+  return {
+      {best}, Choice::By::default_rank, cat({"it ranks first (", class_of(*best).name, ") and no selector is set"})};
 }
 
 /// A file under `root` that exists only where there is a GPU, or nothing.
 inline std::string sign_of_gpu(const std::string& root) {
   for (const char* path : {"/dev/nvidiactl", "/dev/kfd", "/dev/dri/renderD128", "/dev/dxg", "/dev/mali0",
                            "/System32/nvapi64.dll", "/System32/atiadlxx.dll"})
-    if (file_status(root + path).exists) return root + path;
+    if (fs::exists(file_status(root + path))) return root + path;
   return {};
 }
 
 /// What to tell a user who has been given a CPU without asking for one, on a machine with a GPU. Otherwise nothing.
 inline std::string idle_gpu_warning(const Machine& machine, const Choice& choice, const std::string& sign) {
   const DeviceInfo& chosen = *choice.devices.front();
-  if (choice.by != Choice::By::default_rank || class_of(chosen) <= DeviceClass::integrated_gpu) return {};
+  if (choice.by != Choice::By::default_rank || class_of(chosen).is_gpu) return {};
   for (const DeviceInfo* device : machine.devices)
-    if (class_of(*device) <= DeviceClass::integrated_gpu && is_visible(machine, *device) &&
-        obstacle(machine, *device) != nullptr)
+    if (class_of(*device).is_gpu && is_visible(machine, *device) && obstacle(machine, *device) != nullptr)
       return cat({"using '", chosen.name, "', because the GPU '", device->name, "' ", obstacle(machine, *device),
                   ". `cleat devices` shows what each device has."});
   if (sign.empty() || machine.visible) return {};  // whoever hides devices has chosen
@@ -119,23 +116,4 @@ inline std::vector<Device> choose_devices(const Config& config) {
   return devices_among(listed, choice.devices);
 }
 
-}  // namespace detail
-
-/// The devices of all platforms, less those that CLEAT_VISIBLE_DEVICES hides. Empty when there is none.
-inline std::vector<Device> devices() {
-  const std::vector<Device> listed = detail::all_devices();
-  const detail::Machine machine = detail::describe_machine(listed);
-  std::vector<Device> visible;
-  for (const Device& device : listed)
-    if (detail::is_visible(machine, detail::info(device))) visible.push_back(device);
-  return visible;
-}
-
-/// Whether `devices()` has a GPU.
-inline bool is_gpu_available() {
-  bool found = false;
-  for (const Device& device : devices()) found |= device.is_gpu();
-  return found;
-}
-
-}  // namespace cleat
+}  // namespace cleat::detail

@@ -6,7 +6,15 @@
 namespace cleat::detail {
 
 /// Says that `what` needs FP64, and names a device that has it if there is one.
-[[noreturn]] inline void throw_no_fp64(const Device& device, std::string_view what) {
+[[noreturn]] CLEAT_API void throw_no_fp64(const Device& device, std::string_view what);
+
+/// Throws `Unsupported` if the device cannot compute in `type`. `container` is "Array", "gemm" or the like.
+inline void require_type(const Device& device, DType type, std::string_view container) {
+  if (type.needs_fp64() && !device.has_fp64()) throw_no_fp64(device, cat({container, "<", describe(type), ">"}));
+}
+
+#if CLEAT_DEFINES_API
+CLEAT_API void throw_no_fp64(const Device& device, std::string_view what) {
   std::string way_out = "Use float or cleat::df64";
   for (const Device& other : all_devices()) {
     if (!other.has_fp64()) continue;
@@ -16,10 +24,6 @@ namespace cleat::detail {
   }
   fail<Unsupported>({what, " needs FP64, which '", device.name(), "' lacks. ", way_out, "."});
 }
-
-/// Throws `Unsupported` if the device cannot compute in `type`. `container` is "Array", "gemm" or the like.
-inline void require_type(const Device& device, DType type, std::string_view container) {
-  if (type.needs_fp64() && !device.has_fp64()) throw_no_fp64(device, cat({container, "<", describe(type), ">"}));
-}
+#endif
 
 }  // namespace cleat::detail

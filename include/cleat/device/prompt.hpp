@@ -57,7 +57,7 @@ inline DeviceList ask_for_devices(const Machine& machine, const Console& console
   if (devices.size() == 1) return {best};
   console.print({"Choose device:\n"});
   for (const DeviceInfo* device : devices)
-    console.print({"[", device->device_index, "] ", listed_name(*device), " (", class_name(class_of(*device)), ", ",
+    console.print({"[", device->device_index, "] ", listed_name(*device), " (", class_of(*device).name, ", ",
                    byte_count(device->global_memory), ")\n"});
   for (;;) {
     const std::string answer = console.ask(best->device_index);

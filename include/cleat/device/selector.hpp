@@ -3,6 +3,7 @@
 
 #include <cleat/device/ranking.hpp>
 
+#include <charconv>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,8 +24,9 @@ inline constexpr size_t not_an_index = SIZE_MAX;
 /// One or two digits are an index. More are part of a name, as in "1050".
 inline size_t as_index(std::string_view field) {
   if (field.empty() || field.size() > 2 || !is_digit(field.front()) || !is_digit(field.back())) return not_an_index;
-  const auto digit = [](char c) { return static_cast<size_t>(c - '0'); };
-  return (field.size() == 2 ? 10 * digit(field.front()) : 0) + digit(field.back());
+  size_t index = 0;
+  std::from_chars(field.data(), field.data() + field.size(), index);
+  return index;
 }
 
 /// Whether `word`, in lower case, is part of the device's name, board's name or id. A whole id names no other device.
@@ -165,8 +167,8 @@ inline Selection select_devices(const Machine& machine, std::string_view selecto
 inline std::string list_choices(const Machine& machine) {
   std::string text;
   for (const DeviceInfo* device : offered(machine))
-    append(text, {"\n  ", selector_of({device}), "  ", listed_name(*device), " (", class_name(class_of(*device)),
-                  ", on ", device->platform_name, ")"});
+    append(text, {"\n  ", selector_of({device}), "  ", listed_name(*device), " (", class_of(*device).name, ", on ",
+                  device->platform_name, ")"});
   return text;
 }
 

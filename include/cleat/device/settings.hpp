@@ -9,6 +9,7 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_set>
 
 namespace cleat::detail {
 
@@ -21,22 +22,24 @@ struct Settings {
 };
 
 struct SettingKey {
+  enum class Takes { selector, fraction, flag };
   const char* name;
   const char* variable;
-  std::optional<bool> Config::*flag;  // null for the two that are not switches
+  Takes takes;
+  std::optional<bool> Config::*flag = nullptr;
 };
 
 // Of several variables for one key, the last that is set wins.
 inline constexpr SettingKey setting_keys[] = {
-    {"device", "PYOPENCL_CTX", nullptr},
-    {"device", "CTX", nullptr},
-    {"device", "CLEAT_DEVICE", nullptr},
-    {"require_fp64", "CLEAT_REQUIRE_FP64", &Config::require_fp64},
-    {"interactive", "CLEAT_INTERACTIVE", &Config::interactive},
-    {"soft_placement", "CLEAT_SOFT_PLACEMENT", &Config::soft_placement},
-    {"log_placement", "CLEAT_LOG_PLACEMENT", &Config::log_placement},
-    {"memory_fraction", "CLEAT_MEMORY_FRACTION", nullptr},
-    {"allow_growth", "CLEAT_ALLOW_GROWTH", &Config::allow_growth},
+    {"device", "PYOPENCL_CTX", SettingKey::Takes::selector},
+    {"device", "CTX", SettingKey::Takes::selector},
+    {"device", "CLEAT_DEVICE", SettingKey::Takes::selector},
+    {"require_fp64", "CLEAT_REQUIRE_FP64", SettingKey::Takes::flag, &Config::require_fp64},
+    {"interactive", "CLEAT_INTERACTIVE", SettingKey::Takes::flag, &Config::interactive},
+    {"soft_placement", "CLEAT_SOFT_PLACEMENT", SettingKey::Takes::flag, &Config::soft_placement},
+    {"log_placement", "CLEAT_LOG_PLACEMENT", SettingKey::Takes::flag, &Config::log_placement},
+    {"memory_fraction", "CLEAT_MEMORY_FRACTION", SettingKey::Takes::fraction},
+    {"allow_growth", "CLEAT_ALLOW_GROWTH", SettingKey::Takes::flag, &Config::allow_growth},
 };
 
 inline void check_fraction(std::optional<double> fraction, std::string_view origin) {
@@ -47,11 +50,11 @@ inline void check_fraction(std::optional<double> fraction, std::string_view orig
 /// Sets one field from text. `origin` quotes the setting and says where it stands.
 inline void apply_setting(Settings& settings, const SettingKey& key, const std::string& value,
                           const std::string& origin) {
-  if (key.flag != nullptr) {
+  if (key.takes == SettingKey::Takes::flag) {
     settings.config.*key.flag = parse_switch(value);
     if (!(settings.config.*key.flag))
       refuse({origin, " is neither yes nor no. Give true, yes, on or 1, or their opposite."});
-  } else if (std::string_view(key.name) == "device") {
+  } else if (key.takes == SettingKey::Takes::selector) {
     settings.config.device = value;
     settings.device_origin = origin;
   } else {
@@ -71,7 +74,7 @@ inline const SettingKey& nearest_key(std::string_view name) {
 /// one.
 inline Settings parse_settings(std::string_view bytes, const std::string& path, std::vector<std::string>& warnings) {
   Settings settings;
-  std::string seen;
+  std::unordered_set<std::string> seen;
   size_t number = 0;
   for (const std::string& text : split(decode_text(bytes), '\n')) {
     const SettingLine line = parse_setting_line(text);
@@ -88,10 +91,7 @@ inline Settings parse_settings(std::string_view bytes, const std::string& path, 
       warnings.push_back(cat({where, "unknown key '", line.key, "' is ignored. Did you mean '",
                               means_version ? "version" : key.name, "'?"}));
     } else {
-      if (contains_word(seen, key.name))
-        warnings.push_back(cat({origin, " overrides an earlier line"}));
-      else
-        append(seen, {key.name, " "});
+      if (!seen.emplace(line.key).second) warnings.push_back(cat({origin, " overrides an earlier line"}));
       apply_setting(settings, key, line.value, origin);
     }
   }
@@ -109,12 +109,13 @@ inline std::string settings_path() {
 /// The bytes of the settings file. A missing file is an empty one.
 inline std::string read_settings_file(const std::string& path) {
   FileContents file = read_file(path, max_settings_bytes);
-  if (file.error == EFBIG)
+  if (file.error == std::errc::file_too_large)
     refuse({path, " is over 1 MB, too large for a settings file. Remove it, or set CLEAT_CONFIG."});
   // A service often runs with a HOME that it may not enter.
-  const bool out_of_reach = file.error == EACCES && !file_status(path).exists && path_from("CLEAT_CONFIG").empty();
-  if (file.error != 0 && !file.is_missing() && !out_of_reach)
-    refuse({"the settings file ", path, " cannot be read: ", error_text(file.error)});
+  const bool out_of_reach =
+      file.error == std::errc::permission_denied && !fs::exists(file_status(path)) && path_from("CLEAT_CONFIG").empty();
+  if (file.error && !file.is_missing() && !out_of_reach)
+    refuse({"the settings file ", path, " cannot be read: ", file.error.message()});
   return std::move(file.bytes);
 }
 
@@ -128,7 +129,7 @@ inline Settings load_settings(const Config& config) {
   for (const SettingKey& key : setting_keys) {
     const std::optional<std::string> value = environment(key.variable);
     // An empty selector means the first device. Any other empty variable counts as not set.
-    if (value && (!value->empty() || std::string_view(key.name) == "device"))
+    if (value && (!value->empty() || key.takes == SettingKey::Takes::selector))
       apply_setting(settings, key, *value, cat({key.variable, "='", *value, "'"}));
     if (key.flag != nullptr && config.*key.flag) settings.config.*key.flag = config.*key.flag;
   }

@@ -23,6 +23,7 @@ struct Traits {
   bool compiles_at_launch;  // on a thread of its own, and again for each size of group
   bool software;            // a renderer or a simulator: a last resort
   bool tested;              // cleat's tests have run on this driver
+  unsigned unit_lanes;      // float lanes in what the vendor calls a compute unit
 };
 
 inline constexpr std::uint64_t unlimited_turns = UINT64_MAX;
@@ -58,21 +59,24 @@ inline Traits traits_of(const DeviceInfo& info) {
   // llvmpipe calls itself a CPU, but silently ends a work-item's loops near 65,535 turns.
   // clang-format off
   constexpr Traits table[] = {
-      // driver           style       group turns            progress launch software tested
-      {Driver::nvidia,    Style::gpu, 256,  unlimited_turns, true,    false, false,   true},
-      {Driver::amd,       Style::gpu, 256,  unlimited_turns, false,   false, false,   false},
-      {Driver::intel_gpu, Style::gpu, 256,  unlimited_turns, false,   false, false,   false},
-      {Driver::intel_cpu, Style::cpu, 64,   unlimited_turns, false,   false, false,   true},
-      {Driver::apple,     Style::gpu, 256,  unlimited_turns, false,   false, false,   false},
-      {Driver::mali,      Style::gpu, 64,   unlimited_turns, false,   false, false,   false},
-      {Driver::pocl,      Style::cpu, 64,   unlimited_turns, false,   true,  false,   true},
-      {Driver::llvmpipe,  Style::gpu, 32,   60000,           false,   true,  true,    true},
-      {Driver::oclgrind,  Style::gpu, 64,   unlimited_turns, false,   false, true,    true},
-      {Driver::other_cpu, Style::cpu, 64,   unlimited_turns, false,   false, false,   false},
-      {Driver::other_gpu, Style::gpu, 128,  unlimited_turns, false,   false, false,   false},
+      // driver           style       group turns            progress launch software tested lanes
+      {Driver::nvidia,    Style::gpu, 256,  unlimited_turns, true,    false, false,   true,  128},
+      {Driver::amd,       Style::gpu, 256,  unlimited_turns, false,   false, false,   false, 64},
+      {Driver::intel_gpu, Style::gpu, 256,  unlimited_turns, false,   false, false,   false, 8},
+      {Driver::intel_cpu, Style::cpu, 64,   unlimited_turns, false,   false, false,   true,  16},
+      {Driver::apple,     Style::gpu, 256,  unlimited_turns, false,   false, false,   false, 128},
+      {Driver::mali,      Style::gpu, 64,   unlimited_turns, false,   false, false,   false, 16},
+      {Driver::pocl,      Style::cpu, 64,   unlimited_turns, false,   true,  false,   true,  16},
+      {Driver::llvmpipe,  Style::gpu, 32,   60000,           false,   true,  true,    true,  16},
+      {Driver::oclgrind,  Style::gpu, 64,   unlimited_turns, false,   false, true,    true,  16},
+      {Driver::other_cpu, Style::cpu, 64,   unlimited_turns, false,   false, false,   false, 16},
+      {Driver::other_gpu, Style::gpu, 128,  unlimited_turns, false,   false, false,   false, 16},
   };
   // clang-format on
-  Traits traits = table[static_cast<size_t>(driver_of(info))];
+  const Driver driver = driver_of(info);
+  Traits traits{};
+  for (const Traits& row : table)
+    if (row.driver == driver) traits = row;
   traits.compiles_at_launch = traits.compiles_at_launch || is_on_pocl(info);  // its GPUs too
   while (traits.group_size > 1 &&
          (traits.group_size > info.max_group_size || traits.group_size > info.max_item_sizes[0]))

@@ -1,7 +1,7 @@
 // GEMM on buffers, with the arguments and the meaning of the BLAS.
 #pragma once
 
-#include <cleat/kernels/gemm/views.hpp>
+#include <cleat/kernels/gemm/product.hpp>
 #include <cleat/runtime/buffer.hpp>
 
 #include <algorithm>
@@ -27,7 +27,11 @@ struct BlasMatrix {
   size_t rows, cols;
 };
 
-inline View blas_view(const Queue& queue, DType type, blas::Layout layout, const BlasMatrix& x) {
+/// Checks the matrix against its buffer.
+CLEAT_API View blas_view(const Queue& queue, DType type, blas::Layout layout, const BlasMatrix& x);
+
+#if CLEAT_DEFINES_API
+CLEAT_API View blas_view(const Queue& queue, DType type, blas::Layout layout, const BlasMatrix& x) {
   require_same_context(queue.context(), x.storage.context(), "blas::gemm");
   if (std::max({x.rows, x.cols, x.offset, x.leading}) > size_t{INT64_MAX})
     refuse({"blas::gemm: a size, the offset or the leading dimension of ", x.name, " is negative"});
@@ -44,6 +48,7 @@ inline View blas_view(const Queue& queue, DType type, blas::Layout layout, const
   const Shape strides = rows_adjacent ? Shape{x.leading, 1} : Shape{1, x.leading};
   return {{{x.rows, x.cols}, strides, to_index(x.offset)}, queue, x.storage, type};
 }
+#endif
 
 }  // namespace detail
 

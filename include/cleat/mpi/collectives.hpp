@@ -22,7 +22,7 @@ Ranks ranks_for(const A& x, MPI_Comm comm, std::string_view operation) {
 
 inline void allreduce_view(const View& x, MPI_Op op, const Ranks& ranks) {
   const MpiOperator reduction = mpi_operator(op, x.dtype);
-  const bool is_half = x.dtype == dtype_of<half>(), is_df64 = x.dtype.kind == Kind::extended;
+  const bool is_df64 = x.dtype.kind == Kind::extended;
   View values = x;
   std::optional<FaithfulOperator> faithful;
   run_collective(
@@ -31,7 +31,7 @@ inline void allreduce_view(const View& x, MPI_Op op, const Ranks& ranks) {
         if (!reduction.is_defined)
           refuse({"mpi::allreduce: ", reduction.name, " is not defined on ", describe(x.dtype)});
         if (ranks.count == 1) return;
-        if (is_half) values = converted(x, dtype_of<float>());
+        if (is_narrow(x.dtype)) values = converted(x, computed_type(x.dtype));
         faithful.emplace(op, values.dtype);
         relay.send_and_receive(values);
       },

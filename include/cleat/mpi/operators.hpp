@@ -10,7 +10,7 @@
 
 namespace cleat::detail {
 
-/// Of one lane. A df64 is reduced as a double, and a half has been widened to a float.
+/// Of one lane. A df64 is reduced as a double, and a 16-bit float has been widened to a float.
 inline MPI_Datatype mpi_datatype(DType type) {
   const unsigned size = type.size / type.lanes;
   switch (type.kind) {

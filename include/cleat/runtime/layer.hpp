@@ -5,5 +5,6 @@
 #include <cleat/runtime/create_context.hpp>
 #include <cleat/runtime/event.hpp>
 #include <cleat/runtime/grid.hpp>
+#include <cleat/runtime/local.hpp>
 #include <cleat/runtime/program.hpp>
 #include <cleat/runtime/queue.hpp>

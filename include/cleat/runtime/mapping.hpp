@@ -1,7 +1,7 @@
 // A buffer's memory, lent to the host.
 #pragma once
 
-#include <cleat/runtime/memory/storage.hpp>
+#include <cleat/runtime/memory/transfer.hpp>
 #include <cleat/runtime/queue.hpp>
 
 #include <utility>
@@ -22,13 +22,7 @@ class Mapping {
         data_(std::exchange(other.data_, nullptr)),
         size_(std::exchange(other.size_, 0)) {}
   Mapping& operator=(Mapping&&) = delete;
-  ~Mapping() {
-    if (data_ == nullptr || detail::driver_is_lost) return;
-    clEnqueueUnmapMemObject(detail::raw(queue_), storage_.get(), data_, 0, nullptr, nullptr);
-    detail::state(queue_).stream->finish();  // another queue may use the buffer next
-    storage_.end_mapping();
-    storage_.note_write();
-  }
+  ~Mapping() { detail::unmap_bytes(queue_, storage_, data_); }
 
   T* data() const { return data_; }
   size_t size() const { return size_; }
@@ -40,23 +34,14 @@ class Mapping {
   friend class Buffer<T>;
 
   Mapping(Queue queue, detail::Storage storage, size_t size)
-      : queue_(std::move(queue)), storage_(std::move(storage)), size_(size) {
-    detail::require_same_context(queue_.context(), storage_.context(), "Buffer::map");
-    if (size_ == 0) return;
-    storage_.prepare(queue_, detail::Access::write);
-    detail::require_no_stray_index(queue_);
-    detail::submit(queue_, {"map", size_ * sizeof(T)}, nullptr, [&](cl_command_queue target, cl_event* event) {
-      cl_int status = CL_SUCCESS;
-      data_ = static_cast<T*>(clEnqueueMapBuffer(target, storage_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                                 size_ * sizeof(T), 0, nullptr, event, &status));
-      return status != CL_SUCCESS ? status : detail::state(queue_).stream->settle();
-    });
-    storage_.begin_mapping();
-  }
+      : queue_(std::move(queue)),
+        storage_(std::move(storage)),
+        data_(static_cast<T*>(detail::map_bytes(queue_, storage_, size * sizeof(T)))),
+        size_(size) {}
 
   Queue queue_;
   detail::Storage storage_;
-  T* data_ = nullptr;
+  T* data_;
   size_t size_;
 };
 

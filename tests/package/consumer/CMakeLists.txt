@@ -15,3 +15,12 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE cleat::cleat)
+
+# The core may be linked into a shared library too.
+if(COMPILED)
+  add_executable(compiled_consumer main.cpp)
+  add_library(compiled_module MODULE main.cpp)
+  target_link_libraries(compiled_consumer PRIVATE cleat::compiled)
+  target_link_libraries(compiled_module PRIVATE cleat::compiled)
+  set_target_properties(consumer PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

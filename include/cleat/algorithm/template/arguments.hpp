@@ -53,9 +53,9 @@ CLEAT_NOINLINE inline IndexRange range_of(const TemplateArgument* given, const s
   if (given->slice == nullptr) {
     const KernelArgument& plain = given->plain;
     if (plain.form != KernelArgument::Form::value || !plain.type.is_integer() || plain.type.lanes != 1) reject(usage);
-    const Number count = read_number(plain.type, plain.data);
-    if (count.bits > INT64_MAX) reject("the count of indices is negative or too large");
-    return {0, 1, static_cast<size_t>(count.bits)};
+    const Scalar count = scalar_at(plain.type, plain.data);
+    if (count.whole > INT64_MAX) reject("the count of indices is negative or too large");
+    return {0, 1, static_cast<size_t>(count.whole)};
   }
   const Index slice(*given->slice);
   const std::int64_t step = slice.step.given ? slice.step.value : 1, start = slice.start.value, stop = slice.stop.value;

@@ -5,38 +5,53 @@
 #include <cleat/kernels/gemm/sample.hpp>
 #include <cleat/kernels/gemm/tuning/tuning_file.hpp>
 
-#include <array>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string_view>
+#include <type_traits>
+#include <unordered_map>
 #include <vector>
 
 namespace cleat::detail {
 
 /// All that the choice of a plan depends on, besides the tiles.
-using PlanKey = std::array<std::int64_t, 5 + batch_axes + 2 * (3 + batch_axes)>;
+struct PlanKey {
+  struct Operand {
+    std::int64_t misalignment, row_stride, col_stride;
+    std::int64_t batch_strides[batch_axes];
+  };
+
+  std::uint64_t m, n, k, largest_group, family;
+  std::uint64_t batch[batch_axes];
+  Operand a, b;
+
+  std::string_view bytes() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
+  bool operator==(const PlanKey& other) const { return bytes() == other.bytes(); }
+
+  struct Hash {
+    size_t operator()(const PlanKey& key) const { return std::hash<std::string_view>()(key.bytes()); }
+  };
+};
+static_assert(std::has_unique_object_representations_v<PlanKey>);
 
 inline PlanKey plan_key(const GemmProblem& p) {
-  PlanKey key{};
-  std::int64_t* next = key.data();
-  for (const size_t size : {p.m, p.n, p.k, p.largest_group, static_cast<size_t>(p.options.kernel)})
-    *next++ = static_cast<std::int64_t>(size);
-  for (const size_t extent : p.batch) *next++ = static_cast<std::int64_t>(extent);
-  for (const GemmMatrix* input : {&p.a, &p.b}) {
-    for (const std::int64_t figure : {input->offset % 8, input->row_stride, input->col_stride}) *next++ = figure;
-    for (const std::int64_t stride : input->batch_strides) *next++ = stride;
-  }
-  return key;
+  const auto operand = [](const GemmMatrix& x) -> PlanKey::Operand {
+    const std::int64_t* batch = x.batch_strides;
+    return {x.offset % 8, x.row_stride, x.col_stride, {batch[0], batch[1], batch[2], batch[3]}};
+  };
+  const auto family = static_cast<std::uint64_t>(p.options.kernel);
+  return {p.m,          p.n,         p.k, p.largest_group, family, {p.batch[0], p.batch[1], p.batch[2], p.batch[3]},
+          operand(p.a), operand(p.b)};
 }
 
 class GemmCatalogue {
  public:
   /// Takes the defaults, amended by `tuning`.
   void reset(const GemmTuning& tuning, const Device& device) {
-    for (size_t index = 0; index < gemm_math_count; ++index) {
-      const auto math = static_cast<GemmMath>(index);
-      set_tiles(math, tuned_tiles(tuning, math, info(device), traits(device)));
-    }
+    for (const MathInfo& row : gemm_maths)
+      set_tiles(row.math, tuned_tiles(tuning, row.math, info(device), traits(device)));
   }
 
   void set_tiles(GemmMath math, std::vector<GemmTile> tiles) {
@@ -51,8 +66,7 @@ class GemmCatalogue {
     const std::lock_guard<std::mutex> lock(mutex_);
     Entry& own = entry(math);
     const PlanKey key = plan_key(p);
-    for (const Recent& recent : own.recent)
-      if (recent.key[0] == key[0] && recent.key == key) return recent.plan;
+    if (const auto known = own.recent.find(key); known != own.recent.end()) return known->second;
 
     std::optional<GemmPlan> chosen;
     do {
@@ -61,7 +75,7 @@ class GemmCatalogue {
     } while (is_vendor_family(chosen->tile.family) && (own.checked & bit_of(chosen->tile.family)) == 0 &&
              !check(queue, math, chosen->tile));
     if (own.recent.size() == most_recent) own.recent.clear();
-    own.recent.push_back({key, *chosen});
+    own.recent[key] = *chosen;
     return chosen;
   }
 
@@ -78,18 +92,14 @@ class GemmCatalogue {
  private:
   // Choosing takes as long as a small product does, so plans are remembered.
   static constexpr size_t most_recent = 64;
-  struct Recent {
-    PlanKey key;
-    GemmPlan plan;
-  };
   struct Entry {
     std::vector<GemmTile> tiles;
-    std::vector<Recent> recent;
+    std::unordered_map<PlanKey, GemmPlan, PlanKey::Hash> recent;
     unsigned checked = 0;  // a bit for each family
   };
 
   static unsigned bit_of(GemmKernel family) { return 1U << static_cast<unsigned>(family); }
-  Entry& entry(GemmMath math) { return entries_[static_cast<size_t>(math)]; }
+  Entry& entry(GemmMath math) { return entries_[math]; }
 
   bool check(const Queue& queue, GemmMath math, const GemmTile& tile) {
     try {
@@ -128,7 +138,7 @@ class GemmCatalogue {
   }
 
   std::mutex mutex_;
-  Entry entries_[gemm_math_count];
+  std::map<GemmMath, Entry> entries_;
 };
 
 inline GemmCatalogue& gemm_catalogue(const Queue& queue) {

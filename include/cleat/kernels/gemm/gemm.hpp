@@ -54,6 +54,7 @@ inline void plan_and_enqueue(const Queue& queue, const GemmProblem& p, Event* do
 
 /// Enqueues the product, and extends `done`, if given, to cover it.
 inline void gemm(const Queue& queue, GemmProblem problem, Event* done = nullptr) {
+  if (!is_gemm_dtype(problem.type)) refuse_gemm_type(problem.type, "gemm");
   require_type(queue.device(), problem.type, "gemm");
   if (problem.outputs() == 0) return;
   simplify(problem);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/base/builtin_headers.hpp>
+#include <cleat/base/scalar.hpp>
 #include <cleat/kernels/gemm/families/common_source.hpp>
 #include <cleat/kernels/gemm/plan.hpp>
 #include <cleat/runtime/launch/launch.hpp>
@@ -104,9 +105,8 @@ inline ProblemArgument argument_for(const GemmProblem& p, const GemmPlan& plan, 
 
 /// `x` as the kernels' `Value`.
 inline Argument factor_argument(DType type, std::complex<double> x) {
-  if (type.kind == Kind::extended) return value(df64(x.real()));
-  if (type.kind == Kind::complex) return type.size == 16 ? value(x) : value(std::complex<float>(x));
-  return type.size == 8 ? value(x.real()) : value(static_cast<float>(x.real()));
+  const ScalarBytes bytes = bytes_of(scalar_of(x), computed_type(type));
+  return value_bytes(bytes.data, bytes.size);
 }
 
 /// The OpenCL C vector that holds `count` values of `type`.

@@ -17,8 +17,21 @@ enum class GemmKernel {
 
 /// The enumerator's name.
 inline std::string to_string(GemmKernel kernel) {
-  constexpr const char* names[] = {"automatic", "direct", "cpu", "portable", "tensor", "warpgroup"};
-  return names[static_cast<int>(kernel)];
+  switch (kernel) {
+    case GemmKernel::automatic:
+      return "automatic";
+    case GemmKernel::direct:
+      return "direct";
+    case GemmKernel::cpu:
+      return "cpu";
+    case GemmKernel::portable:
+      return "portable";
+    case GemmKernel::tensor:
+      return "tensor";
+    case GemmKernel::warpgroup:
+      return "warpgroup";
+  }
+  return "unknown";
 }
 
 struct GemmOptions {

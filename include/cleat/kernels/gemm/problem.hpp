@@ -3,6 +3,7 @@
 
 #include <cleat/base/dtype.hpp>
 #include <cleat/kernels/gemm/options.hpp>
+#include <cleat/kernels/gemm/types.hpp>
 #include <cleat/runtime/memory/storage.hpp>
 
 #include <complex>

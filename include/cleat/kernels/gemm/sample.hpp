@@ -38,8 +38,7 @@ inline GemmProblem sample_problem(const Queue& queue, GemmMath math, size_t m, s
   std::string bytes(count * size, '\0');
   for (size_t i = 0; i < count; ++i) {
     const std::complex<double> x = sample_element(p.type, i, exact);
-    const Argument element = is_half(p.type) ? value(half(x.real())) : factor_argument(p.type, x);
-    std::memcpy(&bytes[i * size], element.bytes, size);
+    std::memcpy(&bytes[i * size], bytes_of(scalar_of(x), p.type).data, size);
   }
   const Storage inputs = allocate_exactly(queue.context(), bytes.size(), CL_MEM_COPY_HOST_PTR, bytes.data());
   const auto index = [](size_t i) { return static_cast<std::int64_t>(i); };
@@ -63,8 +62,8 @@ inline bool holds_exact_product(const Queue& queue, const GemmProblem& p) {
     std::complex<double> difference = 0;
     for (size_t d = 0; d < k; ++d) difference += sample_element(p.type, row * k + d, true) * b_sums[d];
     for (size_t col = 0; col < n; ++col) {
-      const Number got = read_number(p.type, &c[(row * n + col) * p.type.size]);
-      difference -= weight(col) * std::complex<double>(got.real, got.imaginary);
+      const Scalar got = scalar_at(p.type, &c[(row * n + col) * p.type.size]);
+      difference -= weight(col) * std::complex<double>(got.real, got.imag);
     }
     if (difference != 0.0) return false;
   }

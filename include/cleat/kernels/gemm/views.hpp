@@ -4,27 +4,9 @@
 #include <cleat/codegen/copy.hpp>
 #include <cleat/core/view.hpp>
 #include <cleat/kernels/gemm/gemm.hpp>
-
-#include <complex>
-#include <type_traits>
+#include <cleat/kernels/gemm/product.hpp>
 
 namespace cleat::detail {
-
-template <class T>
-inline constexpr bool is_gemm_type = dtype_of<T>().lanes == 1 &&
-                                     (dtype_of<T>().kind == Kind::real || dtype_of<T>().kind == Kind::complex ||
-                                      dtype_of<T>().kind == Kind::extended);
-
-/// The type of alpha and beta, to which any number converts.
-template <class T>
-using GemmFactor = std::conditional_t<dtype_of<T>().kind == Kind::complex, std::complex<double>, double>;
-
-/// What a product has besides its arrays.
-struct GemmTerms {
-  std::complex<double> alpha = 1, beta = 0;
-  GemmOptions options;
-  bool conjugate_a = false, conjugate_b = false;
-};
 
 inline Shape batch_shape(const Shape& shape) {
   Shape batch;
@@ -112,15 +94,18 @@ inline void multiply_views(const View& a, const View& b, const View& c, const Ge
   }
 }
 
-inline View matmul_views(const View& a, const View& b, const GemmOptions& options) {
+#if CLEAT_DEFINES_API
+CLEAT_API View matmul_views(const View& a, const View& b, const GemmOptions& options) {
+  check_gemm_types(a.dtype, b.dtype, "matmul");
   require_same_context(a, b, "matmul");
   View c = allocate_view(a.queue, a.dtype, product_shape(a.shape, b.shape, "matmul"));
   multiply_views(a, b, c, {1, 0, options}, nullptr);
   return c;
 }
 
-/// On the queue of `c`. An input that overlaps it is copied first.
-inline Event gemm_views(const View& a, const View& b, const View& c, const GemmTerms& terms) {
+CLEAT_API Event gemm_views(const View& a, const View& b, const View& c, const GemmTerms& terms) {
+  check_gemm_types(a.dtype, b.dtype, "gemm");
+  check_gemm_types(a.dtype, c.dtype, "gemm");
   require_same_context(a, c, "gemm");
   require_same_context(b, c, "gemm");
   const Shape shape = product_shape(a.shape, b.shape, "gemm");
@@ -140,12 +125,14 @@ inline Event gemm_views(const View& a, const View& b, const View& c, const GemmT
   return or_marker(c.queue, done);
 }
 
-inline GemmKernel kernel_for(const View& a, const View& b, const GemmOptions& options) {
+CLEAT_API GemmKernel kernel_for(const View& a, const View& b, const GemmOptions& options) {
+  check_gemm_types(a.dtype, b.dtype, "gemm_kernel");
   require_same_context(a, b, "gemm_kernel");
   const View c{row_major(product_shape(a.shape, b.shape, "gemm_kernel")), a.queue, {}, a.dtype};
   GemmProblem problem;
   describe_product(problem, a, b, c, {1, 0, options});
   return kernel_for(a.queue, problem);
 }
+#endif
 
 }  // namespace cleat::detail

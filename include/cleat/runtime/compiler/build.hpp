@@ -30,8 +30,8 @@ inline void dump_source(const std::string& text, const std::string& options) {
   const std::string dump = cat({text, "\n// Options: ", options, "\n"});
   if (to_stderr) {
     std::fputs(dump.c_str(), stderr);
-  } else if (const int error = write_file_atomically(cat({place, "/", hash_of(dump), ".cl"}), dump)) {
-    warn_once({"CLEAT_DUMP_KERNELS names ", place, ", which cannot be written: ", error_text(error)});
+  } else if (const std::error_code error = write_file_atomically(cat({place, "/", hash_of(dump), ".cl"}), dump)) {
+    warn_once({"CLEAT_DUMP_KERNELS names ", place, ", which cannot be written: ", error.message()});
   }
 }
 
@@ -101,7 +101,7 @@ inline std::shared_ptr<BuiltProgram> build(const Context& context, const std::ve
   const DiskCache cache(includes.complete() && !DiskCache::is_turned_off() ? DiskCache::user_folder() : "");
   const std::string key = cache.open() ? cache_key(devices, text, source.options, includes.summary()) : "";
 
-  auto program = shared(new BuiltProgram());
+  auto program = std::make_shared<BuiltProgram>();
   CacheWriter::hurry(key);
   const bool cached = !key.empty() && load_cached(*program, context, devices, source, cache.load(key));
   if (!cached) {
@@ -111,7 +111,7 @@ inline std::shared_ptr<BuiltProgram> build(const Context& context, const std::ve
                  includes_files ? cat({text, "\n\n// ", hash_of(includes.summary()), "\n"}) : text, source.options);
     // A file that was edited while the compiler ran would be stored under its old hash.
     if (!key.empty() && (!includes_files || IncludeScan(source.text, source.options).summary() == includes.summary())) {
-      auto writer = shared(new CacheWriter(cache, key, program->handle.get(), devices, signatures_of(*program)));
+      auto writer = std::make_shared<CacheWriter>(cache, key, program->handle.get(), devices, signatures_of(*program));
       if (writer->gains_by_waiting(source.lives_with_context)) program->cache_writer = writer;
     }
     if (source.rewrite_binary != nullptr) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cleat/base/tokenizer.hpp>
-#include <cleat/device/device.hpp>
+#include <cleat/device/device_state.hpp>
 
 #include <string>
 #include <string_view>

@@ -1,9 +1,9 @@
 // A compiled program and its kernels.
 #pragma once
 
-#include <cleat/runtime/context.hpp>
 #include <cleat/runtime/grid.hpp>
 #include <cleat/runtime/launch/parameter.hpp>
+#include <cleat/runtime/state/context_state.hpp>
 
 #include <cstdint>
 #include <memory>

@@ -3,7 +3,7 @@
 
 #include <cleat/device/fp64.hpp>
 #include <cleat/runtime/compiler/build_log.hpp>
-#include <cleat/runtime/context.hpp>
+#include <cleat/runtime/state/context_state.hpp>
 
 #include <string>
 #include <vector>

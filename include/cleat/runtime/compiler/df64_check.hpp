@@ -3,8 +3,7 @@
 
 #include <cleat/base/builtin_headers.hpp>
 #include <cleat/base/df64.hpp>
-#include <cleat/base/shared.hpp>
-#include <cleat/runtime/context.hpp>
+#include <cleat/runtime/state/context_state.hpp>
 
 #include <cmath>
 #include <memory>
@@ -93,11 +92,11 @@ std::string fitting_df64_macros(const Context& context, const std::vector<Device
     const Df64Form form = state(context).slots.template get<Df64Form>(cat({"df64 ", device.id(), options}), [&] {
       const auto features =
           query<cl_device_fp_config>(clGetDeviceInfo, raw(device), cl_device_info{CL_DEVICE_SINGLE_FP_CONFIG});
-      return shared(
-          new Df64Form(choose_df64_form((features & CL_FP_FMA) != 0, may_reorder, device.name(), [&](Df64Form tried) {
+      return std::make_shared<Df64Form>(
+          choose_df64_form((features & CL_FP_FMA) != 0, may_reorder, device.name(), [&](Df64Form tried) {
             const auto program = build(context, {device}, Source{df64_macros(tried) + df64_check_source, options});
             return passes_df64_check(context, device, program->kernels[0].handle.get());
-          })));
+          }));
     });
     safest = {safest.fma && form.fma, form.guard > safest.guard ? form.guard : safest.guard};
   }

@@ -9,8 +9,10 @@
 #include <cleat/base/log.hpp>
 #include <cleat/device/settings_text.hpp>
 
+#include <charconv>
+#include <chrono>
 #include <cstdint>
-#include <ctime>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -38,23 +40,23 @@ class DiskCache {
   /// Makes the folder if need be. One that others may write to is not trusted, since entries are code.
   bool open() const {
     if (folder_.empty()) return false;
-    const int error = make_folders(folder_);
-    if (error == 0 && file_status(folder_).is_private) return true;
-    log_line(LogLevel::info,
-             {"not caching in ", folder_, ": ", error != 0 ? error_text(error) : "others may write to it"});
+    const std::error_code error = make_folders(folder_);
+    if (!error && is_private(folder_)) return true;
+    log_line(LogLevel::info, {"not caching in ", folder_, ": ", error ? error.message() : "others may write to it"});
     return false;
   }
 
   /// The fields stored under `key`, or none.
   std::vector<std::string> load(const std::string& key) const {
     const std::string path = path_of(key);
-    if (!file_status(path).is_private) return {};
+    if (!is_private(path)) return {};
     const FileContents file = read_file(path, static_cast<size_t>(limit_));
     const std::string_view body = std::string_view(file.bytes).substr(std::min(file.bytes.size(), header("").size()));
     std::vector<std::string> fields;
     if (starts_with(file.bytes, header(body)) && starts_with(body, packed(key))) {
       fields = unpacked(body.substr(packed(key).size()));
-      touch_file(path);
+      std::error_code ignored;
+      fs::last_write_time(to_path(path), fs::file_time_type::clock::now(), ignored);
     } else {
       log_line(LogLevel::info, {path, " is damaged or of another version, and will be replaced"});
     }
@@ -67,8 +69,8 @@ class DiskCache {
     body.insert(0, header(body));
     if (body.size() > limit_) return;
     const std::string path = path_of(key);
-    if (const int error = write_file_atomically(path, body))
-      log_line(LogLevel::info, {"cannot write ", path, ": ", error_text(error)});
+    if (const std::error_code error = write_file_atomically(path, body))
+      log_line(LogLevel::info, {"cannot write ", path, ": ", error.message()});
     trim_to_limit(path);
   }
 
@@ -91,9 +93,9 @@ class DiskCache {
   static std::vector<std::string> unpacked(std::string_view bytes) {
     std::vector<std::string> fields;
     while (!bytes.empty()) {
-      size_t digits = 0, size = 0;
-      for (; digits < bytes.size() && is_digit(bytes[digits]); ++digits)
-        size = 10 * size + static_cast<size_t>(bytes[digits] - '0');
+      size_t size = 0;
+      const auto digits =
+          static_cast<size_t>(std::from_chars(bytes.data(), bytes.data() + bytes.size(), size).ptr - bytes.data());
       if (size >= bytes.size() - digits) return {};
       fields.push_back(std::string(bytes.substr(digits + 1, size)));
       bytes.remove_prefix(digits + 1 + size);
@@ -103,28 +105,24 @@ class DiskCache {
 
   /// Removes what killed writers left, then the entries that have gone unused the longest.
   void trim_to_limit(const std::string& newest) const {
-    constexpr std::int64_t hour = 3600;
-    const std::vector<std::string> paths = files();
-    std::vector<FileStatus> status(paths.size());
+    std::multimap<fs::file_time_type, std::pair<fs::path, std::uint64_t>> by_last_use;
     std::uint64_t total = 0;
-    for (size_t i = 0; i < paths.size(); ++i) {
-      status[i] = file_status(paths[i]);
-      if (!ends_with(paths[i], ".bin")) {
-        if (status[i].modified + hour < std::time(nullptr)) remove_file(paths[i]);
-        status[i] = {};
+    std::error_code error;
+    for (const std::string& name : files()) {
+      const fs::path path = to_path(name);
+      const fs::file_time_type used = fs::last_write_time(path, error);
+      const std::uint64_t size = error ? 0 : fs::file_size(path, error);
+      if (error) continue;  // another process has removed it
+      if (!ends_with(name, ".bin")) {
+        if (used + std::chrono::hours(1) < fs::file_time_type::clock::now()) fs::remove(path, error);
+        continue;
       }
-      total += status[i].size;
+      total += size;
+      if (name != newest) by_last_use.insert({used, {path, size}});
     }
-    while (total > limit_) {
-      size_t oldest = paths.size();
-      for (size_t i = 0; i < paths.size(); ++i)
-        if (status[i].exists && paths[i] != newest &&
-            (oldest == paths.size() || status[i].modified < status[oldest].modified))
-          oldest = i;
-      if (oldest == paths.size()) return;
-      remove_file(paths[oldest]);
-      total -= status[oldest].size;
-      status[oldest] = {};
+    for (auto oldest = by_last_use.begin(); oldest != by_last_use.end() && total > limit_; ++oldest) {
+      fs::remove(oldest->second.first, error);
+      total -= oldest->second.second;
     }
   }
 

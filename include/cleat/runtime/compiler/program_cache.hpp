@@ -1,12 +1,12 @@
 // A compiled program as an entry of the disk cache: its key, its fields, and the time to write it.
 #pragma once
 
-#include <cleat/base/listed.hpp>
 #include <cleat/runtime/compiler/built_program.hpp>
 #include <cleat/runtime/compiler/compile.hpp>
 #include <cleat/runtime/compiler/disk_cache.hpp>
-#include <cleat/runtime/exit.hpp>
-#include <cleat/runtime/stream.hpp>
+#include <cleat/runtime/state/exit.hpp>
+#include <cleat/runtime/state/registry.hpp>
+#include <cleat/runtime/state/stream.hpp>
 
 #include <atomic>
 #include <string>
@@ -106,7 +106,7 @@ class CacheWriter {
   }
 
   /// Stores now any program that is waiting to be stored under `key`.
-  static void hurry(const std::string& key) { Listed<CacheWriter>::for_each(&CacheWriter::write_if_keyed, key); }
+  static void hurry(const std::string& key) { Registered<CacheWriter>::for_each(&CacheWriter::write_if_keyed, key); }
 
  private:
   void write_if_keyed(const std::string& key) {
@@ -127,7 +127,7 @@ class CacheWriter {
       log_line(LogLevel::info, {"a program is not cached: ", error.what()});
     }
   }
-  static void write_all() { Listed<CacheWriter>::for_each(&CacheWriter::write, true); }
+  static void write_all() { Registered<CacheWriter>::for_each(&CacheWriter::write, true); }
 
   static inline const bool writes_at_exit = run_before_exit<write_all>();
 
@@ -137,7 +137,7 @@ class CacheWriter {
   Handle<cl_program> program_;
   bool may_be_running_ = false;  // when this is destroyed
   std::atomic<bool> written_{false};
-  Listed<CacheWriter> listed_{this};
+  Registered<CacheWriter> registered_{this};
 };
 
 }  // namespace cleat::detail

@@ -1,8 +1,9 @@
 // Turns the arguments of one call of a user's kernel into what the driver takes.
 #pragma once
 
-#include <cleat/runtime/launch/argument.hpp>
+#include <cleat/runtime/launch/argument_check.hpp>
 #include <cleat/runtime/launch/launch.hpp>
+#include <cleat/runtime/memory/storage_state.hpp>
 #include <cleat/runtime/memory/transfer.hpp>
 
 #include <vector>

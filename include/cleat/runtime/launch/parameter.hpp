@@ -11,11 +11,12 @@
 
 namespace cleat::detail {
 
+/// The disk cache stores these numbers.
 enum class Passing {
-  value,
-  global,  // a pointer to __global or __constant memory
-  local,
-  other,  // an image or a sampler, or anything at all if the driver does not say
+  value = 0,
+  global = 1,  // a pointer to __global or __constant memory
+  local = 2,
+  other = 3,  // an image or a sampler, or anything at all if the driver does not say
 };
 
 struct Parameter {

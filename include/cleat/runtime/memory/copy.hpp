@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cleat/runtime/memory/storage.hpp>
-#include <cleat/runtime/queue.hpp>
+#include <cleat/runtime/state/queue_state.hpp>
 
 namespace cleat::detail {
 

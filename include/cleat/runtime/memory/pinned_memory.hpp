@@ -1,7 +1,7 @@
 // Host memory that a device reaches at the full speed of the bus.
 #pragma once
 
-#include <cleat/runtime/queue.hpp>
+#include <cleat/runtime/state/queue_state.hpp>
 
 namespace cleat::detail {
 

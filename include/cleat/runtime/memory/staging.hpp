@@ -4,7 +4,7 @@
 
 #include <cleat/base/process.hpp>
 #include <cleat/runtime/memory/pinned_memory.hpp>
-#include <cleat/runtime/queue.hpp>
+#include <cleat/runtime/state/queue_state.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -38,7 +38,7 @@ struct Transfer {
 /// Pinned chunks, two for each of a few threads: the device moves one while the thread copies the other.
 class Staging {
  public:
-  static constexpr size_t default_chunk = size_t{1} << 20, lane_count = 8;
+  static constexpr size_t default_chunk = size_t{1} << 20, stripe_count = 8;
   static constexpr size_t smallest_worthwhile = size_t{16} << 20;
 
   explicit Staging(size_t chunk = default_chunk) : chunk_(chunk) {}
@@ -47,7 +47,7 @@ class Staging {
   /// thread has the chunks, or memory is short.
   bool run(const Queue& queue, const Transfer& transfer, Event* done) {
     const std::unique_lock<std::mutex> lock(mutex_, std::try_to_lock);
-    if (!lock.owns_lock() || !pinned_.reserve(queue, 2 * lane_count * chunk_)) return false;
+    if (!lock.owns_lock() || !pinned_.reserve(queue, 2 * stripe_count * chunk_)) return false;
     const std::uint64_t began = host_nanoseconds();
     // The two ends go directly, and their events stand for the whole.
     const size_t edge = std::min<size_t>(4096, transfer.bytes / 2);
@@ -56,7 +56,7 @@ class Staging {
     if (means_out_of_memory(status)) return false;
     check(status, transfer.operation().name);
     Handle<cl_event> head(first);
-    check(run_lanes(raw(queue), transfer, edge, transfer.bytes - edge), transfer.operation().name);
+    check(run_stripes(raw(queue), transfer, edge, transfer.bytes - edge), transfer.operation().name);
     check(transfer.run_directly(raw(queue), transfer.bytes - edge, edge, &last), transfer.operation().name);
     Handle<cl_event> tail(last);
     check(state(queue).stream->settle(), transfer.operation().name);
@@ -69,7 +69,7 @@ class Staging {
 
  private:
   /// One thread's share: a chunk at `begin`, and one every `stride` bytes after it.
-  struct Lane {
+  struct Stripe {
     cl_command_queue queue;
     const Transfer* transfer;
     char* pinned;
@@ -77,47 +77,48 @@ class Staging {
     cl_int status;
   };
 
-  static void run_lane(Lane* lane) {
-    const Transfer& transfer = *lane->transfer;
-    const auto size_at = [lane](size_t at) { return std::min(lane->chunk, lane->end - at); };
-    const auto succeeds = [lane](cl_int status) {
-      return (lane->status = lane->status != CL_SUCCESS ? lane->status : status) == CL_SUCCESS;
+  static void run_stripe(Stripe* stripe) {
+    const Transfer& transfer = *stripe->transfer;
+    const auto size_at = [stripe](size_t at) { return std::min(stripe->chunk, stripe->end - at); };
+    const auto succeeds = [stripe](cl_int status) {
+      return (stripe->status = stripe->status != CL_SUCCESS ? stripe->status : status) == CL_SUCCESS;
     };
     cl_event pending[2] = {};
     // Each turn completes the chunk of two turns ago, then starts its own in the same place.
-    for (size_t at = lane->begin, side = 0; at < lane->end + 2 * lane->stride; at += lane->stride, side ^= 1) {
-      char* const place = lane->pinned + side * lane->chunk;
+    for (size_t at = stripe->begin, side = 0; at < stripe->end + 2 * stripe->stride; at += stripe->stride, side ^= 1) {
+      char* const place = stripe->pinned + side * stripe->chunk;
       if (pending[side] != nullptr) {
-        const size_t earlier = at - 2 * lane->stride;
+        const size_t earlier = at - 2 * stripe->stride;
         if (succeeds(clWaitForEvents(1, &pending[side])) && transfer.to_host != nullptr)
           std::memcpy(transfer.to_host + earlier, place, size_at(earlier));
         release(std::exchange(pending[side], nullptr));
       }
-      if (at >= lane->end || lane->status != CL_SUCCESS) continue;
+      if (at >= stripe->end || stripe->status != CL_SUCCESS) continue;
       if (transfer.from_host != nullptr) std::memcpy(place, transfer.from_host + at, size_at(at));
-      if (succeeds(transfer.enqueue(lane->queue, CL_FALSE, at, size_at(at), place, &pending[side])))
-        succeeds(clFlush(lane->queue));
+      if (succeeds(transfer.enqueue(stripe->queue, CL_FALSE, at, size_at(at), place, &pending[side])))
+        succeeds(clFlush(stripe->queue));
     }
   }
 
-  cl_int run_lanes(cl_command_queue queue, const Transfer& transfer, size_t begin, size_t end) const {
-    Lane lanes[lane_count];
-    for (size_t i = 0; i < lane_count; ++i)
-      lanes[i] = {queue, &transfer, pinned_.data() + 2 * i * chunk_, chunk_, begin + i * chunk_, lane_count * chunk_,
-                  end,   CL_SUCCESS};
+  cl_int run_stripes(cl_command_queue queue, const Transfer& transfer, size_t begin, size_t end) const {
+    Stripe stripes[stripe_count];
+    for (size_t i = 0; i < stripe_count; ++i)
+      stripes[i] = {queue,  &transfer,          pinned_.data() + 2 * i * chunk_,
+                    chunk_, begin + i * chunk_, stripe_count * chunk_,
+                    end,    CL_SUCCESS};
     size_t started = 0;
-    std::thread helpers[lane_count - 1];
+    std::thread helpers[stripe_count - 1];
 #if CLEAT_CAN_START_THREADS
     try {
-      for (; started < lane_count - 1; ++started) helpers[started] = std::thread(run_lane, &lanes[started]);
+      for (; started < stripe_count - 1; ++started) helpers[started] = std::thread(run_stripe, &stripes[started]);
     } catch (const std::exception&) {
       log_line(LogLevel::debug, {"no thread can be started, so a transfer is slower"});
     }
 #endif
-    for (size_t i = started; i < lane_count; ++i) run_lane(&lanes[i]);
+    for (size_t i = started; i < stripe_count; ++i) run_stripe(&stripes[i]);
     for (size_t i = 0; i < started; ++i) helpers[i].join();
-    for (const Lane& lane : lanes)
-      if (lane.status != CL_SUCCESS) return lane.status;
+    for (const Stripe& stripe : stripes)
+      if (stripe.status != CL_SUCCESS) return stripe.status;
     return CL_SUCCESS;
   }
 
@@ -136,7 +137,9 @@ inline bool gains_from_staging(const Device& device, size_t bytes) {
 /// Blocks until it is done.
 inline void run_transfer(const Queue& queue, const Transfer& transfer, Event* done) {
   if (gains_from_staging(queue.device(), transfer.bytes) &&
-      device_slots(queue).get<Staging>("staging", [] { return shared(new Staging()); }).run(queue, transfer, done))
+      device_slots(queue)
+          .get<Staging>("staging", [] { return std::make_shared<Staging>(); })
+          .run(queue, transfer, done))
     return;
   submit(queue, transfer.operation(), done, [&](cl_command_queue target, cl_event* event) {
     return transfer.run_directly(target, 0, transfer.bytes, event);

@@ -1,14 +1,13 @@
 // Which queues use a block of memory, so that a use on another queue can be ordered after them.
 #pragma once
 
-#include <cleat/runtime/stream.hpp>
+#include <cleat/runtime/memory/access.hpp>
+#include <cleat/runtime/state/stream.hpp>
 
 #include <memory>
 #include <vector>
 
 namespace cleat::detail {
-
-enum class Access { read, write };
 
 /// Not synchronised: its owner locks.
 class Usage {

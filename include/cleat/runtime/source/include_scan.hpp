@@ -91,10 +91,10 @@ class IncludeScan {
   bool visit(const std::string& path, unsigned depth) {
     constexpr unsigned deepest = 200;
     const std::string real = real_path(path);
-    if (real.empty() || !file_status(real).is_regular) return false;
+    if (real.empty() || !fs::is_regular_file(file_status(real))) return false;
     if (files_.count(real) != 0) return true;
     const FileContents contents = read_file(real, largest_source);
-    if (contents.error != 0 || depth == deepest) return false;
+    if (contents.error || depth == deepest) return false;
     append(summary_, {hash_of(contents.bytes), " ", real, "\n"});
     const File& file =
         files_[real] = {real_path(parent_folder(path)), spliced(without_byte_order_marks(contents.bytes))};

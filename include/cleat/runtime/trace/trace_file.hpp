@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <mutex>
 #include <string>
+#include <unordered_map>
 
 namespace cleat::detail {
 
@@ -46,16 +47,17 @@ class TraceFile {
   /// Null if no trace is asked for, or the file cannot be written.
   static TraceFile* from_environment() {
     static std::mutex mutex;
-    static TraceFile* opened = nullptr;  // never closed, since a static queue may still write
+    static auto& opened =
+        *new std::unordered_map<std::string, TraceFile*>;  // never closed, since a static queue may still write
     std::string path = path_from("CLEAT_TRACE");
     if (path.empty()) return nullptr;
     replace_all(path, "%p", cat({process_id()}));
     const std::lock_guard<std::mutex> lock(mutex);
-    for (TraceFile* trace = opened; trace != nullptr; trace = trace->earlier_)
-      if (trace->path_ == path) return trace;
+    TraceFile*& trace = opened[path];
+    if (trace != nullptr) return trace;
     std::FILE* file = open_file(path, "wb");
-    if (file != nullptr && std::fseek(file, 0, SEEK_SET) == 0) return opened = new TraceFile(file, path, opened);
-    warn_once({"CLEAT_TRACE names ", path, ", which cannot be written: ", error_text(errno)});
+    if (file != nullptr && std::fseek(file, 0, SEEK_SET) == 0) return trace = new TraceFile(file, path);
+    warn_once({"CLEAT_TRACE names ", path, ", which cannot be written: ", last_error().message()});
     if (file != nullptr) std::fclose(file);
     return nullptr;
   }
@@ -77,8 +79,7 @@ class TraceFile {
   }
 
  private:
-  TraceFile(std::FILE* file, std::string path, TraceFile* earlier)
-      : file_(file), path_(std::move(path)), earlier_(earlier) {
+  TraceFile(std::FILE* file, std::string path) : file_(file), path_(std::move(path)) {
     std::setvbuf(file_, nullptr, _IONBF, 0);  // the child of a fork would write a buffer out again when it exits
     std::fputs(R"({"traceEvents":[)", file_);
     add_track("host");
@@ -94,12 +95,11 @@ class TraceFile {
         cat({separator_, "{", cat(members), R"(,"pid":)", process_id(), R"(,"tid":)", track, "}", ending});
     separator_ = ",\n";
     if (std::fputs(entry.c_str(), file_) < 0 || std::fseek(file_, 1 - long{sizeof ending}, SEEK_CUR) != 0)
-      warn_once({"the trace ", path_, " is incomplete: ", error_text(errno)});
+      warn_once({"the trace ", path_, " is incomplete: ", last_error().message()});
   }
 
   std::FILE* file_;
   std::string path_;
-  TraceFile* earlier_;
   std::mutex mutex_;
   std::uint64_t origin_ = host_nanoseconds();
   unsigned tracks_ = 0;

@@ -14,28 +14,33 @@ namespace cleat::detail {
 enum class GemmMath { f32, f64, f16, c64, c128, df64, tf32 };
 
 struct MathInfo {
+  GemmMath math;
   const char* name;  // as tuning files spell it
   DType type;
+  double tuning_share;  // of the tuner's time
 };
 
 inline constexpr MathInfo gemm_maths[] = {
-    {"float", dtype_of<float>()},
-    {"double", dtype_of<double>()},
-    {"half", dtype_of<half>()},
-    {"complex<float>", dtype_of<std::complex<float>>()},
-    {"complex<double>", dtype_of<std::complex<double>>()},
-    {"df64", dtype_of<df64>()},
-    {"tf32", dtype_of<float>()},
+    {GemmMath::f32, "float", dtype_of<float>(), 8},
+    {GemmMath::f64, "double", dtype_of<double>(), 4},
+    {GemmMath::f16, "half", dtype_of<half>(), 3},
+    {GemmMath::c64, "complex<float>", dtype_of<std::complex<float>>(), 1},
+    {GemmMath::c128, "complex<double>", dtype_of<std::complex<double>>(), 1},
+    {GemmMath::df64, "df64", dtype_of<df64>(), 1},
+    {GemmMath::tf32, "tf32", dtype_of<float>(), 1},
 };
-inline constexpr size_t gemm_math_count = std::size(gemm_maths);
 
-inline const MathInfo& info(GemmMath math) { return gemm_maths[static_cast<size_t>(math)]; }
+inline const MathInfo& info(GemmMath math) {
+  const MathInfo* row = gemm_maths;
+  while (row->math != math) ++row;
+  return *row;
+}
 
 inline GemmMath math_of(const GemmProblem& p, const DeviceInfo& device) {
   if (uses_tf32(p) && tensor_cores(device.nvidia_capability).half_and_tf32) return GemmMath::tf32;
-  size_t index = 0;
-  while (gemm_maths[index].type != p.type) ++index;
-  return static_cast<GemmMath>(index);
+  for (const MathInfo& row : gemm_maths)
+    if (row.type == p.type && row.math != GemmMath::tf32) return row.math;
+  refuse_gemm_type(p.type, "gemm");
 }
 
 inline bool is_vendor_family(GemmKernel family) {

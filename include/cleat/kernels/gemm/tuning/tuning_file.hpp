@@ -6,8 +6,10 @@
 #include <cleat/base/log.hpp>
 #include <cleat/kernels/gemm/tuning/tiles.hpp>
 
+#include <charconv>
+#include <climits>
 #include <cmath>
-#include <cstdlib>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,8 +18,19 @@ namespace cleat::detail {
 
 /// The measured tiles of each GemmMath. One that has not been tuned has none.
 struct GemmTuning {
-  std::vector<GemmTile> tiles[gemm_math_count];
+  std::map<GemmMath, std::vector<GemmTile>> tiles;
+
+  std::vector<GemmTile> of(GemmMath math) const {
+    const auto found = tiles.find(math);
+    return found != tiles.end() ? found->second : std::vector<GemmTile>();
+  }
 };
+
+/// The families that have tiles, as the file spells them.
+inline constexpr std::pair<GemmKernel, const char*> tuned_families[] = {{GemmKernel::cpu, "cpu"},
+                                                                        {GemmKernel::portable, "portable"},
+                                                                        {GemmKernel::tensor, "tensor"},
+                                                                        {GemmKernel::warpgroup, "warpgroup"}};
 
 inline constexpr char tuning_heading[] = "cleat gemm tuning ";
 inline constexpr unsigned tuning_version = 1;
@@ -30,27 +43,39 @@ inline std::string tuning_path(const DeviceInfo& device) {
   return cat({folder, "/tuning/", id_stem(device.name).substr(0, 100), "-", driver, ".gemm"});
 }
 
-inline std::string describe(const GemmTile& tile) {
-  return cat({to_string(tile.family), " ", tile.m, " ", tile.n, " ", tile.k, " ", tile.part_m, " ", tile.part_n, " ",
-              tile.stages, " ", tile.resident});
+inline std::string shape_text(const GemmTile& tile) {
+  return cat(
+      {tile.m, " ", tile.n, " ", tile.k, " ", tile.part_m, " ", tile.part_n, " ", tile.stages, " ", tile.resident});
+}
+
+inline std::string describe(const GemmTile& tile) { return cat({to_string(tile.family), " ", shape_text(tile)}); }
+
+/// The number that the text starts with, or else 0.
+inline unsigned leading_number(std::string_view text) {
+  unsigned number = 0;
+  const std::errc error = std::from_chars(text.data(), text.data() + text.size(), number).ec;
+  return error == std::errc::result_out_of_range ? UINT_MAX : number;
 }
 
 inline std::string tuning_text(const GemmTuning& tuning) {
   std::string text = cat({tuning_heading, tuning_version, "\n"});
-  for (size_t math = 0; math < gemm_math_count; ++math)
-    for (const GemmTile& tile : tuning.tiles[math])
-      append(text, {gemm_maths[math].name, " ", describe(tile), " ", std::llround(std::ceil(1000 * tile.rate)), "\n"});
+  for (const MathInfo& row : gemm_maths)
+    for (const GemmTile& tile : tuning.of(row.math))
+      for (const auto& [family, name] : tuned_families)
+        if (family == tile.family)
+          append(text,
+                 {row.name, " ", name, " ", shape_text(tile), " ", std::llround(std::ceil(1000 * tile.rate)), "\n"});
   return cat({text, "end ", hash_of(text), "\n"});
 }
 
 inline bool parse_tuned_tile(std::string_view line, GemmTuning& tuning) {
   const std::vector<std::string> words = split(line, ' ');
   if (words.size() != 10) return false;
-  const auto number = [&](size_t i) { return static_cast<unsigned>(std::strtoul(words[i].c_str(), nullptr, 10)); };
-  for (size_t math = 0; math < gemm_math_count; ++math) {
-    for (const GemmKernel family : {GemmKernel::cpu, GemmKernel::portable, GemmKernel::tensor, GemmKernel::warpgroup}) {
-      if (words[0] != gemm_maths[math].name || words[1] != to_string(family)) continue;
-      tuning.tiles[math].push_back(
+  const auto number = [&](size_t i) { return leading_number(words[i]); };
+  for (const MathInfo& row : gemm_maths) {
+    for (const auto& [family, name] : tuned_families) {
+      if (words[0] != row.name || words[1] != name) continue;
+      tuning.tiles[row.math].push_back(
           {family, number(2), number(3), number(4), number(5), number(6), number(7), number(8), number(9) / 1000.0});
       return true;
     }
@@ -74,7 +99,7 @@ inline ParsedTuning unusable_tuning(std::initializer_list<Piece> complaint, bool
 inline ParsedTuning parse_tuning(std::string text) {
   replace_all(text, "\r\n", "\n");
   if (!starts_with(text, tuning_heading)) return unusable_tuning({"it is not a tuning file"});
-  const unsigned long version = std::strtoul(text.c_str() + std::size(tuning_heading) - 1, nullptr, 10);
+  const unsigned version = leading_number(std::string_view(text).substr(std::size(tuning_heading) - 1));
   if (version > tuning_version)
     return unusable_tuning({"its format, version ", version, ", is newer than this cleat"}, true);
   const std::string_view body = std::string_view(text).substr(0, text.rfind("\nend ") + 1);
@@ -92,20 +117,23 @@ inline ParsedTuning read_tuning(const std::string& path) {
   if (path.empty()) return ParsedTuning();
   const FileContents file = read_file(path, size_t{1} << 20);
   if (file.is_missing()) return ParsedTuning();
-  ParsedTuning parsed = file.error != 0 ? unusable_tuning({error_text(file.error)}) : parse_tuning(file.bytes);
+  ParsedTuning parsed = file.error ? unusable_tuning({file.error.message()}) : parse_tuning(file.bytes);
   if (!parsed.complaint.empty())
     warn_once({"ignoring ", path, ": ", parsed.complaint, parsed.is_newer ? "" : ". `cleat tune` writes a new one."});
   return parsed;
 }
 
-inline bool same_shape(const GemmTile& a, const GemmTile& b) { return describe(a) == describe(b); }
+inline bool same_shape(const GemmTile& a, const GemmTile& b) {
+  return a.family == b.family && a.m == b.m && a.n == b.n && a.k == b.k && a.part_m == b.part_m &&
+         a.part_n == b.part_n && a.stages == b.stages && a.resident == b.resident;
+}
 
 /// The measured tiles, and the default ones that the tuner had no time for. Those are assumed to fall as far short of
 /// their default rates as the worst that it did measure: in their own family, if it measured any of that.
 inline std::vector<GemmTile> tuned_tiles(const GemmTuning& tuning, GemmMath math, const DeviceInfo& device,
                                          const Traits& traits) {
   std::vector<GemmTile> tiles;
-  for (const GemmTile& tile : tuning.tiles[static_cast<size_t>(math)])
+  for (const GemmTile& tile : tuning.of(math))
     if (tile_fits(tile, math, device, traits)) tiles.push_back(tile);
   const size_t measured = tiles.size();
   std::vector<GemmTile> shares;  // each with its measured share of the default rate

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cleat/base/process.hpp>
-#include <cleat/base/shared.hpp>
 
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 
 namespace cleat::detail {
@@ -15,14 +15,6 @@ namespace cleat::detail {
 /// An object in a slot must not hold a Context, or a Queue or Storage, which do: the context would never die.
 class Slots {
  public:
-  Slots() = default;
-  Slots(const Slots&) = delete;
-  Slots& operator=(const Slots&) = delete;
-  ~Slots() {
-    for (Slot* slot : buckets_)
-      while (slot != nullptr) delete std::exchange(slot, slot->next);
-  }
-
   /// The object under `key`, which `make()` returns in a shared_ptr the first time. One key is always one type.
   /// Threads that race may each make one, and all get the first to be finished.
   template <class T, class Make>
@@ -34,28 +26,25 @@ class Slots {
   }
 
  private:
-  // A table that only grows, in place of a standard map, which would add a twentieth to every user's build.
   struct Slot {
     std::string key;
     std::shared_ptr<void> object;
-    Slot* next;
   };
-  static constexpr size_t bucket_count = 512;
 
   /// If there is no such slot and `made` is given, it is kept.
   void* find(std::string_view key, const std::shared_ptr<void>* made) {
     require_driver();
-    Slot*& first = buckets_[std::hash<std::string_view>()(key) % bucket_count];
     const std::lock_guard<std::mutex> lock(mutex_);
-    for (const Slot* slot = first; slot != nullptr; slot = slot->next)
-      if (slot->key == key) return slot->object.get();
+    if (const auto found = slots_.find(key); found != slots_.end()) return found->second->object.get();
     if (made == nullptr) return nullptr;
-    first = new Slot{std::string(key), *made, first};
+    auto slot = std::make_unique<Slot>(Slot{std::string(key), *made});
+    slots_.emplace(slot->key, std::move(slot));
     return made->get();
   }
 
   std::mutex mutex_;
-  Slot* buckets_[bucket_count] = {};
+  std::unordered_map<std::string_view, std::unique_ptr<Slot>>
+      slots_;  // a key views its slot's, so a search copies nothing
 };
 
 }  // namespace cleat::detail

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cleat/base/handle.hpp>
-#include <cleat/base/listed.hpp>
-#include <cleat/device/device.hpp>
+#include <cleat/device/device_state.hpp>
 #include <cleat/runtime/launch/index_report.hpp>
+#include <cleat/runtime/state/registry.hpp>
 #include <cleat/runtime/trace/timeline.hpp>
 
 #include <atomic>
@@ -72,7 +72,7 @@ class Stream {
     wait_for(raw);
   }
 
-  static void finish_all() { Listed<Stream>::for_each(&Stream::finish); }
+  static void finish_all() { Registered<Stream>::for_each(&Stream::finish); }
 
  private:
   cl_int wait_for_marker() const {
@@ -88,7 +88,7 @@ class Stream {
   mutable PendingChecks checks_;
   bool simulated_, forgetful_, waits_on_host_;
   std::atomic<bool> retired_{false};
-  Listed<Stream> listed_{this};
+  Registered<Stream> registered_{this};
 };
 
 }  // namespace cleat::detail

@@ -5,10 +5,9 @@
 // thread-locals are sure to go first. For other threads, the handler is registered anew for as long as a compiler runs.
 #pragma once
 
-#include <cleat/base/listed.hpp>
 #include <cleat/base/process.hpp>
 #include <cleat/base/system.hpp>
-#include <cleat/runtime/stream.hpp>
+#include <cleat/runtime/state/stream.hpp>
 
 #include <atomic>
 #include <chrono>
@@ -16,6 +15,21 @@
 #include <thread>
 
 namespace cleat::detail {
+
+/// Has `action` run when the main thread exits, before any static is destroyed, and before the actions given earlier.
+/// Call this to initialise a variable at namespace scope. On Windows the driver's threads are gone by then.
+template <void (*action)()>
+bool run_before_exit() {
+#ifdef _WIN32
+  return false;
+#else
+  struct Guard {
+    ~Guard() { action(); }
+  };
+  static thread_local const Guard guard;
+  return true;
+#endif
+}
 
 class Exit {
  public:

@@ -1,0 +1,8 @@
+// How a command uses memory.
+#pragma once
+
+namespace cleat::detail {
+
+enum class Access { read, write };
+
+}  // namespace cleat::detail
