@@ -1,5 +1,6 @@
 // Copying between a std::vector and a device, beside the plain OpenCL calls.
 #include <algorithm>
+#include <cleat/device/device_state.hpp>
 #include <cstdint>
 #include <vector>
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cleat/cleat.hpp>
+#include <cleat/runtime/state/context_state.hpp>
 #include <cmath>
 #include <cstring>
 #include <functional>

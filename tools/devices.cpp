@@ -1,4 +1,5 @@
 // `cleat devices`
+#include <cleat/device/choose.hpp>
 #include <cleat/device/layer.hpp>
 
 #include "commands.hpp"

@@ -1,4 +1,5 @@
 // The steps that `cleat doctor` runs in child processes.
+#include <cleat/device/device_state.hpp>
 #include <cleat/runtime/layer.hpp>
 #include <vector>
 

@@ -1,7 +1,7 @@
 // What `cleat devices --verbose` adds about a device.
 #pragma once
 
-#include <cleat/device/device.hpp>
+#include <cleat/device/device_state.hpp>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>

@@ -1,6 +1,7 @@
 // The --device option.
 #pragma once
 
+#include <cleat/device/choose.hpp>
 #include <cleat/device/layer.hpp>
 #include <vector>
 

@@ -1,5 +1,6 @@
 // Scans, sorts, kernel templates and random numbers beside their peers, with scratch memory and scaling.
 #include <cleat/cleat.hpp>
+#include <cleat/device/device_state.hpp>
 
 #include <algorithm>
 #include <cmath>

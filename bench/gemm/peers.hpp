@@ -1,6 +1,7 @@
 // The same product in whichever other libraries are installed and suit the device.
 #pragma once
 
+#include <cleat/device/device_state.hpp>
 #include <memory>
 #include <stdexcept>
 #include <type_traits>

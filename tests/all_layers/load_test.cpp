@@ -1,6 +1,7 @@
 // Many threads, many operations and large sizes, across all the layers at once.
 #include <algorithm>
 #include <cleat/cleat.hpp>
+#include <cleat/device/device_state.hpp>
 #include <cstdint>
 #include <future>
 #include <numeric>

@@ -1,6 +1,7 @@
 // One buffer under several names: views at offsets, native handles and sub-buffers.
 #include <algorithm>
 #include <cleat/cleat.hpp>
+#include <cleat/device/device_state.hpp>
 #include <vector>
 
 #include "support/support.hpp"

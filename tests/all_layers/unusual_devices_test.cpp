@@ -1,5 +1,6 @@
 // Every layer on two devices at once, and on small devices. Drivers read such wishes at start-up, so a child works.
 #include <algorithm>
+#include <cleat/device/device_state.hpp>
 #include <cleat/tile.hpp>
 #include <cstdio>
 #include <numeric>

@@ -1,6 +1,7 @@
 // The chooser in a process of its own, on the installed drivers.
 #include <doctest/doctest.h>
 
+#include <cleat/device/choose.hpp>
 #include <cleat/device/layer.hpp>
 #include <cstdio>
 #include <string>

@@ -1,6 +1,7 @@
 // A machine that exists only as a description: a CPU platform listed first, three GPUs and an empty platform.
 #pragma once
 
+#include <cleat/device/choose.hpp>
 #include <cleat/device/layer.hpp>
 #include <deque>
 #include <string>

@@ -42,6 +42,7 @@ TEST_CASE("a settings file means the same however it was typed or saved") {
       "\xFF\xFE" + as_utf16(windows, false),
       "\xFE\xFF" + as_utf16(windows, true),
       as_utf16(clean, false),
+      "\xFF\xFE" + as_utf16("# half of a pair: ", false) + "\x3D\xD8" + as_utf16("\n" + clean, false),
       "DEVICE = \"intel:hd\"\rMemory-Fraction = 0,4\rallow growth = OFF\rCLEAT_REQUIRE_FP64 = Yes\r",
       commented,
       "device\xC2\xA0= \xE2\x80\x9Cintel:hd\xE2\x80\x9D\nmemory_fraction = .400\nallow_growth = n\nrequire_fp64 = y",

@@ -182,4 +182,30 @@ TEST_CASE("the epilogue sees each finished sum once, at its own place") {
   }
 }
 
+TEST_CASE("products of views refuse integers and mixed types, below the templates") {
+  using cleat::detail::gemm_views, cleat::detail::matmul_views, cleat::detail::view_of;
+  const auto ints = view_of(whole_numbers<int>({3, 3}, 1)), floats = view_of(whole_numbers({3, 3}, 2));
+  const auto halves = view_of(whole_numbers<cleat::half>({3, 3}, 3));
+  CHECK_THROWS_AS(matmul_views(ints, ints, {}), cleat::InvalidArgument);
+  CHECK_THROWS_AS(matmul_views(floats, halves, {}), cleat::InvalidArgument);
+  CHECK_THROWS_AS(gemm_views(ints, ints, ints, {}), cleat::InvalidArgument);
+  CHECK_THROWS_AS(gemm_views(floats, floats, halves, {}), cleat::InvalidArgument);
+  CHECK_THROWS_AS(gemm_views(floats, ints, floats, {}), cleat::InvalidArgument);
+  CHECK_THROWS_AS(cleat::detail::kernel_for(ints, ints, {}), cleat::InvalidArgument);
+}
+
+TEST_CASE("a product of bfloat16 is summed in float and rounded once") {
+  using cleat::bfloat16;
+  const auto a = whole_numbers<bfloat16>({5, 3001}, 1), b = whole_numbers<bfloat16>({3001, 7}, 2);
+  const auto c = whole_numbers<bfloat16>({5, 7}, 3);
+  const std::vector<float> exact = host_matmul(whole_numbers({5, 3001}, 1), whole_numbers({3001, 7}, 2));
+  const std::vector<bfloat16> before = c.get(), product = cleat::matmul(a, b).get();
+  cleat::gemm(3, a, b, -1, c);
+  const std::vector<bfloat16> after = c.get();
+  for (size_t i = 0; i < exact.size(); ++i) {
+    CHECK(product.at(i).bits() == bfloat16(exact[i]).bits());
+    CHECK(after[i].bits() == bfloat16(3 * exact[i] - before[i]).bits());
+  }
+}
+
 }  // namespace gemm_test

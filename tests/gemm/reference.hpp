@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/cleat.hpp>
+#include <cleat/kernels/gemm/views.hpp>
 
 #include <algorithm>
 #include <array>

@@ -1,3 +1,4 @@
+#include <cleat/kernels/gemm/tuning/tile_search.hpp>
 #include "gemm/reference.hpp"
 
 namespace gemm_test {
@@ -61,7 +62,7 @@ TEST_CASE("a new context takes its tiles from the tuning file") {
   SKIP_IF(cleat::detail::traits(test::device()).group_size < 64, "the tile in the file needs groups of 64");
   const OwnConfiguration own;
   CHECK(portable_tile_in_new_context() != "portable 32 32 8 4 4 2 4");
-  REQUIRE(cleat::detail::write_file_atomically(tuning_file(), tuning_version_1) == 0);
+  REQUIRE_FALSE(cleat::detail::write_file_atomically(tuning_file(), tuning_version_1));
   CHECK(portable_tile_in_new_context() == "portable 32 32 8 4 4 2 4");
 }
 
@@ -71,7 +72,7 @@ TEST_CASE("a stored tile that the device cannot run is passed over") {
   cleat::detail::GemmTuning tuning;
   tuning.tiles[cleat::detail::GemmMath::f32] = {{GemmKernel::portable, 1024, 1024, 64, 4, 4, 2, 1, 1e6},
                                                 {GemmKernel::portable, 48, 32, 0, 4, 4, 2, 1, 1e6}};
-  REQUIRE(cleat::detail::write_file_atomically(tuning_file(), tuning_text(tuning)) == 0);
+  REQUIRE_FALSE(cleat::detail::write_file_atomically(tuning_file(), tuning_text(tuning)));
   CHECK(portable_tile_in_new_context() == standard);
 }
 
@@ -91,7 +92,7 @@ TEST_CASE("the tuner refuses no time, and keeps a newer release's file") {
   const OwnConfiguration own;
   const test::ScopedVariable quiet("CLEAT_LOG", "off");
   CHECK(test::throws<cleat::InvalidArgument>([] { cleat::tune_gemm(test::queue(), {0, false}); }, "positive"));
-  REQUIRE(cleat::detail::write_file_atomically(tuning_file(), "cleat gemm tuning 2\n") == 0);
+  REQUIRE_FALSE(cleat::detail::write_file_atomically(tuning_file(), "cleat gemm tuning 2\n"));
   CHECK(test::throws<cleat::InvalidArgument>([] { cleat::tune_gemm(test::queue(), {1, false}); }, "version 2"));
   CHECK(test::read_file(tuning_file()) == "cleat gemm tuning 2\n");
 }
@@ -99,7 +100,7 @@ TEST_CASE("the tuner refuses no time, and keeps a newer release's file") {
 TEST_CASE("the tuner stores what it measured, keeps other types, and leaves results right") {
   SKIP_ON_SIMULATOR();
   const OwnConfiguration own;
-  REQUIRE(cleat::detail::write_file_atomically(tuning_file(), tuning_version_1) == 0);
+  REQUIRE_FALSE(cleat::detail::write_file_atomically(tuning_file(), tuning_version_1));
   const cleat::Queue queue(test::new_context());
   const cleat::TuneReport report = cleat::tune_gemm(queue, {0.01, false});
   REQUIRE(report.types.size() == 1);

@@ -1,5 +1,8 @@
 // The library on drivers that pose as other vendors'. The layer reads its pose at start-up, so children do the work.
 #include <algorithm>
+#include <cleat/device/device_state.hpp>
+#include <cleat/kernels/gemm/tuning/tile_search.hpp>
+#include <cleat/runtime/memory/transfer_commands.hpp>
 #include <cleat/tile.hpp>
 #include <cstdio>
 #include <numeric>

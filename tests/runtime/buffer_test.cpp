@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cleat/runtime/memory/transfer_commands.hpp>
 #include <complex>
 #include <cstdint>
 #include <vector>

@@ -1,3 +1,6 @@
+#include <cleat/device/device_state.hpp>
+#include <cleat/runtime/compiler/build.hpp>
+#include <cleat/runtime/memory/transfer_commands.hpp>
 #include <filesystem>
 #include <string>
 #include <thread>

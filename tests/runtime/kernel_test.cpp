@@ -1,3 +1,5 @@
+#include <cleat/device/device_state.hpp>
+#include <cleat/runtime/compiler/build.hpp>
 #include <complex>
 #include <cstdint>
 #include <limits>
@@ -57,6 +59,17 @@ cleat::Kernel kernel_named(const char* name) {
 }
 
 }  // namespace
+
+TEST_CASE("a kernel declares bfloat16 as ushort, and takes it as a number for any other type") {
+  const cleat::Buffer<cleat::bfloat16> out(test::context(), 2);
+  const cleat::Program program(
+      test::context(),
+      "kernel void put(global ushort* out, ushort bits, float x) { out[0] = bits; out[1] = as_uint(2 * x) >> 16; }");
+  program.kernel("put")(test::queue(), cleat::Grid(1), out, cleat::bfloat16(1.5), cleat::bfloat16(-2.25));
+  const std::vector<cleat::bfloat16> got = out.get(test::queue());
+  CHECK(static_cast<float>(got[0]) == 1.5F);
+  CHECK(static_cast<float>(got[1]) == -4.5F);
+}
 
 TEST_CASE("numbers convert to the declared types") {
   const Buffer<std::int64_t> whole(test::context(), 7);

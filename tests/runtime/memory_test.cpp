@@ -1,3 +1,6 @@
+#include <cleat/device/device_state.hpp>
+#include <cleat/runtime/memory/staging.hpp>
+#include <cleat/runtime/state/context_state.hpp>
 #include <cstdint>
 #include <vector>
 

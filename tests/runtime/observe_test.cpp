@@ -1,4 +1,5 @@
 // The placement log, the trace, the log levels and the dump of kernels.
+#include <cleat/runtime/trace/trace_file.hpp>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>

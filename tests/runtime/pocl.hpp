@@ -1,6 +1,7 @@
 // PoCL takes its devices and limits from variables.
 #pragma once
 
+#include <cleat/device/device_state.hpp>
 #include "support/support.hpp"
 
 namespace test {

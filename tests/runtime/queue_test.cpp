@@ -1,4 +1,6 @@
 #include <atomic>
+#include <cleat/runtime/memory/transfer_commands.hpp>
+#include <cleat/runtime/state/queue_state.hpp>
 #include <thread>
 #include <vector>
 

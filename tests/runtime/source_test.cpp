@@ -1,3 +1,4 @@
+#include <cleat/runtime/launch/parameter.hpp>
 #include <complex>
 #include <string>
 #include <vector>

@@ -1,4 +1,5 @@
 // A context with two devices. PoCL makes them when asked to at start-up, so the work runs in a child.
+#include <cleat/runtime/memory/transfer_commands.hpp>
 #include <cstdio>
 #include <string>
 #include <vector>

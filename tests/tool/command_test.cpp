@@ -1,3 +1,4 @@
+#include <cleat/device/device_state.hpp>
 #include <string>
 
 #include "tool.hpp"

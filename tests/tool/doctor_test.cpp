@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <cleat/base/files.hpp>
 
 #include <cstdio>
 #include <string>

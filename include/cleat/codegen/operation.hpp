@@ -98,12 +98,14 @@ constexpr auto sample_of() {
   using Signed =
       conditional_t<size == 1, std::int8_t,
                     conditional_t<size == 2, std::int16_t, conditional_t<size == 4, std::int32_t, std::int64_t>>>;
-  using Real = conditional_t<size == 2, half, conditional_t<size == 4, float, double>>;
+  using Real = conditional_t<size == 2, conditional_t<kind == Kind::bfloat, bfloat16, half>,
+                             conditional_t<size == 4, float, double>>;
   using Complex = std::complex<conditional_t<size == 8, float, double>>;
   using Integer = conditional_t<kind == Kind::signed_integer, Signed, std::make_unsigned_t<Signed>>;
   using Whole = conditional_t<kind == Kind::boolean, bool, Integer>;
   using Pair = conditional_t<kind == Kind::complex, Complex, df64>;
-  return conditional_t<kind == Kind::real, Real, conditional_t<is_pair({kind, 1, size}), Pair, Whole>>{};
+  return conditional_t < kind == Kind::real || kind == Kind::bfloat, Real, conditional_t < is_pair({kind, 1, size}),
+         Pair, Whole >> {};
 }
 
 /// The C++ type for a `DType` that is a number.
