@@ -1,4 +1,4 @@
-#include <cleat/runtime/launch/parameter.hpp>
+#include <cleat/runtime/launch/argument_check.hpp>
 #include <complex>
 #include <string>
 #include <vector>

@@ -115,7 +115,9 @@ inline FileContents read_file(const std::string& path, size_t limit) {
 /// Makes the folder and those above it, for this user alone. `fs::create_directories` takes no mode.
 inline std::error_code make_folders(const std::string& path) {
   if (path.empty() || fs::is_directory(file_status(path))) return {};
-  if (const std::string parent = parent_folder(path); parent != path) make_folders(parent);
+  if (const std::string parent = parent_folder(path); parent != path) {
+    if (const std::error_code error = make_folders(parent)) return error;
+  }
   if (make_private_folder(path)) return {};
   const std::error_code error = last_error();
   return fs::is_directory(file_status(path)) ? std::error_code() : error;  // another process may have made it

@@ -1,6 +1,7 @@
 // The usual way to start.
 #pragma once
 
+#include <cleat/device/visible.hpp>
 #include <cleat/runtime/context.hpp>
 
 namespace cleat {
