@@ -1,3 +1,4 @@
+#include <cleat/runtime/launch/argument_check.hpp>
 #include <complex>
 #include <string>
 #include <vector>

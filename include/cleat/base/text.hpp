@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -18,6 +17,9 @@ inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 inline bool is_word_char(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 inline bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+class Piece;
+CLEAT_API void append(std::string& out, std::initializer_list<Piece> pieces);
 
 /// A view of text, a character or a number, waiting to be appended to a string. Programs make thousands of these, so
 /// it is two words that are set without a call.
@@ -33,53 +35,8 @@ class Piece {
   CLEAT_INLINE Piece(T x) noexcept
       : kind_(std::is_signed_v<T> ? integer : natural), bits_(static_cast<unsigned long long>(+x)) {}
 
-  CLEAT_NOINLINE void append_to(std::string& out) const {
-    switch (kind_) {
-      case string:
-        out.append(*string_);
-        break;
-      case terminated:
-        out.append(text_);
-        break;
-      case character:
-        out.push_back(static_cast<char>(bits_));
-        break;
-      case natural:
-      case integer:
-        append_whole(out, kind_ == integer && bits_ >> 63 != 0);
-        break;
-      case real:
-        append_real(out);
-        break;
-      default:
-        out.append(text_, kind_);
-    }
-  }
-
  private:
-  void append_whole(std::string& out, bool negative) const {
-    char digits[24];
-    size_t start = sizeof digits;
-    unsigned long long rest = negative ? 0 - bits_ : bits_;
-    do {
-      digits[--start] = static_cast<char>('0' + rest % 10);
-    } while ((rest /= 10) != 0);
-    if (negative) digits[--start] = '-';
-    out.append(digits + start, sizeof digits - start);
-  }
-
-  void append_real(std::string& out) const {
-    char digits[32];
-    std::snprintf(digits, sizeof digits, "%g", real_);
-    // The locale's decimal mark, which may take several bytes, becomes a point.
-    for (const char* c = digits; *c != '\0'; ++c) {
-      if (is_word_char(*c) || *c == '-' || *c == '+') {
-        out.push_back(*c);
-      } else if (out.back() != '.') {
-        out.push_back('.');
-      }
-    }
-  }
+  friend void append(std::string& out, std::initializer_list<Piece> pieces);
 
   enum : size_t { string = SIZE_MAX - 5, terminated, character, natural, integer, real };
   size_t kind_;  // one of those, or else the length of `text_`
@@ -91,31 +48,21 @@ class Piece {
   };
 };
 
-CLEAT_NOINLINE inline void append(std::string& out, std::initializer_list<Piece> pieces) {
-  for (const Piece& piece : pieces) piece.append_to(out);
-}
-
 /// Joins text and numbers: `cat({"size ", n})`. A variadic template would be compiled anew for every call.
-CLEAT_NOINLINE inline std::string cat(std::initializer_list<Piece> pieces) {
-  std::string out;
-  append(out, pieces);
-  return out;
-}
+CLEAT_API std::string cat(std::initializer_list<Piece> pieces);
 
-CLEAT_NOINLINE inline bool starts_with(std::string_view text, std::string_view prefix) {
+inline bool starts_with(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;
 }
 
-CLEAT_NOINLINE inline bool ends_with(std::string_view text, std::string_view suffix) {
+inline bool ends_with(std::string_view text, std::string_view suffix) {
   return text.size() >= suffix.size() && text.substr(text.size() - suffix.size()) == suffix;
 }
 
-CLEAT_NOINLINE inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 /// Whether `word` occurs with no letter, digit or underscore on either side.
-CLEAT_NOINLINE inline bool contains_word(std::string_view text, std::string_view word) {
+inline bool contains_word(std::string_view text, std::string_view word) {
   for (size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
     const size_t end = at + word.size();
     if ((at == 0 || !is_word_char(text[at - 1])) && (end == text.size() || !is_word_char(text[end]))) return true;
@@ -123,14 +70,14 @@ CLEAT_NOINLINE inline bool contains_word(std::string_view text, std::string_view
   return false;
 }
 
-CLEAT_NOINLINE inline std::string_view trim(std::string_view text) {
+inline std::string_view trim(std::string_view text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
   return text;
 }
 
 /// With its ASCII letters in lower case.
-CLEAT_NOINLINE inline std::string lower(std::string_view text) {
+inline std::string lower(std::string_view text) {
   std::string out(text);
   for (char& c : out)
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
@@ -138,7 +85,7 @@ CLEAT_NOINLINE inline std::string lower(std::string_view text) {
 }
 
 /// The fields between separators, empty ones included.
-CLEAT_NOINLINE inline std::vector<std::string> split(std::string_view text, char separator) {
+inline std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> fields;
   for (size_t start = 0;;) {
     const size_t end = text.find(separator, start);
@@ -148,13 +95,13 @@ CLEAT_NOINLINE inline std::vector<std::string> split(std::string_view text, char
   }
 }
 
-CLEAT_NOINLINE inline std::string join(const std::vector<std::string>& fields, std::string_view separator) {
+inline std::string join(const std::vector<std::string>& fields, std::string_view separator) {
   std::string out;
   for (size_t i = 0; i < fields.size(); ++i) append(out, {i == 0 ? "" : separator, fields[i]});
   return out;
 }
 
-CLEAT_COLD inline void replace_all(std::string& text, std::string_view from, std::string_view to) {
+inline void replace_all(std::string& text, std::string_view from, std::string_view to) {
   std::string out;
   size_t start = 0;
   for (size_t at = 0; (at = text.find(from, start)) != std::string::npos; start = at + from.size())
@@ -163,7 +110,7 @@ CLEAT_COLD inline void replace_all(std::string& text, std::string_view from, std
 }
 
 /// A size for people to read, such as "1.5 GiB".
-CLEAT_COLD inline std::string byte_count(unsigned long long bytes) {
+inline std::string byte_count(unsigned long long bytes) {
   if (bytes < 1024) return cat({bytes, " bytes"});
   const char* const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   size_t unit = 0;
@@ -173,3 +120,47 @@ CLEAT_COLD inline std::string byte_count(unsigned long long bytes) {
 }
 
 }  // namespace cleat::detail
+
+#if CLEAT_DEFINES_API
+#include <charconv>
+
+namespace cleat::detail {
+
+CLEAT_API void append(std::string& out, std::initializer_list<Piece> pieces) {
+  char digits[32];
+  char* const end = digits + sizeof digits;
+  const auto add = [&](std::to_chars_result written) { out.append(digits, static_cast<size_t>(written.ptr - digits)); };
+  for (const Piece& piece : pieces) {
+    switch (piece.kind_) {
+      case Piece::string:
+        out.append(*piece.string_);
+        break;
+      case Piece::terminated:
+        out.append(piece.text_);
+        break;
+      case Piece::character:
+        out.push_back(static_cast<char>(piece.bits_));
+        break;
+      case Piece::natural:
+        add(std::to_chars(digits, end, piece.bits_));
+        break;
+      case Piece::integer:
+        add(std::to_chars(digits, end, static_cast<long long>(piece.bits_)));
+        break;
+      case Piece::real:
+        add(std::to_chars(digits, end, piece.real_, std::chars_format::general, 6));
+        break;
+      default:
+        out.append(piece.text_, piece.kind_);
+    }
+  }
+}
+
+CLEAT_API std::string cat(std::initializer_list<Piece> pieces) {
+  std::string out;
+  append(out, pieces);
+  return out;
+}
+
+}  // namespace cleat::detail
+#endif

@@ -70,7 +70,7 @@ inline void fill_elements(const View& view, const void* element, Event* done = n
       size == floor_power_of_two(size)) {
     const View words = as_words(view);
     Fusion fusion{words.shape};
-    fusion.add_store(words, fusion.add_scalar({words.dtype, read_number(words.dtype, element).bits}));
+    fusion.add_store(words, fusion.add_scalar({words.dtype, scalar_at(words.dtype, element).whole}));
     return run_map(fusion, words, nullptr, done);
   }
   if (view.is_contiguous())

@@ -43,7 +43,7 @@ struct Weight {
 
 /// It never changes once it is shared. The operands of an operation have been converted to the types that it takes.
 struct Node {
-  Node(Operator what, DType result, const Shape& extents) : operation(what), type(result), shape(extents) {}
+  Node(Operator what, DType of, const Shape& extents) : operation(what), type(of), shape(extents) {}
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node();

@@ -5,38 +5,53 @@
 #include <cleat/kernels/gemm/sample.hpp>
 #include <cleat/kernels/gemm/tuning/tuning_file.hpp>
 
-#include <array>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string_view>
+#include <type_traits>
+#include <unordered_map>
 #include <vector>
 
 namespace cleat::detail {
 
 /// All that the choice of a plan depends on, besides the tiles.
-using PlanKey = std::array<std::int64_t, 5 + batch_axes + 2 * (3 + batch_axes)>;
+struct PlanKey {
+  struct Operand {
+    std::int64_t misalignment, row_stride, col_stride;
+    std::int64_t batch_strides[batch_axes];
+  };
+
+  std::uint64_t m, n, k, largest_group, family;
+  std::uint64_t batch[batch_axes];
+  Operand a, b;
+
+  std::string_view bytes() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
+  bool operator==(const PlanKey& other) const { return bytes() == other.bytes(); }
+
+  struct Hash {
+    size_t operator()(const PlanKey& key) const { return std::hash<std::string_view>()(key.bytes()); }
+  };
+};
+static_assert(std::has_unique_object_representations_v<PlanKey>);
 
 inline PlanKey plan_key(const GemmProblem& p) {
-  PlanKey key{};
-  std::int64_t* next = key.data();
-  for (const size_t size : {p.m, p.n, p.k, p.largest_group, static_cast<size_t>(p.options.kernel)})
-    *next++ = static_cast<std::int64_t>(size);
-  for (const size_t extent : p.batch) *next++ = static_cast<std::int64_t>(extent);
-  for (const GemmMatrix* input : {&p.a, &p.b}) {
-    for (const std::int64_t figure : {input->offset % 8, input->row_stride, input->col_stride}) *next++ = figure;
-    for (const std::int64_t stride : input->batch_strides) *next++ = stride;
-  }
-  return key;
+  const auto operand = [](const GemmMatrix& x) -> PlanKey::Operand {
+    const std::int64_t* batch = x.batch_strides;
+    return {x.offset % 8, x.row_stride, x.col_stride, {batch[0], batch[1], batch[2], batch[3]}};
+  };
+  const auto family = static_cast<std::uint64_t>(p.options.kernel);
+  return {p.m,          p.n,         p.k, p.largest_group, family, {p.batch[0], p.batch[1], p.batch[2], p.batch[3]},
+          operand(p.a), operand(p.b)};
 }
 
 class GemmCatalogue {
  public:
   /// Takes the defaults, amended by `tuning`.
-  CLEAT_COLD void reset(const GemmTuning& tuning, const Device& device) {
-    for (size_t index = 0; index < gemm_math_count; ++index) {
-      const auto math = static_cast<GemmMath>(index);
-      set_tiles(math, tuned_tiles(tuning, math, info(device), traits(device)));
-    }
+  void reset(const GemmTuning& tuning, const Device& device) {
+    for (const MathInfo& row : gemm_maths)
+      set_tiles(row.math, tuned_tiles(tuning, row.math, info(device), traits(device)));
   }
 
   void set_tiles(GemmMath math, std::vector<GemmTile> tiles) {
@@ -45,14 +60,13 @@ class GemmCatalogue {
   }
 
   /// The first plan of each vendor family blocks while that family is checked.
-  CLEAT_NOINLINE std::optional<GemmPlan> plan(const Queue& queue, const GemmProblem& p) {
+  std::optional<GemmPlan> plan(const Queue& queue, const GemmProblem& p) {
     const Device& device = queue.device();
     const GemmMath math = math_of(p, info(device));
     const std::lock_guard<std::mutex> lock(mutex_);
     Entry& own = entry(math);
     const PlanKey key = plan_key(p);
-    for (const Recent& recent : own.recent)
-      if (recent.key[0] == key[0] && recent.key == key) return recent.plan;
+    if (const auto known = own.recent.find(key); known != own.recent.end()) return known->second;
 
     std::optional<GemmPlan> chosen;
     do {
@@ -61,12 +75,12 @@ class GemmCatalogue {
     } while (is_vendor_family(chosen->tile.family) && (own.checked & bit_of(chosen->tile.family)) == 0 &&
              !check(queue, math, chosen->tile));
     if (own.recent.size() == most_recent) own.recent.clear();
-    own.recent.push_back({key, *chosen});
+    own.recent[key] = *chosen;
     return chosen;
   }
 
   /// Stops using a vendor's tile that failed with `error`. False if the tile is not to blame.
-  CLEAT_COLD bool give_way(const Device& device, GemmMath math, const GemmTile& tile, const Error& error) {
+  bool give_way(const Device& device, GemmMath math, const GemmTile& tile, const Error& error) {
     const bool may_be_too_large = error.code() == CL_OUT_OF_RESOURCES && exceeds_local_memory(tile, math, info(device));
     if (!is_vendor_family(tile.family) || !(may_be_too_large || dynamic_cast<const BuildError*>(&error) != nullptr))
       return false;
@@ -78,20 +92,16 @@ class GemmCatalogue {
  private:
   // Choosing takes as long as a small product does, so plans are remembered.
   static constexpr size_t most_recent = 64;
-  struct Recent {
-    PlanKey key;
-    GemmPlan plan;
-  };
   struct Entry {
     std::vector<GemmTile> tiles;
-    std::vector<Recent> recent;
+    std::unordered_map<PlanKey, GemmPlan, PlanKey::Hash> recent;
     unsigned checked = 0;  // a bit for each family
   };
 
   static unsigned bit_of(GemmKernel family) { return 1U << static_cast<unsigned>(family); }
-  Entry& entry(GemmMath math) { return entries_[static_cast<size_t>(math)]; }
+  Entry& entry(GemmMath math) { return entries_[math]; }
 
-  CLEAT_COLD bool check(const Queue& queue, GemmMath math, const GemmTile& tile) {
+  bool check(const Queue& queue, GemmMath math, const GemmTile& tile) {
     try {
       // On a queue of its own, so as not to wait for the caller's work.
       if (gives_right_result(Queue(queue.context(), queue.device()), math, tile)) {
@@ -107,7 +117,7 @@ class GemmCatalogue {
     return false;
   }
 
-  CLEAT_COLD void shrink_or_drop(const Device& device, GemmMath math, const GemmTile& failed, const Error& error) {
+  void shrink_or_drop(const Device& device, GemmMath math, const GemmTile& failed, const Error& error) {
     log_line(LogLevel::info, {error.what()});
     Entry& own = entry(math);
     if (exceeds_local_memory(failed, math, info(device))) {
@@ -128,7 +138,7 @@ class GemmCatalogue {
   }
 
   std::mutex mutex_;
-  Entry entries_[gemm_math_count];
+  std::map<GemmMath, Entry> entries_;
 };
 
 inline GemmCatalogue& gemm_catalogue(const Queue& queue) {

@@ -29,8 +29,7 @@ inline std::complex<double> sample_element(DType type, size_t index, bool exact)
 }
 
 /// Row-major matrices, with A and then B taken from the sample data.
-CLEAT_COLD inline GemmProblem sample_problem(const Queue& queue, GemmMath math, size_t m, size_t n, size_t k,
-                                             bool exact) {
+inline GemmProblem sample_problem(const Queue& queue, GemmMath math, size_t m, size_t n, size_t k, bool exact) {
   GemmProblem p;
   p.type = info(math).type;
   p.options.allow_tf32 = math == GemmMath::tf32;
@@ -39,8 +38,7 @@ CLEAT_COLD inline GemmProblem sample_problem(const Queue& queue, GemmMath math, 
   std::string bytes(count * size, '\0');
   for (size_t i = 0; i < count; ++i) {
     const std::complex<double> x = sample_element(p.type, i, exact);
-    const Argument element = is_half(p.type) ? value(half(x.real())) : factor_argument(p.type, x);
-    std::memcpy(&bytes[i * size], element.bytes, size);
+    std::memcpy(&bytes[i * size], bytes_of(scalar_of(x), p.type).data, size);
   }
   const Storage inputs = allocate_exactly(queue.context(), bytes.size(), CL_MEM_COPY_HOST_PTR, bytes.data());
   const auto index = [](size_t i) { return static_cast<std::int64_t>(i); };
@@ -51,7 +49,7 @@ CLEAT_COLD inline GemmProblem sample_problem(const Queue& queue, GemmMath math, 
 }
 
 /// Whether C is the product of an exact sample problem. Blocks.
-CLEAT_COLD inline bool holds_exact_product(const Queue& queue, const GemmProblem& p) {
+inline bool holds_exact_product(const Queue& queue, const GemmProblem& p) {
   const size_t m = p.m, n = p.n, k = p.k;
   std::string c(p.c.storage.bytes(), '\0');
   download(queue, p.c.storage, 0, c.data(), c.size());
@@ -64,8 +62,8 @@ CLEAT_COLD inline bool holds_exact_product(const Queue& queue, const GemmProblem
     std::complex<double> difference = 0;
     for (size_t d = 0; d < k; ++d) difference += sample_element(p.type, row * k + d, true) * b_sums[d];
     for (size_t col = 0; col < n; ++col) {
-      const Number got = read_number(p.type, &c[(row * n + col) * p.type.size]);
-      difference -= weight(col) * std::complex<double>(got.real, got.imaginary);
+      const Scalar got = scalar_at(p.type, &c[(row * n + col) * p.type.size]);
+      difference -= weight(col) * std::complex<double>(got.real, got.imag);
     }
     if (difference != 0.0) return false;
   }
@@ -73,7 +71,7 @@ CLEAT_COLD inline bool holds_exact_product(const Queue& queue, const GemmProblem
 }
 
 /// Whether the tile gives the host's result on a product that has edges and that goes round any pipeline. Blocks.
-CLEAT_COLD inline bool gives_right_result(const Queue& queue, GemmMath math, const GemmTile& tile) {
+inline bool gives_right_result(const Queue& queue, GemmMath math, const GemmTile& tile) {
   const GemmProblem p = sample_problem(queue, math, 136, 264, 456, true);
   const std::string not_a_number(p.type.size, '\xff');
   fill_bytes(queue, p.c.storage, 0, p.outputs(), not_a_number.data(), p.type.size);

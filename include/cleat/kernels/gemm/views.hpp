@@ -4,27 +4,9 @@
 #include <cleat/codegen/copy.hpp>
 #include <cleat/core/view.hpp>
 #include <cleat/kernels/gemm/gemm.hpp>
-
-#include <complex>
-#include <type_traits>
+#include <cleat/kernels/gemm/product.hpp>
 
 namespace cleat::detail {
-
-template <class T>
-inline constexpr bool is_gemm_type = dtype_of<T>().lanes == 1 &&
-                                     (dtype_of<T>().kind == Kind::real || dtype_of<T>().kind == Kind::complex ||
-                                      dtype_of<T>().kind == Kind::extended);
-
-/// The type of alpha and beta, to which any number converts.
-template <class T>
-using GemmFactor = std::conditional_t<dtype_of<T>().kind == Kind::complex, std::complex<double>, double>;
-
-/// What a product has besides its arrays.
-struct GemmTerms {
-  std::complex<double> alpha = 1, beta = 0;
-  GemmOptions options;
-  bool conjugate_a = false, conjugate_b = false;
-};
 
 inline Shape batch_shape(const Shape& shape) {
   Shape batch;
@@ -33,7 +15,7 @@ inline Shape batch_shape(const Shape& shape) {
 }
 
 /// The shape of `a` times `b`.
-CLEAT_NOINLINE inline Shape product_shape(const Shape& a, const Shape& b, const char* operation) {
+inline Shape product_shape(const Shape& a, const Shape& b, const char* operation) {
   const auto refuse_shapes = [&](std::initializer_list<Piece> reason) {
     refuse({operation, " of ", to_string(a), " and ", to_string(b), ": ", cat(reason)});
   };
@@ -67,8 +49,7 @@ inline Batched as_batched(const View& view, bool has_rows, bool has_cols) {
 }
 
 /// Merges the batch axes that run on in all three. False if more are left than a problem has.
-CLEAT_NOINLINE inline bool describe_product(GemmProblem& p, const View& a, const View& b, const View& c,
-                                            const GemmTerms& terms) {
+inline bool describe_product(GemmProblem& p, const View& a, const View& b, const View& c, const GemmTerms& terms) {
   const Batched parts[] = {as_batched(a, a.rank() > 1, true), as_batched(b, true, b.rank() > 1),
                            as_batched(c, a.rank() > 1, b.rank() > 1)};
   p.type = c.dtype;
@@ -100,8 +81,7 @@ CLEAT_NOINLINE inline bool describe_product(GemmProblem& p, const View& a, const
 }
 
 /// `c` has the product's shape, and overlaps neither input.
-CLEAT_NOINLINE inline void multiply_views(const View& a, const View& b, const View& c, const GemmTerms& terms,
-                                          Event* done) {
+inline void multiply_views(const View& a, const View& b, const View& c, const GemmTerms& terms, Event* done) {
   if (c.size() == 0) return;
   GemmProblem problem;
   if (describe_product(problem, a, b, c, terms)) return gemm(c.queue, problem, done);
@@ -114,15 +94,18 @@ CLEAT_NOINLINE inline void multiply_views(const View& a, const View& b, const Vi
   }
 }
 
-CLEAT_NOINLINE inline View matmul_views(const View& a, const View& b, const GemmOptions& options) {
+#if CLEAT_DEFINES_API
+CLEAT_API View matmul_views(const View& a, const View& b, const GemmOptions& options) {
+  check_gemm_types(a.dtype, b.dtype, "matmul");
   require_same_context(a, b, "matmul");
   View c = allocate_view(a.queue, a.dtype, product_shape(a.shape, b.shape, "matmul"));
   multiply_views(a, b, c, {1, 0, options}, nullptr);
   return c;
 }
 
-/// On the queue of `c`. An input that overlaps it is copied first.
-CLEAT_NOINLINE inline Event gemm_views(const View& a, const View& b, const View& c, const GemmTerms& terms) {
+CLEAT_API Event gemm_views(const View& a, const View& b, const View& c, const GemmTerms& terms) {
+  check_gemm_types(a.dtype, b.dtype, "gemm");
+  check_gemm_types(a.dtype, c.dtype, "gemm");
   require_same_context(a, c, "gemm");
   require_same_context(b, c, "gemm");
   const Shape shape = product_shape(a.shape, b.shape, "gemm");
@@ -142,12 +125,14 @@ CLEAT_NOINLINE inline Event gemm_views(const View& a, const View& b, const View&
   return or_marker(c.queue, done);
 }
 
-CLEAT_NOINLINE inline GemmKernel kernel_for(const View& a, const View& b, const GemmOptions& options) {
+CLEAT_API GemmKernel kernel_for(const View& a, const View& b, const GemmOptions& options) {
+  check_gemm_types(a.dtype, b.dtype, "gemm_kernel");
   require_same_context(a, b, "gemm_kernel");
   const View c{row_major(product_shape(a.shape, b.shape, "gemm_kernel")), a.queue, {}, a.dtype};
   GemmProblem problem;
   describe_product(problem, a, b, c, {1, 0, options});
   return kernel_for(a.queue, problem);
 }
+#endif
 
 }  // namespace cleat::detail

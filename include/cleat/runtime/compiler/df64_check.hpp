@@ -3,8 +3,7 @@
 
 #include <cleat/base/builtin_headers.hpp>
 #include <cleat/base/df64.hpp>
-#include <cleat/base/shared.hpp>
-#include <cleat/runtime/context.hpp>
+#include <cleat/runtime/state/context_state.hpp>
 
 #include <cmath>
 #include <memory>
@@ -21,7 +20,7 @@ struct Df64Form {
 
 inline constexpr int strongest_df64_guard = 2;
 
-CLEAT_COLD inline std::string df64_macros(Df64Form form) {
+inline std::string df64_macros(Df64Form form) {
   return cat({"#define CLEAT_DF64_FMA ", form.fma, "\n#define CLEAT_DF64_GUARD ", form.guard, "\n#line 1\n"});
 }
 
@@ -38,7 +37,7 @@ kernel void check_df64(global df64* all) {
 )";
 
 /// Runs `check_df64`, and compares its results with double arithmetic on the host.
-CLEAT_COLD inline bool passes_df64_check(const Context& context, const Device& device, cl_kernel kernel) {
+inline bool passes_df64_check(const Context& context, const Device& device, cl_kernel kernel) {
   constexpr size_t cases = 16;
   df64 given[cases][4] = {}, got[cases][4];
   for (size_t i = 0; i < cases; ++i) {
@@ -83,8 +82,8 @@ Df64Form choose_df64_form(bool has_fma, bool may_reorder, const std::string& dev
 /// The macros that fit `<cleat-df64.h>` to all the devices, for a source that includes it and does not set them.
 /// `build` is the function that calls this one; it builds the check.
 template <class Source, class Build>
-CLEAT_COLD std::string fitting_df64_macros(const Context& context, const std::vector<Device>& devices,
-                                           const Source& source, const Build& build) {
+std::string fitting_df64_macros(const Context& context, const std::vector<Device>& devices, const Source& source,
+                                const Build& build) {
   const bool may_reorder =
       contains(source.options, "-cl-fast-relaxed-math") || contains(source.options, "-cl-unsafe-math");
   const char* const options = may_reorder ? "-cl-fast-relaxed-math" : "";
@@ -93,11 +92,11 @@ CLEAT_COLD std::string fitting_df64_macros(const Context& context, const std::ve
     const Df64Form form = state(context).slots.template get<Df64Form>(cat({"df64 ", device.id(), options}), [&] {
       const auto features =
           query<cl_device_fp_config>(clGetDeviceInfo, raw(device), cl_device_info{CL_DEVICE_SINGLE_FP_CONFIG});
-      return shared(
-          new Df64Form(choose_df64_form((features & CL_FP_FMA) != 0, may_reorder, device.name(), [&](Df64Form tried) {
+      return std::make_shared<Df64Form>(
+          choose_df64_form((features & CL_FP_FMA) != 0, may_reorder, device.name(), [&](Df64Form tried) {
             const auto program = build(context, {device}, Source{df64_macros(tried) + df64_check_source, options});
             return passes_df64_check(context, device, program->kernels[0].handle.get());
-          })));
+          }));
     });
     safest = {safest.fma && form.fma, form.guard > safest.guard ? form.guard : safest.guard};
   }

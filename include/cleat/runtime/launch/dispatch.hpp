@@ -3,85 +3,31 @@
 
 #include <cleat/runtime/compiler/build.hpp>
 #include <cleat/runtime/grid.hpp>
+#include <cleat/runtime/launch/bound_argument.hpp>
 #include <cleat/runtime/memory/storage.hpp>
-#include <cleat/runtime/queue.hpp>
+#include <cleat/runtime/state/queue_state.hpp>
 
 #include <cstdint>
-#include <cstring>
 #include <initializer_list>
 #include <mutex>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 
 namespace cleat::detail {
-
-/// One argument, ready for the driver and not checked. It does not own what it points to.
-struct Argument {
-  size_t size = 0;
-  const void* data = nullptr;        // the value, if it is not in `bytes`
-  const Storage* storage = nullptr;  // the memory that the value is a handle to
-  Access access = Access::read;
-  bool is_local = false;
-  bool points_at_region = false;  // the kernel is given just the region, and not all the memory
-  unsigned char word = 1;         // the bytes of one number in the memory
-  unsigned char bytes[16] = {};
-  Region region;  // of the memory: the part that may be written
-};
-
-/// A copy of a small value.
-template <class T>
-Argument value(const T& x) {
-  static_assert(std::is_trivially_copyable_v<T> && sizeof(T) <= sizeof(Argument::bytes));  // NOLINT: T may be a handle
-  Argument argument;
-  argument.size = sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a handle
-  std::memcpy(argument.bytes, &x, argument.size);
-  return argument;
-}
-
-/// A value of any size. One of more than 16 bytes is not copied, and must outlive the launch.
-inline Argument value_bytes(const void* data, size_t size) {
-  Argument argument;
-  argument.size = size;
-  if (size > sizeof argument.bytes) {
-    argument.data = data;
-  } else {
-    std::memcpy(argument.bytes, data, size);
-  }
-  return argument;
-}
-
-inline Argument accesses(const Storage& storage, Access access, const Region& region = {}) {
-  Argument argument = value<cl_mem>(storage ? storage.get() : nullptr);
-  argument.storage = storage ? &storage : nullptr;
-  argument.access = access;
-  argument.region = region;
-  return argument;
-}
-inline Argument reads(const Storage& storage) { return accesses(storage, Access::read); }
-/// The kernel may read it too.
-inline Argument writes(const Storage& storage) { return accesses(storage, Access::write); }
-
-inline Argument local_bytes(size_t size) {
-  Argument argument;
-  argument.size = size;
-  argument.is_local = true;
-  return argument;
-}
 
 inline const KernelLimits& limits(const BuiltKernel& kernel, const Queue& queue) {
   return kernel.limits[state(queue).device_index];
 }
 
-[[noreturn]] CLEAT_COLD inline void refuse_local_size(const std::string& kernel, const GridState& grid,
-                                                      std::initializer_list<Piece> reason) {
+[[noreturn]] inline void refuse_local_size(const std::string& kernel, const GridState& grid,
+                                           std::initializer_list<Piece> reason) {
   refuse({"kernel '", kernel, "' on a grid of ", describe(grid.global), ": the local size ", describe(grid.local), " ",
           cat(reason)});
 }
 
 /// The sizes to give the driver, which answers a bad one with a bare status, or not at all.
-CLEAT_NOINLINE inline GridState fit_grid(GridState grid, const KernelLimits& allowed, const DeviceInfo& device,
-                                         const std::string& kernel) {
+inline GridState fit_grid(GridState grid, const KernelLimits& allowed, const DeviceInfo& device,
+                          const std::string& kernel) {
   const Range& required = allowed.required_group;
   if (grid.local.rank == 0 && required.rank == 0) return grid;
   if (grid.local.rank == 0) {
@@ -119,8 +65,8 @@ inline bool is_new_group_size(BuiltKernel& kernel, const GridState& grid) {
 }
 
 /// Enqueues the kernel, after whatever other queues do with its memory. The sizes are fitted, and not empty.
-CLEAT_NOINLINE inline void dispatch(const Queue& queue, BuiltKernel& kernel, const GridState& sizes,
-                                    const Argument* arguments, size_t count, Event* done) {
+inline void dispatch(const Queue& queue, BuiltKernel& kernel, const GridState& sizes, const Argument* arguments,
+                     size_t count, Event* done) {
   const Argument* const end = arguments + count;
   for (const Argument* argument = arguments; argument != end; ++argument)
     if (argument->storage) argument->storage->prepare(queue, argument->access);
@@ -150,7 +96,7 @@ CLEAT_NOINLINE inline void dispatch(const Queue& queue, BuiltKernel& kernel, con
   ++state(queue.context()).launches;
 }
 
-CLEAT_COLD inline std::shared_ptr<BuiltProgram> build_for_slot(const Queue& queue, Source source) {
+inline std::shared_ptr<BuiltProgram> build_for_slot(const Queue& queue, Source source) {
   source.lives_with_context = true;
   return build(queue.context(), {queue.device()}, source);
 }
@@ -158,7 +104,7 @@ CLEAT_COLD inline std::shared_ptr<BuiltProgram> build_for_slot(const Queue& queu
 /// The program under `key` for the queue's device, built from the Source that `make_source()` returns the first time.
 /// The key must tell it from every other: start it with the routine's name. It lives as long as the context.
 template <class MakeSource>
-CLEAT_NOINLINE BuiltProgram& cached_program(const Queue& queue, std::string_view key, const MakeSource& make_source) {
+BuiltProgram& cached_program(const Queue& queue, std::string_view key, const MakeSource& make_source) {
   return device_slots(queue).get<BuiltProgram>(key, [&] { return build_for_slot(queue, make_source()); });
 }
 

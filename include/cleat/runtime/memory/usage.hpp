@@ -1,14 +1,13 @@
 // Which queues use a block of memory, so that a use on another queue can be ordered after them.
 #pragma once
 
-#include <cleat/runtime/stream.hpp>
+#include <cleat/runtime/memory/access.hpp>
+#include <cleat/runtime/state/stream.hpp>
 
 #include <memory>
 #include <vector>
 
 namespace cleat::detail {
-
-enum class Access { read, write };
 
 /// Not synchronised: its owner locks.
 class Usage {
@@ -23,7 +22,7 @@ class Usage {
   void disown_contents() { has_contents_ = false; }
 
  private:
-  CLEAT_NOINLINE void order_across(const std::shared_ptr<Stream>& stream, Access access) {
+  void order_across(const std::shared_ptr<Stream>& stream, Access access) {
     if (access == Access::write) {
       follow_writer(*stream);
       for (const auto& reader : readers_) stream->follow(*reader);

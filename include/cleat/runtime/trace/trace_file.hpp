@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <mutex>
 #include <string>
+#include <unordered_map>
 
 namespace cleat::detail {
 
@@ -18,7 +19,7 @@ inline std::uint64_t host_nanoseconds() {
 }
 
 /// As a JSON string. A byte that is not part of a UTF-8 sequence becomes a question mark.
-CLEAT_COLD inline std::string json_string(std::string_view text) {
+inline std::string json_string(std::string_view text) {
   std::string out = "\"";
   const auto byte = [&](size_t at) { return at < text.size() ? static_cast<unsigned char>(text[at]) : 0U; };
   for (size_t at = 0; at < text.size(); ++at) {
@@ -44,32 +45,33 @@ class TraceFile {
   static constexpr unsigned host_track = 1;
 
   /// Null if no trace is asked for, or the file cannot be written.
-  CLEAT_COLD static TraceFile* from_environment() {
+  static TraceFile* from_environment() {
     static std::mutex mutex;
-    static TraceFile* opened = nullptr;  // never closed, since a static queue may still write
+    static auto& opened =
+        *new std::unordered_map<std::string, TraceFile*>;  // never closed, since a static queue may still write
     std::string path = path_from("CLEAT_TRACE");
     if (path.empty()) return nullptr;
     replace_all(path, "%p", cat({process_id()}));
     const std::lock_guard<std::mutex> lock(mutex);
-    for (TraceFile* trace = opened; trace != nullptr; trace = trace->earlier_)
-      if (trace->path_ == path) return trace;
+    TraceFile*& trace = opened[path];
+    if (trace != nullptr) return trace;
     std::FILE* file = open_file(path, "wb");
-    if (file != nullptr && std::fseek(file, 0, SEEK_SET) == 0) return opened = new TraceFile(file, path, opened);
-    warn_once({"CLEAT_TRACE names ", path, ", which cannot be written: ", error_text(errno)});
+    if (file != nullptr && std::fseek(file, 0, SEEK_SET) == 0) return trace = new TraceFile(file, path);
+    warn_once({"CLEAT_TRACE names ", path, ", which cannot be written: ", last_error().message()});
     if (file != nullptr) std::fclose(file);
     return nullptr;
   }
 
   /// A new row of the picture.
-  CLEAT_COLD unsigned add_track(std::string_view name) {
+  unsigned add_track(std::string_view name) {
     const std::lock_guard<std::mutex> lock(mutex_);
     write(++tracks_, {R"("ph":"M","name":"thread_name","args":{"name":)", json_string(name), "}"});
     return tracks_;
   }
 
   /// Times are those of `host_nanoseconds`. `details` are the members of a JSON object.
-  CLEAT_COLD void add_span(unsigned track, std::string_view name, const char* category, std::uint64_t start,
-                           std::uint64_t duration, std::string_view details) {
+  void add_span(unsigned track, std::string_view name, const char* category, std::uint64_t start,
+                std::uint64_t duration, std::string_view details) {
     const std::lock_guard<std::mutex> lock(mutex_);
     write(track, {R"("ph":"X","name":)", json_string(name), R"(,"cat":")", category, R"(","ts":)",
                   microseconds(start > origin_ ? start - origin_ : 0), R"(,"dur":)", microseconds(duration),
@@ -77,29 +79,27 @@ class TraceFile {
   }
 
  private:
-  TraceFile(std::FILE* file, std::string path, TraceFile* earlier)
-      : file_(file), path_(std::move(path)), earlier_(earlier) {
+  TraceFile(std::FILE* file, std::string path) : file_(file), path_(std::move(path)) {
     std::setvbuf(file_, nullptr, _IONBF, 0);  // the child of a fork would write a buffer out again when it exits
     std::fputs(R"({"traceEvents":[)", file_);
     add_track("host");
   }
 
-  CLEAT_COLD static std::string microseconds(std::uint64_t time) {
+  static std::string microseconds(std::uint64_t time) {
     return cat({time / 1000, ".", time / 100 % 10, time / 10 % 10, time % 10});
   }
 
-  CLEAT_COLD void write(unsigned track, std::initializer_list<Piece> members) {
+  void write(unsigned track, std::initializer_list<Piece> members) {
     constexpr char ending[] = "\n]}\n";
     const std::string entry =
         cat({separator_, "{", cat(members), R"(,"pid":)", process_id(), R"(,"tid":)", track, "}", ending});
     separator_ = ",\n";
     if (std::fputs(entry.c_str(), file_) < 0 || std::fseek(file_, 1 - long{sizeof ending}, SEEK_CUR) != 0)
-      warn_once({"the trace ", path_, " is incomplete: ", error_text(errno)});
+      warn_once({"the trace ", path_, " is incomplete: ", last_error().message()});
   }
 
   std::FILE* file_;
   std::string path_;
-  TraceFile* earlier_;
   std::mutex mutex_;
   std::uint64_t origin_ = host_nanoseconds();
   unsigned tracks_ = 0;

@@ -14,28 +14,33 @@ namespace cleat::detail {
 enum class GemmMath { f32, f64, f16, c64, c128, df64, tf32 };
 
 struct MathInfo {
+  GemmMath math;
   const char* name;  // as tuning files spell it
   DType type;
+  double tuning_share;  // of the tuner's time
 };
 
 inline constexpr MathInfo gemm_maths[] = {
-    {"float", dtype_of<float>()},
-    {"double", dtype_of<double>()},
-    {"half", dtype_of<half>()},
-    {"complex<float>", dtype_of<std::complex<float>>()},
-    {"complex<double>", dtype_of<std::complex<double>>()},
-    {"df64", dtype_of<df64>()},
-    {"tf32", dtype_of<float>()},
+    {GemmMath::f32, "float", dtype_of<float>(), 8},
+    {GemmMath::f64, "double", dtype_of<double>(), 4},
+    {GemmMath::f16, "half", dtype_of<half>(), 3},
+    {GemmMath::c64, "complex<float>", dtype_of<std::complex<float>>(), 1},
+    {GemmMath::c128, "complex<double>", dtype_of<std::complex<double>>(), 1},
+    {GemmMath::df64, "df64", dtype_of<df64>(), 1},
+    {GemmMath::tf32, "tf32", dtype_of<float>(), 1},
 };
-inline constexpr size_t gemm_math_count = std::size(gemm_maths);
 
-inline const MathInfo& info(GemmMath math) { return gemm_maths[static_cast<size_t>(math)]; }
+inline const MathInfo& info(GemmMath math) {
+  const MathInfo* row = gemm_maths;
+  while (row->math != math) ++row;
+  return *row;
+}
 
 inline GemmMath math_of(const GemmProblem& p, const DeviceInfo& device) {
   if (uses_tf32(p) && tensor_cores(device.nvidia_capability).half_and_tf32) return GemmMath::tf32;
-  size_t index = 0;
-  while (gemm_maths[index].type != p.type) ++index;
-  return static_cast<GemmMath>(index);
+  for (const MathInfo& row : gemm_maths)
+    if (row.type == p.type && row.math != GemmMath::tf32) return row.math;
+  refuse_gemm_type(p.type, "gemm");
 }
 
 inline bool is_vendor_family(GemmKernel family) {
@@ -59,9 +64,8 @@ inline bool exceeds_local_memory(const GemmTile& tile, GemmMath math, const Devi
 
 /// The tiles that are left when the driver has refused one for its local memory. Those of its family that need as much
 /// get a shorter pipeline, or else go. None gains in rate, so a choice does not depend on when the refusal came.
-CLEAT_COLD inline std::vector<GemmTile> without_tiles_as_large(const std::vector<GemmTile>& tiles,
-                                                               const GemmTile& refused, GemmMath math,
-                                                               const DeviceInfo& device) {
+inline std::vector<GemmTile> without_tiles_as_large(const std::vector<GemmTile>& tiles, const GemmTile& refused,
+                                                    GemmMath math, const DeviceInfo& device) {
   std::vector<GemmTile> left;
   for (GemmTile tile : tiles) {
     if (tile.family == refused.family && vendor_local_bytes(tile, math) >= vendor_local_bytes(refused, math)) {
@@ -74,7 +78,7 @@ CLEAT_COLD inline std::vector<GemmTile> without_tiles_as_large(const std::vector
 }
 
 /// Whether the tile is of a valid shape, which is worth using on this device. It may come from a file.
-CLEAT_COLD inline bool tile_fits(const GemmTile& tile, GemmMath math, const DeviceInfo& device, const Traits& traits) {
+inline bool tile_fits(const GemmTile& tile, GemmMath math, const DeviceInfo& device, const Traits& traits) {
   const DType type = info(math).type;
   bool powers_of_two = true;
   for (const unsigned size : {tile.m, tile.n, tile.k, tile.part_m, tile.part_n}) {
@@ -95,7 +99,7 @@ CLEAT_COLD inline bool tile_fits(const GemmTile& tile, GemmMath math, const Devi
 
 /// A block of C fills three quarters of the vector registers: 32 with AVX-512, and otherwise 16 at least. The panel of
 /// B takes 576 KiB on chips with AVX-512, and 192 KiB on the others, whose second-level cache may have only 256.
-CLEAT_COLD inline GemmTile cpu_tile(DType type, const DeviceInfo& device) {
+inline GemmTile cpu_tile(DType type, const DeviceInfo& device) {
   const auto width = static_cast<unsigned>(vector_width(type, device));
   const auto reals = static_cast<unsigned>(16 / real_size(type));
   if (device.native_float_width >= 16) return {GemmKernel::cpu, 2048, 96 * reals, 384, 8, 3 * width, 1, 1, 50};
@@ -110,7 +114,7 @@ struct TileRow {
 constexpr unsigned bit(GemmMath math) { return 1U << static_cast<unsigned>(math); }
 
 /// The rates were measured on an H100. On other GPUs only their order counts, until the tuner replaces them.
-CLEAT_COLD inline std::vector<GemmTile> default_tiles(GemmMath math, const DeviceInfo& device, const Traits& traits) {
+inline std::vector<GemmTile> default_tiles(GemmMath math, const DeviceInfo& device, const Traits& traits) {
   using M = GemmMath;
   constexpr GemmKernel portable = GemmKernel::portable, tensor = GemmKernel::tensor, warpgroup = GemmKernel::warpgroup;
   constexpr unsigned of_4_bytes = bit(M::f32) | bit(M::f16) | bit(M::tf32),

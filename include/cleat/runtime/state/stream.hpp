@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cleat/base/handle.hpp>
-#include <cleat/base/listed.hpp>
-#include <cleat/device/device.hpp>
+#include <cleat/device/device_state.hpp>
 #include <cleat/runtime/launch/index_report.hpp>
+#include <cleat/runtime/state/registry.hpp>
 #include <cleat/runtime/trace/timeline.hpp>
 
 #include <atomic>
@@ -17,7 +17,7 @@ namespace cleat::detail {
 class Stream {
  public:
   /// `trace` may be null. `has_siblings`: the context has other devices.
-  CLEAT_COLD Stream(Handle<cl_command_queue> queue, TraceFile* trace, const Device& device, bool has_siblings)
+  Stream(Handle<cl_command_queue> queue, TraceFile* trace, const Device& device, bool has_siblings)
       : queue_(std::move(queue)),
         timeline_(trace != nullptr ? new Timeline(*trace, device.id()) : nullptr),
         simulated_(traits(device).driver == Driver::oclgrind),
@@ -63,7 +63,7 @@ class Stream {
   }
 
   /// Makes what is enqueued here from now on wait for all that `other` has been given so far.
-  CLEAT_NOINLINE void follow(const Stream& other) const {
+  void follow(const Stream& other) const {
     if (&other == this || other.retired()) return;
     cl_event raw = nullptr;
     check(clEnqueueMarkerWithWaitList(other.get(), 0, nullptr, &raw), "ordering two queues");
@@ -72,10 +72,10 @@ class Stream {
     wait_for(raw);
   }
 
-  static void finish_all() { Listed<Stream>::for_each(&Stream::finish); }
+  static void finish_all() { Registered<Stream>::for_each(&Stream::finish); }
 
  private:
-  CLEAT_COLD cl_int wait_for_marker() const {
+  cl_int wait_for_marker() const {
     cl_event raw = nullptr;
     const cl_int status = clEnqueueMarkerWithWaitList(get(), 0, nullptr, &raw);
     if (status != CL_SUCCESS) return status;
@@ -88,7 +88,7 @@ class Stream {
   mutable PendingChecks checks_;
   bool simulated_, forgetful_, waits_on_host_;
   std::atomic<bool> retired_{false};
-  Listed<Stream> listed_{this};
+  Registered<Stream> registered_{this};
 };
 
 }  // namespace cleat::detail
