@@ -1,8 +1,9 @@
 // A reduction made of a map expression and an operator.
 #pragma once
 
-#include <cleat/algorithm/template/fold.hpp>
+#include <cleat/algorithm/templates.hpp>
 
+#include <memory>
 #include <string_view>
 
 namespace cleat {
@@ -15,20 +16,17 @@ class ReductionKernel {
   /// Builds the kernel, or throws `BuildError`.
   ReductionKernel(const Context& context, std::string_view neutral, std::string_view reduce, std::string_view map,
                   std::string_view arguments, const KernelOptions& options = {})
-      : context_(context), core_("ReductionKernel", detail::dtype_of<T>(), {arguments, map, reduce, neutral}, options) {
-    core_.prepare(context, false);
-  }
+      : core_(detail::make_fold(context, dtype_of<T>(), {arguments, map, reduce, neutral}, options)) {}
 
   /// Starts on the queue of the first array, or on a queue and a count or `Slice` of indices that precede the
   /// arguments. Returns an array of rank 0. No elements give `neutral`.
   template <class... Arguments>
   Array<T> operator()(const Arguments&... arguments) const {
-    return detail::array_of<T>(core_.reduce({detail::TemplateArgument(arguments)...}, &context_));
+    return detail::array_of<T>(detail::call_reduction(core_, {detail::TemplateArgument(arguments)...}));
   }
 
  private:
-  Context context_;
-  detail::Fold core_;
+  std::shared_ptr<const detail::FoldTemplate> core_;
 };
 
 }  // namespace cleat

@@ -1,8 +1,9 @@
 // A prefix scan made of an input expression, an operator and an output statement.
 #pragma once
 
-#include <cleat/algorithm/template/fold.hpp>
+#include <cleat/algorithm/templates.hpp>
 
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -28,20 +29,17 @@ class ScanKernel {
   ScanKernel(const Context& context, std::string_view arguments, std::string_view input, std::string_view scan,
              std::string_view neutral, std::string_view output, const Segments& segments,
              const KernelOptions& options = {})
-      : context_(context),
-        core_("ScanKernel", detail::dtype_of<T>(), {arguments, input, scan, neutral, output, segments.start}, options) {
-    core_.prepare(context, true);
-  }
+      : core_(detail::make_fold(context, dtype_of<T>(), {arguments, input, scan, neutral, output, segments.start},
+                                options)) {}
 
   /// Runs on the queue of the first array, or on a queue and a count or `Slice` of indices that precede the arguments.
   template <class... Arguments>
   Event operator()(const Arguments&... arguments) const {
-    return core_.scan({detail::TemplateArgument(arguments)...}, &context_);
+    return detail::call_scan(core_, {detail::TemplateArgument(arguments)...});
   }
 
  private:
-  Context context_;
-  detail::Fold core_;
+  std::shared_ptr<const detail::FoldTemplate> core_;
 };
 
 }  // namespace cleat

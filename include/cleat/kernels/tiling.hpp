@@ -5,6 +5,8 @@
 #include <cleat/device/traits.hpp>
 
 #include <algorithm>
+#include <string>
+#include <string_view>
 
 namespace cleat::detail {
 
@@ -15,6 +17,11 @@ struct Tiling {
   size_t items = 1;     // elements that a work-item holds at once
   size_t tile = 1;      // elements for each group
 };
+
+inline std::string tiling_macros(std::string_view kernel, const Tiling& tiling) {
+  return cat({"#define CLEAT_KERNEL ", kernel, "\n#define CLEAT_GROUP ", tiling.group, "\n#define CLEAT_ITEMS ",
+              tiling.items, "\n"});
+}
 
 /// The `.sync` and `.relaxed` forms of PTX need Volta or later.
 inline bool has_warp_instructions(const DeviceInfo& info, const Traits& traits) {
@@ -31,7 +38,7 @@ inline Tiling elementwise_tiling(const Traits& traits) {
 }
 
 /// For a reduction or a scan of values of `bytes` each.
-CLEAT_COLD inline Tiling fold_tiling(const DeviceInfo& info, const Traits& traits, size_t bytes) {
+inline Tiling fold_tiling(const DeviceInfo& info, const Traits& traits, size_t bytes) {
   // A scan in one pass waits once for each tile, so it gains from large ones.
   const bool has_warps = has_warp_instructions(info, traits);
   size_t group = traits.group_size, items = prefers_few_items(traits) ? 5 : has_warps ? 31 : 15;
@@ -47,7 +54,7 @@ CLEAT_COLD inline Tiling fold_tiling(const DeviceInfo& info, const Traits& trait
 }
 
 /// For a radix sort whose widest key or value has `bytes`. A group sorts `tile` keys, `group * items` at a time.
-CLEAT_COLD inline Tiling radix_tiling(const DeviceInfo& info, const Traits& traits, size_t bytes) {
+inline Tiling radix_tiling(const DeviceInfo& info, const Traits& traits, size_t bytes) {
   const bool has_warps = has_warp_instructions(info, traits);
   size_t group = traits.group_size,
          items = prefers_few_items(traits) ? 4 : (has_warps ? 96 : 64) / std::max<size_t>(bytes, 4);

@@ -49,7 +49,7 @@ inline bool reads(std::string_view input) {
                                snippet.text.substr(bracket.position - (bracket.closes ? 0 : 1), 1)),
               "insertions are made at brackets");
     detail::Variant variant = detail::Variant::plain(signature);
-    for (detail::Variant::Passed& passed : variant.arguments) passed.strided_rank = passed.in_memory ? 2 : 0;
+    for (detail::Variant::Passed& passed : variant.arguments) passed.locator.rank = passed.in_memory ? 2 : 0;
     detail::TemplateSource(signature, variant).add_function({"void", "operation", "", "", ""}, snippet);
     return true;
   } catch (const cleat::InvalidArgument&) {

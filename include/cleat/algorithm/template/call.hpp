@@ -1,8 +1,8 @@
 // Binds the arguments of one call of a kernel template.
 #pragma once
 
-#include <cleat/algorithm/template/arguments.hpp>
 #include <cleat/algorithm/template/merge.hpp>
+#include <cleat/algorithm/template/range.hpp>
 #include <cleat/algorithm/template/variant.hpp>
 #include <cleat/runtime/launch/binding.hpp>
 
@@ -14,29 +14,13 @@
 
 namespace cleat::detail {
 
-/// The same elements in the same order, on as few axes as can be.
-inline Layout with_merged_axes(const Layout& from) {
-  Layout to;
-  to.offset = from.offset;
-  for (size_t axis = 0; axis < from.rank(); ++axis) {
-    if (from.shape[axis] == 1) continue;
-    if (to.rank() > 0 && to.strides.back() == from.shape[axis] * from.strides[axis]) {
-      to.shape[to.rank() - 1] *= from.shape[axis];
-      to.strides[to.rank() - 1] = from.strides[axis];
-    } else {
-      to.add_axis(from.shape[axis], from.strides[axis]);
-    }
-  }
-  return to;
-}
-
 /// Checks everything on construction, before any array of the caller's is written. It must not outlive the arguments.
 class TemplateCall {
  public:
-  /// A user's template gives the `context` that it was made for.
-  CLEAT_NOINLINE TemplateCall(const Signature& signature, TemplateArguments all, const Context* context = nullptr)
+  /// `context` is the one that the template was made for.
+  TemplateCall(const Signature& signature, TemplateArguments all, const Context& context)
       : signature_(signature), queue_(queue_of(signature, all)), arrays_(signature.parameters.size()) {
-    if (context != nullptr) require_same_context(*context, queue_.context(), signature.name());
+    require_same_context(context, queue_.context(), signature.name());
     const TemplateArgument* const given = all.end() - arrays_.size();
     variant_.arguments.resize(arrays_.size());
     for (size_t k = 0; k < arrays_.size(); ++k) accept(k, given[k]);
@@ -58,17 +42,11 @@ class TemplateCall {
   const Queue& queue() const { return queue_; }
   size_t size() const { return range_.count; }
   const Variant& variant() const { return variant_; }
-
-  /// Launches a kernel whose parameters are CLEAT_PARAMS and then `more`.
-  CLEAT_NOINLINE void run(BuiltKernel& kernel, const Grid& grid, std::initializer_list<Argument> more,
-                          Event* done) const {
-    std::vector<Argument> all_arguments = arguments_;
-    all_arguments.insert(all_arguments.end(), more);
-    launch(queue_, kernel, grid, all_arguments, done);
-  }
+  /// The values of CLEAT_PARAMS.
+  const std::vector<Argument>& arguments() const { return arguments_; }
 
   /// Returns to the caller's views what the kernels wrote to their stand-ins.
-  CLEAT_NOINLINE void finish(Event* done) const {
+  void finish(Event* done) const {
     for (const Bound& array : arrays_)
       if (array.original && !array.before) copy_elements(*array.original, *array.view, done);
     for (size_t k = 0; k < arrays_.size(); ++k)
@@ -170,14 +148,13 @@ class TemplateCall {
         if (in != out && arrays_[in].view && may_overlap(*arrays_[in].view, *arrays_[out].view)) separate(in, out);
   }
 
-  CLEAT_COLD void separate(size_t in, size_t out) {
+  void separate(size_t in, size_t out) {
     const ArrayUse &use = signature_.uses[in], &other = signature_.uses[out];
     Bound& array = arrays_[in];
-    const bool is_own = signature_.reading == Reading::own;
     const bool can_share = !needs_stand_in(in) && !needs_stand_in(out);
     if (signature_.is_array(in) && !use.is_used()) return;
     if (!use.may_write) {
-      const bool is_struct = signature_.parameters[in].type.kind == Kind::opaque && !is_own;
+      const bool is_struct = signature_.parameters[in].type.kind == Kind::opaque;
       variant_.arguments[in].is_fetched = can_share && in_step(in, out) && !is_struct;
       variant_.is_aliased |= variant_.arguments[in].is_fetched;
       if (!variant_.arguments[in].is_fetched) array.view = copy_of(*array.view);
@@ -208,7 +185,7 @@ class TemplateCall {
     return array.view->offset % to_index(array.lanes) != 0 || (is_untyped && array.view->offset != 0);
   }
 
-  CLEAT_NOINLINE void open_report() {
+  void open_report() {
     if (report_) return;
     report_ = state(queue_).stream->checks().report(raw(queue_));
     site_ = report_->number_of(signature_.site);
@@ -230,16 +207,7 @@ class TemplateCall {
     arguments_.push_back(accesses(array.view->storage, may_write ? Access::write : Access::read));
     arguments_.push_back(value<cl_long>(array.view->offset / to_index(array.lanes)));
     if (signature_.is_measured(k)) arguments_.push_back(value<cl_ulong>(array.size()));
-    if (array.view->is_contiguous()) return;
-    const Layout layout = with_merged_axes(*array.view);
-    passed.strided_rank = layout.rank();
-    passed.is_huge = layout.size() > UINT32_MAX;
-    for (size_t axis = 0; axis < layout.rank(); ++axis) {
-      // An axis's step is its stride less the span of the next axis, so that locating an element needs no remainders.
-      const std::int64_t span = axis + 1 < layout.rank() ? layout.shape[axis + 1] * layout.strides[axis + 1] : 0;
-      arguments_.push_back(value<cl_long>(layout.strides[axis] - span));
-      if (axis > 0) arguments_.push_back(value<cl_long>(layout.shape[axis]));
-    }
+    passed.locator = bind_locator(*array.view, arguments_);
   }
 
   const Signature& signature_;

@@ -13,7 +13,7 @@ namespace cleat::detail {
 
 /// Spliced text with spaces between the tokens that would run together when a macro's result is turned into a string:
 /// `-X`, where X is `-1`, would read as `--1`.
-CLEAT_COLD inline std::string spaced(std::string_view text, Tokenizer tokens) {
+inline std::string spaced(std::string_view text, Tokenizer tokens) {
   constexpr char joining[] = "+ - & / ++ --";
   std::string out;
   size_t copied = 0;
@@ -34,7 +34,7 @@ inline std::string spaced(std::string_view text) { return spaced(text, Tokenizer
 /// The snippets as a string constant: a line for each stretch between two `#define`s, and an empty line after each.
 class SnippetQuoter {
  public:
-  CLEAT_COLD void add(std::string_view text) {
+  void add(std::string_view text) {
     size_t copied = 0;
     source_ += open;
     Tokenizer tokens(text);
@@ -61,7 +61,7 @@ class SnippetQuoter {
   }
 
   /// The snippets, from the bytes of that constant. Fewer if it is garbled.
-  CLEAT_COLD std::vector<std::string> unquote(std::string_view answer) const {
+  std::vector<std::string> unquote(std::string_view answer) const {
     std::vector<std::string> texts;
     std::string text;
     for (const std::string& line : split(answer, '\n')) {
@@ -86,8 +86,8 @@ class SnippetQuoter {
 
 /// Replaces the text of each snippet by its expansion after `preamble`, or changes nothing and returns false. `scan`
 /// has seen them all. Blocks.
-CLEAT_COLD inline bool expand_macros(const Context& context, const Source& preamble, const IncludeScan& scan,
-                                     std::vector<Snippet>& snippets) {
+inline bool expand_macros(const Context& context, const Source& preamble, const IncludeScan& scan,
+                          std::vector<Snippet>& snippets) {
   std::string text;
   for (const std::string& definition : option_values(preamble.options, "-D")) {
     const size_t equals = std::min(definition.find('='), definition.size());

@@ -18,8 +18,8 @@ __kernel void merge(__global WORD* target, long offset, __global const WORD* bef
 )";
 
 /// `before` and `after` are new arrays. An element that `target` has a third value for is posted to the `report`.
-CLEAT_COLD inline void merge_changes(const View& target, const View& before, const View& after, cl_mem report,
-                                     cl_int site, size_t array, Event* done) {
+inline void merge_changes(const View& target, const View& before, const View& after, cl_mem report, cl_int site,
+                          size_t array, Event* done) {
   const View dense = contiguous(target), words = as_words(dense);
   const std::string word = cl_name(words.dtype);
   BuiltKernel& kernel = cached_kernel(target.queue, cat({"merge ", word}), [&] {

@@ -1,6 +1,7 @@
-// What all kernel templates share: their options, and an argument list with what the snippets do to each argument.
+// What all kernel templates share: an argument list with what the snippets do to each argument.
 #pragma once
 
+#include <cleat/algorithm/kernel_options.hpp>
 #include <cleat/algorithm/template/snippet.hpp>
 #include <cleat/base/builtin_headers.hpp>
 #include <cleat/runtime/launch/index_report.hpp>
@@ -11,22 +12,10 @@
 #include <string_view>
 #include <vector>
 
-namespace cleat {
-
-/// The last, optional argument of a kernel template.
-struct KernelOptions {
-  std::string name{};           ///< Appears in errors, logs and traces.
-  std::string preamble{};       ///< OpenCL C that goes first: types, functions and macros.
-  std::string build_options{};  ///< For the OpenCL compiler.
-  std::string result_type{};    ///< The name in OpenCL C of a reduction's or scan's `T`. A struct needs it.
-  bool check_indices = true;    ///< Whether subscripts other than `[i]` are checked on the device.
-};
-
-namespace detail {
+namespace cleat::detail {
 
 /// How far the tokens of a template's snippets can be relied on.
 enum class Reading {
-  own,       // the library's, whose macros and types hide nothing and whose indices are in range
   literal,   // no macro occurs in them
   expanded,  // the device's preprocessor has been over them
   opaque,    // they are compiled as they stand, and may do anything with any array
@@ -41,7 +30,7 @@ struct Signature {
   const char* size_names = "n";  // what the snippets call the number of elements
   std::string includes{};        // lines for the built-in headers
 
-  Reading reading = Reading::own;
+  Reading reading = Reading::opaque;
   std::vector<ArrayUse> uses{};  // by all the snippets together
   bool checks_indices = false;
   IndexSite site{};
@@ -50,7 +39,7 @@ struct Signature {
   const std::string& name() const { return options.name; }
   bool is_array(size_t k) const { return parameters[k].passing != Passing::value; }
   /// A pointer to void or to an incomplete struct, which cannot be given an offset.
-  bool is_untyped(size_t k) const { return reading != Reading::own && is_array(k) && parameters[k].type.size == 0; }
+  bool is_untyped(size_t k) const { return is_array(k) && parameters[k].type.size == 0; }
   /// Whether the kernels are told the size of an array.
   bool is_measured(size_t k) const { return checks_indices && is_array(k) && uses[k].elsewhere; }
   bool declares(std::string_view word) const {
@@ -63,7 +52,7 @@ struct Signature {
 inline constexpr size_t largest_snippet = size_t{1} << 20;
 
 /// The preamble, and then the types of the arguments and of any result as `cleat_type<k>` and `cleat_value`.
-CLEAT_COLD inline Source preamble_of(const Signature& signature) {
+inline Source preamble_of(const Signature& signature) {
   const auto stored = [](const Parameter& p) { return p.type_name == "bool" ? "uchar" : p.type_name; };
   std::string text = cat({signature.includes, "#line 1 \"preamble\"\n", signature.options.preamble, "\n\n"});
   for (size_t k = 0; k < signature.parameters.size(); ++k)
@@ -75,7 +64,7 @@ CLEAT_COLD inline Source preamble_of(const Signature& signature) {
 }
 
 /// Works out all that follows from the snippets. `files` is the summary of an IncludeScan.
-CLEAT_COLD inline void read_snippets(Signature& signature, Reading reading, std::string_view files = {}) {
+inline void read_snippets(Signature& signature, Reading reading, std::string_view files = {}) {
   signature.reading = reading;
   signature.uses.assign(signature.parameters.size(), {});
   signature.checks_indices = false;
@@ -89,20 +78,20 @@ CLEAT_COLD inline void read_snippets(Signature& signature, Reading reading, std:
       ArrayUse& use = snippet.uses[k];
       if (reading == Reading::opaque && signature.is_array(k)) use.add(unknown_use);
       // A row, or an array in a struct, turns into a pointer wherever it is named.
-      use.may_write |= reading != Reading::own && use.is_used() && parameter.type.kind == Kind::opaque;
+      use.may_write |= use.is_used() && parameter.type.kind == Kind::opaque;
       use.may_write &= !parameter.read_only;
       signature.uses[k].add(use);
     }
     append(texts, {snippet.text, '\0'});
   }
-  signature.checks_indices &= reading != Reading::own && signature.options.check_indices;
+  signature.checks_indices &= signature.options.check_indices;
   for (const Parameter& p : signature.parameters)
     append(texts, {p.name, " ", p.type.size, static_cast<int>(p.passing), p.read_only, p.is_volatile, ","});
   signature.identity = cat({signature.name(), '\0', static_cast<int>(reading), signature.checks_indices, texts, '\0',
                             preamble_of(signature).text, '\0', signature.options.build_options, '\0', files});
 }
 
-CLEAT_COLD inline std::vector<Parameter> template_parameters(std::string_view list, const std::string& name) {
+inline std::vector<Parameter> template_parameters(std::string_view list, const std::string& name) {
   const std::string text = spliced(checked_text(list, cat({name, ": the argument list"}), largest_snippet));
   DeclarationParser parser(text, name);
   std::vector<Parameter> parameters = parser.parse();
@@ -116,10 +105,10 @@ CLEAT_COLD inline std::vector<Parameter> template_parameters(std::string_view li
   return parameters;
 }
 
-/// The signature of one of the library's templates, and the start of a user's. `kind` is the template's class, and the
-/// name of one that has none. `result` has a size if the template combines values.
-CLEAT_COLD inline Signature make_signature(const char* kind, std::string_view arguments, std::vector<Snippet> snippets,
-                                           const KernelOptions& options, DType result = {}) {
+/// The start of a signature, whose snippets are yet to be read. `kind` is the template's class, and the name of one
+/// that has none. `result` has a size if the template combines values.
+inline Signature make_signature(const char* kind, std::string_view arguments, std::vector<Snippet> snippets,
+                                const KernelOptions& options, DType result = {}) {
   Signature signature{options, {}, {}, std::move(snippets)};
   const std::string& name = signature.options.name = options.name.empty() ? kind : options.name;
   signature.options.preamble = checked_text(options.preamble, cat({name, ": the preamble"}));
@@ -134,15 +123,8 @@ CLEAT_COLD inline Signature make_signature(const char* kind, std::string_view ar
     resolve_builtin(signature.result, signature.result.type_name);
   }
   signature.site.kernel = name;
-  signature.includes = cl_include(result);
-  for (Parameter& parameter : signature.parameters) {
-    signature.site.arrays.push_back(parameter.name);
-    parameter.is_resolved = true;  // the library's own names take any type, as void does
-    if (!contains(signature.includes, cl_include(parameter.type))) signature.includes += cl_include(parameter.type);
-  }
-  read_snippets(signature, Reading::own);
+  for (const Parameter& parameter : signature.parameters) signature.site.arrays.push_back(parameter.name);
   return signature;
 }
 
-}  // namespace detail
-}  // namespace cleat
+}  // namespace cleat::detail

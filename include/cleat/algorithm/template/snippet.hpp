@@ -55,7 +55,7 @@ struct Snippet {
   std::vector<ArrayUse> uses{};  // for each argument
   std::vector<Bracket> brackets{};
 
-  CLEAT_COLD bool mentions(std::string_view name) const {
+  bool mentions(std::string_view name) const {
     bool found = false;
     for_each_identifier(text, [&](std::string_view word) { found |= word == name; });
     return found;
@@ -65,7 +65,7 @@ struct Snippet {
 class SnippetReader {
  public:
   /// Fills in the snippet's uses and brackets. Its text has been spliced, and need not be valid.
-  CLEAT_COLD static void read(Snippet& snippet, const std::vector<Parameter>& parameters) {
+  static void read(Snippet& snippet, const std::vector<Parameter>& parameters) {
     SnippetReader(snippet, parameters).read_all();
   }
 
@@ -81,7 +81,7 @@ class SnippetReader {
   };
 
   // Two empty words stand at each end, so that a token's neighbours always exist.
-  CLEAT_COLD SnippetReader(Snippet& snippet, const std::vector<Parameter>& parameters)
+  SnippetReader(Snippet& snippet, const std::vector<Parameter>& parameters)
       : snippet_(snippet), parameters_(parameters), words_(2), keeps_name_(parameters.size(), '\1') {
     std::vector<size_t> open{0};
     Tokenizer tokens(snippet.text);
@@ -100,7 +100,7 @@ class SnippetReader {
     words_.resize(words_.size() + 2);
   }
 
-  CLEAT_COLD void read_all() {
+  void read_all() {
     snippet_.uses.assign(parameters_.size(), {});
     snippet_.brackets.clear();
     keeps_i_ = snippet_.has_index;
@@ -147,7 +147,7 @@ class SnippetReader {
   }
 
   /// Types are not known here, so `(name)` may be a cast. `(a + 1)` and `f(a)` are not.
-  CLEAT_COLD bool may_end_cast(size_t close) const {
+  bool may_end_cast(size_t close) const {
     const size_t open = words_[close].partner;
     if (open == 0 || opens_call(open)) return open == 0;
     if (words_[open + 1].is("i") || array_at(open + 1) < parameters_.size()) return false;
@@ -162,7 +162,7 @@ class SnippetReader {
   }
 
   /// Whether the variable itself is declared anew, assigned or pointed at here.
-  CLEAT_COLD bool may_change(size_t at) const {
+  bool may_change(size_t at) const {
     if (words_[at - 1].is_identifier() && ends_operand(words_[at - 1])) return true;
     const Span span = grouped({at, at});
     const bool is_target = words_[span.first - 1].is("*") && words_[span.last + 1].is(assignment_operators) &&
@@ -187,7 +187,7 @@ class SnippetReader {
     words_[open].bracket = words_[words_[open].partner].bracket = found_.size();
   }
 
-  CLEAT_COLD ArrayUse use_at(size_t at, size_t k) {
+  ArrayUse use_at(size_t at, size_t k) {
     Span span = grouped({at, at});
     const size_t open = span.last + 1;
     ArrayUse use = unknown_use;

@@ -23,7 +23,7 @@ inline constexpr char index_check_source[] = R"(
 )";
 
 /// What a template's kernel is called in logs and traces.
-CLEAT_COLD inline std::string kernel_name(const Signature& signature, std::string_view role) {
+inline std::string kernel_name(const Signature& signature, std::string_view role) {
   const std::string stem = id_stem(signature.name()).substr(0, 64);
   return cat({!stem.empty() && is_letter(stem[0]) ? "" : "kernel_", stem, "_", role});
 }
@@ -31,41 +31,30 @@ CLEAT_COLD inline std::string kernel_name(const Signature& signature, std::strin
 /// The kernels see the arguments only as the macros CLEAT_PARAMS and CLEAT_ARGS, in the order of TemplateCall.
 class TemplateSource {
  public:
-  CLEAT_COLD TemplateSource(const Signature& signature, const Variant& variant)
+  TemplateSource(const Signature& signature, const Variant& variant)
       : signature_(signature), variant_(variant), text_(inlining_source) {
-    std::string kernel_parameters, parameters, arguments;
-    // Only the kernel says `restrict`, which holds for the functions that are inlined into it.
-    const auto pass = [&](std::string_view type, const std::string& name, bool is_alone = false) {
-      append(kernel_parameters, {type, is_alone ? " restrict " : " ", name, ", "});
-      append(parameters, {type, " ", name, ", "});
-      append(arguments, {name, ", "});
-    };
+    ParameterMacros macros;
     for (size_t k = 0; k < variant.arguments.size(); ++k) {
       if (!variant.arguments[k].in_memory) {
-        pass(cat({"cleat_type", k}), cat({"cleat_argument", k}));
+        macros.add(cat({"cleat_type", k}), cat({"cleat_argument", k}));
         continue;
       }
-      pass(pointer_to(k, cat({"cleat_type", k})), cat({"cleat_argument", k}), !variant.is_aliased);
-      pass("long", cat({"cleat_offset", k}));
-      if (signature.is_measured(k)) pass("long", cat({"cleat_size", k}));
-      for (size_t axis = 0; axis < variant.arguments[k].strided_rank; ++axis) {
-        pass("long", cat({"cleat_step", k, "_", axis}));
-        if (axis > 0) pass("long", cat({"cleat_extent", k, "_", axis}));
-      }
+      macros.add(pointer_to(k, cat({"cleat_type", k})), cat({"cleat_argument", k}), !variant.is_aliased);
+      macros.add("long", cat({"cleat_offset", k}));
+      if (signature.is_measured(k)) macros.add("long", cat({"cleat_size", k}));
+      for (const std::string& name : variant.arguments[k].locator.parameters(k)) macros.add("long", name);
     }
     if (variant.is_ranged) {
-      pass("long", "cleat_start");
-      pass("long", "cleat_step");
+      macros.add("long", "cleat_start");
+      macros.add("long", "cleat_step");
     }
     if (signature.checks_indices) {
-      pass("__global long*", "cleat_report");
-      pass("int", "cleat_site");
+      macros.add("__global long*", "cleat_report");
+      macros.add("int", "cleat_site");
       add({index_report_source, index_check_source});
     }
-    add({"#define CLEAT_KERNEL_PARAMS ", kernel_parameters, "long cleat_n\n#define CLEAT_PARAMS ", parameters,
-         "long cleat_n\n#define CLEAT_ARGS ", arguments, "cleat_n\n"});
-    for (size_t k = 0; k < variant.arguments.size(); ++k)
-      if (variant.arguments[k].strided_rank > 0) add_locator(k);
+    add({macros.source()});
+    for (size_t k = 0; k < variant.arguments.size(); ++k) add({variant.arguments[k].locator.source(k)});
   }
 
   struct Function {
@@ -74,7 +63,7 @@ class TemplateSource {
     std::string_view before, after;
   };
 
-  CLEAT_COLD void add_function(const Function& function, const Snippet& snippet) {
+  void add_function(const Function& function, const Snippet& snippet) {
     const bool is_expanded = signature_.reading == Reading::expanded;
     bool checks = false;
     for (const Bracket& bracket : snippet.brackets) checks |= is_checked(bracket);
@@ -98,14 +87,12 @@ class TemplateSource {
   }
 
   /// Ends with the kernel's own text, which names its kernel CLEAT_KERNEL.
-  CLEAT_COLD Source finish(const Tiling& tiling, std::string_view role, std::initializer_list<Piece> kernel) const {
+  Source finish(const Tiling& tiling, std::string_view role, std::string_view kernel) const {
     Source source = preamble_of(signature_);
     const std::string skipping = cat({"#define ", skip_macro, " return\n"});
-    const std::string own =
-        cat({"#define CLEAT_KERNEL ", kernel_name(signature_, role), "\n#define CLEAT_GROUP ", tiling.group,
-             "\n#define CLEAT_ITEMS ", tiling.items, "\n#line 1 \"cleat\"\n", cat(kernel)});
+    const std::string own = cat({tiling_macros(kernel_name(signature_, role), tiling), "#line 1 \"cleat\"\n", kernel});
     // Only snippets that have not been seen through still need the user's macros.
-    const bool needs_macros = signature_.reading == Reading::opaque || signature_.reading == Reading::own;
+    const bool needs_macros = signature_.reading == Reading::opaque;
     if (needs_macros) append(source.text, {skipping, text_});
     source = followed_by(std::move(source), needs_macros ? own : cat({skipping, text_, own}));
     // PoCL would print a count of warnings on standard error.
@@ -123,7 +110,7 @@ class TemplateSource {
     return cat({"__global ", parameter.read_only ? "const " : "", parameter.is_volatile ? "volatile " : "", type, "*"});
   }
 
-  CLEAT_COLD void declare(size_t k, const Snippet& snippet) {
+  void declare(size_t k, const Snippet& snippet) {
     const Variant::Passed& passed = variant_.arguments[k];
     const std::string& name = signature_.parameters[k].name;
     const std::string type = cat({"cleat_type", k}), argument = cat({"cleat_argument", k}),
@@ -141,7 +128,7 @@ class TemplateSource {
 
   /// What goes before an index in parentheses, and a further `)`, to make it an offset.
   std::string locating(size_t k) const {
-    return variant_.arguments[k].strided_rank > 0 ? cat({"cleat_locate", k, "(CLEAT_ARGS, "}) : "(";
+    return variant_.arguments[k].locator.rank > 0 ? cat({"cleat_locate", k, "(CLEAT_ARGS, "}) : "(";
   }
 
   bool is_checked(const Bracket& bracket) const {
@@ -149,11 +136,11 @@ class TemplateSource {
   }
 
   /// What is inserted just inside a bracket.
-  CLEAT_COLD std::string insertion(const Bracket& bracket) const {
+  std::string insertion(const Bracket& bracket) const {
     const size_t k = bracket.argument;
     const bool is_inner = bracket.role == Bracket::Role::within_element;
     if (!is_inner && variant_.arguments[k].is_fetched) return bracket.closes ? ")" : "0 & (";
-    const bool is_strided = !is_inner && variant_.arguments[k].strided_rank > 0;
+    const bool is_strided = !is_inner && variant_.arguments[k].locator.rank > 0;
     if (!is_checked(bracket)) return !is_strided ? "" : bracket.closes ? "))" : locating(k) + "(";
     if (!bracket.closes)
       return cat({is_strided ? locating(k) : "(", "({ const long cleat_at = 0 | ("});  // refuses a float
@@ -163,7 +150,7 @@ class TemplateSource {
         {"); CLEAT_WITHIN(", k, ", ", size, ", ", bracket.role == Bracket::Role::element_or_end, ") cleat_at; }))"});
   }
 
-  CLEAT_COLD std::string rewritten(const Snippet& snippet) const {
+  std::string rewritten(const Snippet& snippet) const {
     std::string text;
     size_t copied = 0;
     for (const Bracket& bracket : snippet.brackets) {
@@ -180,16 +167,6 @@ class TemplateSource {
     if (!is_void)
       add({"  const union { char cleat_bytes[sizeof(", result, ")]; ", result,
            " cleat_zero; } cleat_none = {{0}};\n  return cleat_none.cleat_zero;\n"});
-  }
-
-  // cleat_locate<k> gives where a strided view keeps the element with a row-major index.
-  void add_locator(size_t k) {
-    const char* const index = variant_.arguments[k].is_huge ? "ulong" : "uint";  // dividing longs is far slower
-    add({"CLEAT_FUNCTION long cleat_locate", k, "(CLEAT_PARAMS, ", index, " cleat_index) {\n  long cleat_at = 0;\n"});
-    for (size_t axis = variant_.arguments[k].strided_rank; --axis > 0;)
-      add({"  cleat_at += (long)cleat_index * cleat_step", k, "_", axis, ";\n  cleat_index /= (", index,
-           ")cleat_extent", k, "_", axis, ";\n"});
-    add({"  return cleat_at + (long)cleat_index * cleat_step", k, "_0;\n}\n"});
   }
 
   const Signature& signature_;

@@ -1,39 +1,29 @@
 // One pass of a stable radix sort on 8-bit digits. `radix_count` tallies each span of the keys into a table that has a
-// row for each digit; its exclusive scan tells `radix_scatter` where each span's keys go.
+// row for each digit; its exclusive scan tells `radix_scatter` where each span's keys go. Where the keys are rows that
+// are sorted apart, each has a table of its own, and one scan goes through them all.
 //
 // KEY and VALUE are unsigned integers as wide as the elements, which travel unchanged. POSITION indexes the array.
 #pragma once
 
 namespace cleat::detail {
 
-/// `ordered_key` maps a key's bits to an integer in the order wanted. `flip` has the bits to invert: all of them for
-/// descending order, and the sign of a signed integer. Both zeros of a float are equal, and NaN is last either way.
-inline constexpr char ordered_key_source[] = R"CLC(
-#define ORDERED_FLOAT(type, sign, infinity, bits, flip) \
-  ((bits & ~sign) > infinity ? (type)~(type)0 : (type)(((bits & sign) ? sign - (bits & ~sign) : sign + bits) ^ flip))
-
-static inline KEY ordered_key(KEY key, KEY flip) {
-#if defined(FLOAT_PAIR)
-  const uint high = as_uint2(key).x, low = as_uint2(key).y;
-  const uint major = ORDERED_FLOAT(uint, 0x80000000u, 0x7f800000u, high, (uint)flip);
-  return upsample(major, major == ~0u ? major : ORDERED_FLOAT(uint, 0x80000000u, 0x7f800000u, low, (uint)flip));
-#elif defined(INFINITY_BITS)
-  const KEY sign = (KEY)1 << (8 * sizeof(KEY) - 1);
-  return ORDERED_FLOAT(KEY, sign, INFINITY_BITS, key, flip);
-#else
-  return key ^ flip;
-#endif
-}
-)CLC";
-
 inline constexpr char radix_common_source[] = R"CLC(
 #define DIGITS 256
-#define PASS_PARAMS \
-  __global const KEY* restrict keys, long key_offset, long n, long span, ulong flip, int shift, __global POSITION* table
+#define PASS_PARAMS                                                                                              \
+  __global const KEY* restrict keys, long key_offset, long length, long span, uint spans, ulong flip, int shift, \
+      __global POSITION* table
 #define DIGIT(key) ((uint)(ordered_key(key, (KEY)flip) >> shift) & (DIGITS - 1))
-#define TABLE(digit) table[(digit) * get_num_groups(0) + get_group_id(0)]
 
-// With `numbers`, the values are the keys' positions. With `finishes_indices`, they leave as longs, without the keys.
+// Declares `row_start`, and the group's span from `first` to `end`.
+#define FIND_SPAN()                                                                                    \
+  const uint key_row = (uint)get_group_id(0) / spans, column = (uint)get_group_id(0) - key_row * spans; \
+  const long row_start = key_row * length, end = row_start + min(length, (column + 1) * span);          \
+  long first = row_start + column * span;                                                              \
+  table += (long)key_row * spans * DIGITS + column
+#define TABLE(digit) table[(digit) * (long)spans]
+
+// With `numbers`, the values are the keys' positions in their row. With `finishes_indices`, they leave as longs, without
+// the keys.
 #ifdef VALUE
 #define SCATTER_PARAMS                                                                                       \
   PASS_PARAMS, __global KEY* restrict out_keys, long out_key_offset, __global const VALUE* restrict values, \
@@ -56,7 +46,7 @@ __kernel void radix_count(PASS_PARAMS) {
   // Four tallies, so that a run of equal digits does not wait on one counter.
   uint tally[4][DIGITS];
   for (int d = 0; d < DIGITS; ++d) tally[0][d] = tally[1][d] = tally[2][d] = tally[3][d] = 0;
-  const long first = get_group_id(0) * span, end = min(n, first + span);
+  FIND_SPAN();
   for (long i = first; i < end; ++i) ++tally[i & 3][DIGIT(keys[key_offset + i])];
   for (int d = 0; d < DIGITS; ++d) TABLE(d) = tally[0][d] + tally[1][d] + tally[2][d] + tally[3][d];
 }
@@ -98,15 +88,15 @@ __kernel void radix_scatter(SCATTER_PARAMS) {
 #ifdef VALUE
   VALUE held_values[DIGITS][BATCH];
 #endif
+  FIND_SPAN();
   for (int d = 0; d < DIGITS; ++d) next[d] = TABLE(d), held[d] = 0;
-  const long first = get_group_id(0) * span, end = min(n, first + span);
   for (long i = first; i < end; ++i) {
     const KEY key = keys[key_offset + i];
     const uint d = DIGIT(key), place = held[d] % BATCH;
     if (BATCH > 1) held[d] = (place + 1) % BATCH;
     held_keys[d][place] = key;
 #ifdef VALUE
-    held_values[d][place] = numbers ? (VALUE)i : values[value_offset + i];
+    held_values[d][place] = numbers ? (VALUE)(i - row_start) : values[value_offset + i];
 #endif
     if (place < BATCH - 1) continue;
     FLUSH(d, BATCH);
@@ -132,8 +122,7 @@ GROUP_KERNEL void radix_count(PASS_PARAMS) {
   const int id = get_local_id(0);
   FOR_DIGITS(d) tally[d] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
-  const long end = min(n, (long)(get_group_id(0) + 1) * span);
-  long first = get_group_id(0) * span;
+  FIND_SPAN();
   for (; first + TILE <= end; first += TILE) {
     KEY key[ITEMS];
     FOR_ITEMS(k) key[k] = keys[key_offset + first + id + k * GROUP];
@@ -144,28 +133,28 @@ GROUP_KERNEL void radix_count(PASS_PARAMS) {
   FOR_DIGITS(d) TABLE(d) = tally[d];
 }
 #else
-// A team is up to 32 work-items that rank a contiguous piece of the tile, one key each at a time.
+// A warp is up to 32 work-items that rank a contiguous piece of the tile, one key each at a time.
 #define LANES (GROUP < 32 ? GROUP : 32)
-#define TEAMS (GROUP / LANES)
-#ifdef TEAMS_ARE_WARPS
-#define TEAM_BARRIER() asm volatile("bar.warp.sync 0xffffffff;" : : : "memory")
+#define WARPS (GROUP / LANES)
+#ifdef HAS_WARP_BARRIER
+#define WARP_BARRIER() asm volatile("bar.warp.sync 0xffffffff;" : : : "memory")
 #else
-#define TEAM_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define WARP_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 
 GROUP_KERNEL void radix_scatter(SCATTER_PARAMS) {
-  __local uint holders[TEAMS][DIGITS];   // A bit for each lane whose current key has this digit.
-  __local ushort ranked[TEAMS][DIGITS];  // A team's count of a digit, and later its first place in the sorted tile.
+  __local uint holders[WARPS][DIGITS];   // A bit for each lane whose current key has this digit.
+  __local ushort ranked[WARPS][DIGITS];  // A warp's count of a digit, and later its first place in the sorted tile.
   __local ushort tally[DIGITS], sixteens[DIGITS / 16];
   __local POSITION next[DIGITS], origin[DIGITS];
   __local WIDEST sorted[TILE];
-  const int id = get_local_id(0), lane = get_local_id(0) % LANES, team = get_local_id(0) / LANES;
-  const int piece = team * LANES * ITEMS + lane;
+  const int id = get_local_id(0), lane = get_local_id(0) % LANES, warp = get_local_id(0) / LANES;
+  const int piece = warp * LANES * ITEMS + lane;
+  FIND_SPAN();
   FOR_DIGITS(d) next[d] = TABLE(d);
-  for (int d = lane; d < DIGITS; d += LANES) holders[team][d] = 0;
+  for (int d = lane; d < DIGITS; d += LANES) holders[warp][d] = 0;
 
-  const long end = min(n, (long)(get_group_id(0) + 1) * span);
-  for (long first = get_group_id(0) * span; first < end; first += TILE) {
+  for (; first < end; first += TILE) {
     const int size = (int)min((long)TILE, end - first);
     // Items are found by constant offsets from these, or each would hold registers of its own.
     const int unread = size - piece, unwritten = size - id;
@@ -173,21 +162,21 @@ GROUP_KERNEL void radix_scatter(SCATTER_PARAMS) {
     __local const WIDEST* my_sorted = sorted + id;
     KEY key[ITEMS];
     FOR_ITEMS(k) key[k] = k * LANES < unread ? my_keys[k * LANES] : 0;
-    for (int d = lane; d < DIGITS; d += LANES) ranked[team][d] = 0;
+    for (int d = lane; d < DIGITS; d += LANES) ranked[warp][d] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // The digit is in the high half of a rank. Places past the end take the last digit, so they stay past the end.
     uint rank[ITEMS];
     FOR_ITEMS(k) {
       const uint digit = k * LANES < unread ? DIGIT(key[k]) : DIGITS - 1;
-      atomic_xor(&holders[team][digit], 1u << lane);
-      TEAM_BARRIER();
-      const uint peers = holders[team][digit], earlier = ranked[team][digit];
-      TEAM_BARRIER();
+      atomic_xor(&holders[warp][digit], 1u << lane);
+      WARP_BARRIER();
+      const uint peers = holders[warp][digit], earlier = ranked[warp][digit];
+      WARP_BARRIER();
       const uint place = popcount(peers & ((1u << lane) - 1));
       if (place == 0) {
-        atomic_xor(&holders[team][digit], peers);  // Clears them, and commutes with the next turn's marks.
-        ranked[team][digit] = earlier + popcount(peers);
+        atomic_xor(&holders[warp][digit], peers);  // Clears them, and commutes with the next turn's marks.
+        ranked[warp][digit] = earlier + popcount(peers);
       }
       rank[k] = digit << 16 | (earlier + place);
     }
@@ -195,7 +184,7 @@ GROUP_KERNEL void radix_scatter(SCATTER_PARAMS) {
 
     FOR_DIGITS(d) {
       uint total = 0;
-      for (int t = 0; t < TEAMS; ++t) total += ranked[t][d];
+      for (int w = 0; w < WARPS; ++w) total += ranked[w][d];
       tally[d] = total;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -213,9 +202,9 @@ GROUP_KERNEL void radix_scatter(SCATTER_PARAMS) {
       uint start = tally[d];
       for (int row = 0; row < DIGITS / 16; ++row) start += row < d / 16 ? sixteens[row] : 0;
       origin[d] = next[d] - start;
-      for (int t = 0; t < TEAMS; ++t) {
-        const uint here = ranked[t][d];
-        ranked[t][d] = start;
+      for (int w = 0; w < WARPS; ++w) {
+        const uint here = ranked[w][d];
+        ranked[w][d] = start;
         start += here;
       }
       next[d] = origin[d] + start;
@@ -223,13 +212,13 @@ GROUP_KERNEL void radix_scatter(SCATTER_PARAMS) {
     barrier(CLK_LOCAL_MEM_FENCE);
 
     FOR_ITEMS(k) {
-      rank[k] = (rank[k] & 0xffff) + ranked[team][rank[k] >> 16];
+      rank[k] = (rank[k] & 0xffff) + ranked[warp][rank[k] >> 16];
       sorted[rank[k]] = key[k];
     }
 #ifdef VALUE
     VALUE value[ITEMS];
     if (numbers) {
-      FOR_ITEMS(k) value[k] = (VALUE)first + piece + k * LANES;
+      FOR_ITEMS(k) value[k] = (VALUE)(first - row_start) + piece + k * LANES;
     } else {
       __global const VALUE* my_values = values + value_offset + first + piece;
       FOR_ITEMS(k) value[k] = k * LANES < unread ? my_values[k * LANES] : 0;

@@ -1,4 +1,4 @@
-// What a user's template needs beyond the library's own: its headers found, its types resolved and its macros expanded.
+// Prepares a template for its context: finds its headers, resolves its types and expands its macros.
 #pragma once
 
 #include <cleat/algorithm/template/expansion.hpp>
@@ -12,21 +12,21 @@
 namespace cleat::detail {
 
 /// The preamble and all the snippets, spliced.
-CLEAT_COLD inline std::string all_text_of(const Signature& signature) {
+inline std::string all_text_of(const Signature& signature) {
   std::string text = spliced(preamble_of(signature).text);
   for (const Snippet& snippet : signature.snippets) append(text, {"\n", snippet.text});
   return text;
 }
 
 /// The built-in header that defines a name, or null.
-CLEAT_COLD inline const char* header_defining(std::string_view name) {
+inline const char* header_defining(std::string_view name) {
   const bool is_complex = starts_with(name, "cfloat_") || starts_with(name, "cdouble_");
   const char* const header = is_complex ? complex_header : starts_with(name, "df64") ? df64_header : nullptr;
   return header != nullptr && contains_word(builtin_header_text(header), name) ? header : nullptr;
 }
 
 /// Includes each built-in header whose names are used, unless the preamble has its own things by those names.
-CLEAT_COLD inline void find_headers(Signature& signature) {
+inline void find_headers(Signature& signature) {
   signature.includes.clear();
   const std::string text = all_text_of(signature);
   const IncludeScan scan(text, signature.options.build_options);
@@ -53,7 +53,7 @@ CLEAT_COLD inline void find_headers(Signature& signature) {
 }
 
 /// Asks the compiler about every type that is not certain to be a built-in one.
-CLEAT_COLD inline void resolve_signature(const Context& context, Signature& signature, const IncludeScan& scan) {
+inline void resolve_signature(const Context& context, Signature& signature, const IncludeScan& scan) {
   std::vector<TypeQuestion> questions;
   const auto consider = [&](Parameter& parameter, const std::string& spelling) {
     resolve_builtin(parameter, parameter.type_name);
@@ -72,7 +72,7 @@ CLEAT_COLD inline void resolve_signature(const Context& context, Signature& sign
 }
 
 /// Whether the preprocessor is certain to leave a snippet's tokens as they are, but for the driver's own macros.
-CLEAT_COLD inline bool is_literal(const Snippet& snippet, const IncludeScan& scan) {
+inline bool is_literal(const Snippet& snippet, const IncludeScan& scan) {
   bool is_plain = scan.knows_all_macros();
   for_each_identifier(snippet.text, [&](std::string_view name) { is_plain &= !scan.may_define(name); });
   Tokenizer tokens(snippet.text);
@@ -81,7 +81,7 @@ CLEAT_COLD inline bool is_literal(const Snippet& snippet, const IncludeScan& sca
 }
 
 /// Settles how the snippets are read, short of `opaque`, or returns false.
-CLEAT_COLD inline bool see_through(const Context& context, Signature& signature, const IncludeScan& scan) {
+inline bool see_through(const Context& context, Signature& signature, const IncludeScan& scan) {
   // In C++, any function may take a reference.
   if (!scan.reads_options() || contains(lower(signature.options.build_options), "-cl-std=clc++")) return false;
   bool all_literal = true;
@@ -94,10 +94,10 @@ CLEAT_COLD inline bool see_through(const Context& context, Signature& signature,
   return true;
 }
 
-/// Makes the signature a user's, and calls `build()` so that errors show now. Their log is always of the text as it
+/// Completes the signature, and calls `build()` so that errors show now. Their log is always of the text as it
 /// was written, since that is tried last.
 template <class Build>
-CLEAT_COLD void prepare_for_user(const Context& context, Signature& signature, const Build& build) {
+void prepare_signature(const Context& context, Signature& signature, const Build& build) {
   find_headers(signature);
   const IncludeScan scan(all_text_of(signature), signature.options.build_options);
   resolve_signature(context, signature, scan);

@@ -1,35 +1,13 @@
-// What a kernel template is called with: its arguments, which a queue and a range of indices may precede.
+// The range of indices that may precede the arguments of a kernel template.
 #pragma once
 
-#include <cleat/array/array.hpp>
-#include <cleat/runtime/launch/argument.hpp>
+#include <cleat/algorithm/template_argument.hpp>
 
+#include <algorithm>
 #include <cstdint>
-#include <initializer_list>
-#include <optional>
 #include <string>
-#include <type_traits>
 
 namespace cleat::detail {
-
-/// An array, an evaluated expression, a buffer, a host value, a queue or a slice. It points into the last four.
-struct TemplateArgument {
-  TemplateArgument(const View& given) : view(given) {}
-  TemplateArgument(const Queue& given) : queue(&given) {}
-  TemplateArgument(const Slice& given) : slice(&given) {}
-  template <class A, std::enable_if_t<is_array_like<A>, int> = 0>
-  TemplateArgument(const A& given) : view(view_of(given)), is_expression(!is_array<A>) {}
-  template <class T, std::enable_if_t<!is_array_like<T>, int> = 0>
-  TemplateArgument(const T& given) : plain(AsArgument<T>::get(given)) {}
-
-  std::optional<View> view;
-  bool is_expression = false;
-  KernelArgument plain;
-  const Queue* queue = nullptr;
-  const Slice* slice = nullptr;
-};
-
-using TemplateArguments = std::initializer_list<TemplateArgument>;
 
 /// The values that `i` takes.
 struct IndexRange {
@@ -46,7 +24,7 @@ struct IndexRange {
 };
 
 /// The range that a count or a Slice stands for, as Python's `range` does.
-CLEAT_NOINLINE inline IndexRange range_of(const TemplateArgument* given, const std::string& kernel) {
+inline IndexRange range_of(const TemplateArgument* given, const std::string& kernel) {
   const auto reject = [&kernel](const char* why) { refuse({"kernel '", kernel, "': ", why}); };
   constexpr char usage[] = "after a queue comes a count or a Slice, for the values of i";
   if (given == nullptr) reject(usage);

@@ -1,0 +1,136 @@
+// Gathering the slices of a view at an array of indices.
+#pragma once
+
+#include <cleat/kernels/index/indices.hpp>
+
+#include <algorithm>
+#include <cstdint>
+
+namespace cleat::detail {
+
+// The result is `cleat_n` words, in rows of `width`, of which each plane has `count`. A stray index gives zeros.
+inline constexpr char take_serial_source[] = R"CLC(
+__kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
+  long i = get_global_id(0) * share;
+  const long end = min(i + share, cleat_n), row = i / width;
+  long column = i % width, plane = row / count, position = row % count;
+  while (i < end) {
+    const index_type given = index_at(position);
+    const ulong place = place_of(given);
+    const long words = IS_NARROW ? 1 : min(width - column, end - i);
+    if (place < extent) {
+      const long from = IS_NARROW ? plane * extent + place : (plane * extent + place) * width + column;
+      for (long k = 0; k < words; ++k) out_at(i + k) = x_at(from + k);
+    } else {
+      for (long k = 0; k < words; ++k) out_at(i + k) = (x_type)(0);
+      NOTE_STRAY(given);
+    }
+    i += words, column = 0;
+    if (++position == count) position = 0, ++plane;
+  }
+}
+)CLC";
+
+// Each step is taken for all of a work-item's words before the next, so that their loads are in flight together.
+inline constexpr char take_grouped_source[] = R"CLC(
+#define FOR_ITEMS(k) _Pragma("unroll") for (int k = 0; k < CLEAT_ITEMS; ++k)
+#if IS_HUGE
+typedef ulong counter;
+#define OVER(a, b) ((a) / (b))
+#else
+typedef uint counter;
+#define OVER(a, b) ((mul_hi(a, b##_magic) + (a)) >> b##_shift)
+#endif
+
+__kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
+  // A launch may split groups.
+  const counter id = get_global_id(0), first = id / CLEAT_GROUP * (CLEAT_GROUP * CLEAT_ITEMS) + id % CLEAT_GROUP;
+  index_type given[CLEAT_ITEMS];
+  long start[CLEAT_ITEMS];
+  x_type word[CLEAT_ITEMS];
+  FOR_ITEMS(k) {
+    const counter i = min(first + k * CLEAT_GROUP, (counter)(cleat_n - 1));
+    const counter row = OVER(i, width), plane = OVER(row, count);
+    given[k] = index_at(row - plane * (counter)count);
+    start[k] = plane * (extent * width) + (i - row * (counter)width);
+  }
+  bool has_stray = false;
+  FOR_ITEMS(k) {
+    const ulong place = place_of(given[k]);
+    word[k] = (x_type)(0);
+    if (place < extent) word[k] = x_at(start[k] + (long)place * width);
+    else has_stray = true;
+  }
+  FOR_ITEMS(k) if (first + k * CLEAT_GROUP < (counter)cleat_n) out_at(first + k * CLEAT_GROUP) = word[k];
+  if (has_stray) FOR_ITEMS(k) if (place_of(given[k]) >= extent) NOTE_STRAY(given[k]);
+}
+)CLC";
+
+/// For `a` below 2^31, `a / divisor` is `(mul_hi(a, magic) + a) >> shift` (Granlund and Montgomery, 1994).
+struct Reciprocal {
+  std::uint32_t magic, shift;
+};
+
+inline Reciprocal reciprocal_of(std::uint64_t divisor) {
+  std::uint32_t shift = 0;
+  while (shift < 31 && std::uint64_t{1} << shift < divisor) ++shift;
+  return {static_cast<std::uint32_t>((((std::uint64_t{1} << shift) - divisor) << 32) / divisor + 1), shift};
+}
+
+/// The same bytes in the same order, as the widest aligned words, of up to 16 bytes, that fill a row of `row_bytes`.
+inline View as_widest_words(const View& view, size_t row_bytes) {
+  View words = as_words(view.with(with_merged_axes(view)));
+  words = words.with(with_merged_axes(words));
+  if (words.rank() == 0 || words.strides.back() != 1) return words;
+  const size_t last = words.rank() - 1;
+  std::int64_t multiples = (16 / words.dtype.size) | to_index(row_bytes / words.dtype.size);
+  multiples |= words.offset | words.shape[last];
+  for (size_t axis = 0; axis < last; ++axis) multiples |= words.strides[axis];
+  const std::int64_t factor = multiples & -multiples;
+  words.offset /= factor;
+  words.shape[last] /= factor;
+  for (size_t axis = 0; axis < last; ++axis) words.strides[axis] /= factor;
+  const size_t bytes = words.dtype.size * static_cast<size_t>(factor);
+  return reinterpreted(words, bytes == 16 ? dtype_of<cl_uint4>() : unsigned_type(bytes));
+}
+
+inline ArraySpec take_spec(const ArraySpec& x, const ArraySpec& indices, AxisOrFlat axis) {
+  require_indices(indices.dtype, "take");
+  if (!axis) return {indices.shape, x.dtype};
+  const Shape shape = with_axis_replaced(x.shape, checked_axis(*axis, x.shape, "take"), indices.shape);
+  check_countable(shape, "take");
+  return {shape, x.dtype};
+}
+
+inline View take_view(const View& x, const View& indices, AxisOrFlat axis, Strays strays = Strays::posted) {
+  require_same_context(x, indices, "take");
+  const ArraySpec spec = take_spec(spec_of(x), spec_of(indices), axis);
+  const AxisSplit split = split_at(x.shape, axis, "take");
+  if (strays == Strays::refused) check_indices(indices, {split.length}, "take");
+  View out = allocate_view(x.queue, spec.dtype, spec.shape);
+  if (out.size() == 0) return out;
+
+  const size_t row_bytes = split.width * x.dtype.size;
+  const View words = as_widest_words(x, row_bytes);
+  const size_t n = out.bytes() / words.dtype.size, width = row_bytes / words.dtype.size, count = indices.size();
+  const Tiling tiling = elementwise_tiling(traits(x.queue.device()));
+  Routine routine(x.queue, "take", {indices_source, tiling.serial ? take_serial_source : take_grouped_source});
+  routine.input("x", words).output("out", reinterpreted(out.with(row_major({n})), words.dtype));
+  bind_indices(routine, indices, {split.length});
+  routine.count("count", count).count("width", width);
+  if (strays == Strays::posted) routine.posts_strays("take", "x");
+  size_t share = tiling.tile;
+  if (tiling.serial) {
+    share = ceil_div(n, std::min(n, cpu_items(x.queue, out.bytes() + 64 * (n / width))));
+    routine.count("share", share).define("IS_NARROW", width == 1);
+  } else {
+    const Reciprocal of_width = reciprocal_of(width), of_count = reciprocal_of(count);
+    routine.scalar("width_magic", of_width.magic).scalar("width_shift", of_width.shift);
+    routine.scalar("count_magic", of_count.magic).scalar("count_shift", of_count.shift);
+    routine.define("IS_HUGE", n > INT32_MAX);
+  }
+  routine.run(routine.kernel(tiling), groups_of(ceil_div(n, share), tiling.group), n);
+  return out;
+}
+
+}  // namespace cleat::detail
