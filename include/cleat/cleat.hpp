@@ -1,4 +1,4 @@
-// All of cleat but <cleat/tile.hpp> and <cleat/mpi.hpp>.
+// All of cleat but <cleat/graph.hpp>, <cleat/tile.hpp> and <cleat/mpi.hpp>.
 #pragma once
 
 // <windows.h> defines these as macros unless NOMINMAX is set.

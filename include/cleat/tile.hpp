@@ -1,4 +1,4 @@
-// All of <cleat/cleat.hpp>, with the Tile language and einsum.
+// All of <cleat/graph.hpp>, with the Tile language and einsum.
 #pragma once
 
 #include <cleat/cleat.hpp>

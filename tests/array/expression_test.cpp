@@ -1,6 +1,8 @@
 // Fusion, caching, laziness and overlap.
 #include <locale>
 
+#include <cleat/graph/evaluate.hpp>
+
 #include "helpers.hpp"
 #include "positions.hpp"
 
@@ -128,10 +130,10 @@ TEST_CASE("a shared subexpression is computed once") {
   }
   CHECK(launches_of([&] { CHECK(holds(power, expected)); }) == 1);
 
-  cleat::detail::Formula formula;
   const auto twice = exp(x + x) * exp(x + x);
-  formula.add(cleat::detail::node_of(twice));
-  CHECK(formula.steps().size() == 5);
+  cleat::detail::SmallFusion work(twice.shape());
+  work.add(*cleat::detail::node_of(twice));
+  CHECK(work.fusion.instructions.size() == 5);
 }
 
 TEST_CASE("ten thousand terms are split into a few kinds of kernel") {

@@ -128,12 +128,12 @@ TEST_CASE("a reduction's plan covers its work within the device's limits") {
     const cleat::detail::ReductionWork work{any_size(), any_size(), trial % 2 == 0, any_size() - 1};
     const size_t group = size_t{1} << random.index(9);
     const auto gpu = plan_gpu_reduction(work, group, 1 + static_cast<unsigned>(random.index(140)), 60000);
-    REQUIRE(gpu.share / gpu.team <= 60000 / 16);
-    REQUIRE(gpu.team <= group);
+    REQUIRE(gpu.share / gpu.sharers <= 60000 / 16);
+    REQUIRE(gpu.sharers <= group);
     for (const auto& plan : {gpu, plan_cpu_reduction(work, 1 + random.index(64))}) {
       REQUIRE(plan.parts * plan.share >= work.steps);
       REQUIRE((plan.parts - 1) * plan.share < work.steps);
-      REQUIRE(plan.groups_per_part * (plan.group / plan.team) * plan.tile >= work.slots);
+      REQUIRE(plan.groups_per_part * (plan.group / plan.sharers) * plan.tile >= work.slots);
     }
   }
 }

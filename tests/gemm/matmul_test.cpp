@@ -154,9 +154,10 @@ TEST_CASE("the epilogue sees each finished sum once, at its own place") {
   using namespace cleat::detail;
   const size_t m = 9, n = 12, k = test::size_or_simulated(9000, 4);
   const auto a = whole_numbers({2, m, k}, 1), b = whole_numbers({2, k, n}, 2), bias = whole_numbers({n + 1}, 3);
-  const GemmEpilogue epilogue{"value = fmax(twice(value) + load(input0 + col), 0.0f) + 16 * row + 256 * batch",
+  const GemmEpilogue epilogue{"value = fmax(twice(value) + biases[first + col], 0.0f) + 16 * row + 256 * batch",
                               "static inline float twice(float x) { return 2 * x; }",
-                              {{view_of(bias).storage, 1}}};
+                              "X(global const float*, biases) X(long, first)"};
+  const std::vector<Argument> arguments{reads(view_of(bias).storage), value<cl_long>(1)};
   std::vector<float> wanted = host_matmul(a, b);
   const std::vector<float> biases = bias.get();
   for (size_t i = 0; i < wanted.size(); ++i) {
@@ -170,6 +171,7 @@ TEST_CASE("the epilogue sees each finished sum once, at its own place") {
     GemmProblem whole;
     describe_product(whole, view_of(a), view_of(b), view_of(c), {1, 0, {kernel}});
     whole.epilogue = &epilogue;
+    whole.epilogue_arguments = &arguments;
     c.assign(-1);
     gemm(test::queue(), whole);
     CHECK(test::same(c.get(), wanted));

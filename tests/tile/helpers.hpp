@@ -7,30 +7,35 @@
 
 #include "support/support.hpp"
 #include "tile/brute_force.hpp"
+#include "tile/fuzz/planned.hpp"
 
 namespace tile_test {
 
 namespace tile = cleat::detail::tile;
 using brute_force::Int;
 using brute_force::Ints;
+using tile_plans::imagined_target;
+using tile_plans::plan_of;
+using tile_plans::Planned;
 
-inline tile::Target imagined_target(bool cpu, cleat::detail::DType type = cleat::detail::dtype_of<float>()) {
-  cleat::detail::DeviceInfo info;
-  info.type = cpu ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_GPU;
-  info.native_float_width = cpu ? 16 : 1;
-  info.compute_units = cpu ? 4 : 20;
-  return tile::target_of(info, type);
+/// The first output of a program that is planned for `target`, which may differ from the device's own.
+template <class T>
+cleat::Array<T> run_for(const cleat::detail::Target& target, const std::string& source,
+                        const std::vector<cleat::Array<T>>& arrays) {
+  namespace detail = cleat::detail;
+  const std::vector<detail::View> inputs = tile::views_of_all(arrays);
+  detail::PlanRequest request;
+  for (const detail::View& input : inputs) {
+    request.inputs.push_back(detail::input_node(input.dtype, input.shape, nullptr, 0));
+    request.placements.push_back(detail::placement_of(input));
+  }
+  request.outputs = tile::analyse(tile::parse(source), request.inputs, cleat::dtype_of<T>());
+  detail::Builder builder(test::queue(), true);
+  builder.set_target(target);
+  return detail::array_of<T>(detail::make_plan(request, builder).run(test::queue(), inputs)[0]);
 }
 
-/// The plan for contiguous inputs. It needs no device.
-inline tile::Plan plan_of(const std::string& source, const std::vector<Ints>& shapes,
-                          const tile::Target& target = imagined_target(false)) {
-  const tile::Graph graph = tile::analyse(tile::parse(source), shapes);
-  std::vector<tile::Placement> placements;
-  placements.reserve(shapes.size());
-  for (const Ints& shape : shapes) placements.push_back({tile::row_major_strides(shape)});
-  return tile::lower(graph, placements, target);
-}
+inline cleat::detail::Target own_target() { return cleat::detail::generated_programs(test::queue()).target; }
 
 template <class... Parts>
 test::Verdict rejected(const std::string& source, const std::vector<Ints>& shapes, const Parts&... parts) {

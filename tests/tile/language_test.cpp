@@ -60,17 +60,17 @@ TEST_CASE("an error in a very long line shows only what is near") {
 }
 
 TEST_CASE("line ends, a byte order mark, tabs and comments do not change a program") {
-  const tile::Plan plain = plan_of("function (X[N]) -> (O) { O[i : N] = +(X[2*i]); }", {{9}});
-  const tile::Plan odd =
+  const Planned plain = plan_of("function (X[N]) -> (O) { O[i : N] = +(X[2*i]); }", {{9}});
+  const Planned odd =
       plan_of("\xEF\xBB\xBF// top\r\nfunction\t(X[N])->(O){\r\n\tO[i:N]=+(X[2i]); // a\r\n}// end", {{9}});
-  CHECK(odd.steps.at(0).kernel.source == plain.steps.at(0).kernel.source);
+  CHECK(odd.kernels.at(0) == plain.kernels.at(0));
 }
 
 TEST_CASE("no name from the source reaches a kernel") {
-  const tile::Plan plain = plan_of("function (X[N,M]) -> (O) { S[i : N] = +(X[i,j]); O = S / M; }", {{5, 6}});
-  const tile::Plan nasty = plan_of(
+  const Planned plain = plan_of("function (X[N,M]) -> (O) { S[i : N] = +(X[i,j]); O = S / M; }", {{5, 6}});
+  const Planned nasty = plan_of(
       "function (INFINITY[I,U]) -> (NAN) { IV[kernel : I] = +(INFINITY[kernel,out]); NAN = IV / U; }", {{5, 6}});
-  CHECK(nasty.steps.at(0).kernel.source == plain.steps.at(0).kernel.source);
+  CHECK(nasty.kernels.at(0) == plain.kernels.at(0));
 }
 
 TEST_CASE("text outside the grammar is rejected") {

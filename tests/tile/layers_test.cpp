@@ -50,12 +50,10 @@ struct Layer {
 
 /// Runs a program with the vectors and tiles that large inputs would get.
 template <class T>
-std::vector<T> run_as_if_large(const tile::Syntax& syntax, const std::vector<cleat::Array<T>>& arrays) {
-  const std::vector<cleat::detail::View> inputs = tile::views_of_all(arrays);
-  tile::Target target = tile::target_of(cleat::detail::info(test::device()), inputs[0].dtype);
+std::vector<T> run_as_if_large(const std::string& source, const std::vector<cleat::Array<T>>& arrays) {
+  cleat::detail::Target target = own_target();
   target.busy_items = 1;
-  const tile::Executable executable(test::queue(), syntax, target, inputs);
-  return cleat::detail::array_of<T>(executable.run(test::queue(), inputs)[0]).get();
+  return run_for(target, source, arrays).get();
 }
 
 /// Runs the layer with a bias, a residual and a clip fused into it.
@@ -82,7 +80,7 @@ void check_layer(const Layer& layer, bool infinite_weight = false) {
   for (size_t i = 0; i < expected.size(); ++i) {
     expected[i] = std::max(expected[i] + bias[i % bias.size()], -20.0) - skip[i] * static_cast<double>(i % bias.size());
   }
-  CHECK(test::close(run_as_if_large(tile::parse(source), inputs), expected, 0));
+  CHECK(test::close(run_as_if_large(source, inputs), expected, 0));
 }
 
 TEST_CASE("a dense convolution is right at every edge") { check_layer({Layer::dense, 2, 7, 21, 3, 36, 3, 2, 1}); }
@@ -112,7 +110,7 @@ TEST_CASE("layers are right in half and double") {
 
 TEST_CASE("cell-by-cell statements are right across short rows, broadcasts and transposed views") {
   const std::vector<double> x = whole_numbers(size_t{19} * 12 * 3, 1), y = whole_numbers(19, 2);
-  const tile::Syntax syntax = tile::parse("function (X, Y) -> (O) { O = X > Y ? X * Y : abs(X) + 0.5; }");
+  const std::string source = "function (X, Y) -> (O) { O = X > Y ? X * Y : abs(X) + 0.5; }";
   for (const bool transposed : {false, true}) {
     const cleat::Array<float> view = transposed ? upload(x, {12, 3, 19}).transpose({2, 0, 1}) : upload(x, {19, 12, 3});
     std::vector<double> expected;
@@ -120,7 +118,7 @@ TEST_CASE("cell-by-cell statements are right across short rows, broadcasts and t
       const double a = x[transposed ? i % 36 * 19 + i / 36 : i], b = y[i / 36];
       expected.push_back(a > b ? a * b : std::abs(a) + 0.5);
     }
-    CHECK(test::close(run_as_if_large<float>(syntax, {view, upload(y, {19, 1, 1})}), expected, 0));
+    CHECK(test::close(run_as_if_large<float>(source, {view, upload(y, {19, 1, 1})}), expected, 0));
   }
 }
 

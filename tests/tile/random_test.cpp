@@ -36,8 +36,9 @@ void walk(const tile::Nest& nest, const std::vector<tile::Affine>& forms, Ints& 
 
 /// `cuts` axes of the nest come before those of the target.
 Combinations combinations_of(const tile::Nest& nest, size_t cuts, const Ints& target, const std::vector<Ints>& shapes) {
-  std::vector<tile::Affine> forms{
-      tile::broadcast_address(target, tile::row_major_strides(target), cuts + target.size())};
+  Ints strides = tile::row_major_strides(target);
+  strides.insert(strides.begin(), cuts, 0);
+  std::vector<tile::Affine> forms{tile::Affine{strides}};
   for (size_t i = 0; i < nest.positions.size(); ++i)
     forms.push_back(nest.address(i, tile::row_major_strides(shapes[i])));
   Combinations found;
@@ -47,9 +48,30 @@ Combinations combinations_of(const tile::Nest& nest, size_t cuts, const Ints& ta
   return found;
 }
 
+tile::Nest nest_of(const brute_force::Contraction& contraction) {
+  const std::string source = contraction.source();
+  const tile::Syntax syntax = tile::parse(source);
+  const tile::ContractionSyntax& statement = syntax.statements.at(0).contraction.value();
+  tile::Scope scope(source, cleat::dtype_of<float>(), {});
+  tile::PolyReader reader(scope);
+  tile::IndexSystem system;
+  for (size_t k = 0; k < statement.polys.size(); ++k)
+    system.target.push_back({reader.read(statement.polys[k]), contraction.target[k].bound});
+  for (size_t access = 0; access < statement.accesses.size(); ++access) {
+    std::vector<tile::BoundedPoly>& polys = system.accesses.emplace_back();
+    for (const tile::Postfix& poly : statement.accesses[access].polys)
+      polys.push_back({reader.read(poly), contraction.accesses[access][polys.size()].bound});
+  }
+  for (const tile::Constraint& constraint : statement.constraints)
+    system.constraints.push_back(
+        {reader.read(constraint.poly), contraction.constraints[system.constraints.size()].bound});
+  system.indices = reader.indices();
+  return tile::analyse_indices(system).value();
+}
+
 TEST_CASE("the loops of a random contraction visit each kept combination once, whole or split") {
   brute_force::Generator generator(1, 6);
-  tile::Target short_runs = imagined_target(false);
+  tile::NestTarget short_runs(imagined_target(false), cleat::dtype_of<float>());
   short_runs.max_terms = 3;
   int reached = 0, splits = 0;
   for (int i = 0; i < 400; ++i) {
@@ -64,19 +86,18 @@ TEST_CASE("the loops of a random contraction visit each kept combination once, w
     std::sort(expected.begin(), expected.end());
 
     const std::vector<Ints> shapes = input_shapes(contraction);
-    const tile::Graph graph = tile::analyse(tile::parse(source), shapes);
-    const tile::Node& node = graph[graph.outputs[0]];
-    if (node.kind != tile::NodeKind::contraction) {
+    const Ints target = brute_force::shape_of(contraction.target);
+    const tile::Nest nest = nest_of(contraction);
+    if (nest.empty) {
       REQUIRE(expected.empty());
       continue;
     }
-    const tile::Nest& nest = node.contraction->nest;
-    REQUIRE(combinations_of(nest, 0, node.shape, shapes) == expected);
+    REQUIRE(combinations_of(nest, 0, target, shapes) == expected);
     const tile::Nest ungrouped = tile::ungroup(nest).nest;
     REQUIRE(combinations_of(ungrouped, 0, ungrouped.shape(), shapes) == expected);
     reached += expected.empty() ? 0 : 1;
     if (const auto split = tile::split_nest(nest, {}, short_runs)) {
-      REQUIRE(combinations_of(split->parts, split->parts.rank - nest.rank, node.shape, shapes) == expected);
+      REQUIRE(combinations_of(split->parts, split->parts.rank - nest.rank, target, shapes) == expected);
       ++splits;
     }
   }
@@ -85,8 +106,8 @@ TEST_CASE("the loops of a random contraction visit each kept combination once, w
 }
 
 /// The device's own target, or one that takes the tiles, vectors or splits of large problems on small ones.
-tile::Target varied_target(cleat::detail::DType type, int variant) {
-  tile::Target target = tile::target_of(cleat::detail::info(test::device()), type);
+cleat::detail::Target varied_target(int variant) {
+  cleat::detail::Target target = own_target();
   if (variant % 3 != 0) target.busy_items = 1;
   if (variant % 3 == 2) target.max_terms = 8;
   return target;
@@ -100,7 +121,7 @@ void check_random_contractions(std::uint64_t seed, int count, Int longest) {
     const std::string source = contraction.source();
     INFO("number ", i, ": ", source);
     std::vector<std::vector<double>> data;
-    std::vector<cleat::detail::View> inputs;
+    std::vector<cleat::Array<T>> inputs;
     for (const brute_force::Polys& input : contraction.inputs()) {
       data.push_back(whole_numbers(brute_force::cell_count(input), seed + data.size()));
       if (contraction.aggregation == '*') {  // keeps every term among -1, 0 and 1
@@ -108,10 +129,9 @@ void check_random_contractions(std::uint64_t seed, int count, Int longest) {
           value = contraction.operation == '+' && data.size() == 2 ? 0 : value < 0 ? -1 : 1;
       }
       const cleat::Shape shape = brute_force::shape_of(input);
-      inputs.push_back(cleat::detail::view_of((i % 4 == 3 ? upload_scattered<T> : upload<T>)(data.back(), shape)));
+      inputs.push_back((i % 4 == 3 ? upload_scattered<T> : upload<T>)(data.back(), shape));
     }
-    const tile::Executable executable(test::queue(), tile::parse(source), varied_target(inputs[0].dtype, i), inputs);
-    const cleat::Array<T> result = cleat::detail::array_of<T>(executable.run(test::queue(), inputs)[0]);
+    const cleat::Array<T> result = run_for(varied_target(i), source, inputs);
     CHECK(result.shape() == cleat::Shape(brute_force::shape_of(contraction.target)));
     CHECK(test::same(result.get(), converted<T>(contraction.evaluate(data))));
   }

@@ -64,7 +64,7 @@ auto bincount(const I& x, const W& weights, std::int64_t minlength = 0) {
 }  // namespace cleat
 
 #if CLEAT_DEFINES_API
-#include <cleat/graph/assign.hpp>
+#include <cleat/graph/forming/promotion.hpp>
 #include <cleat/kernels/index/bincount.hpp>
 #include <cleat/kernels/index/scatter.hpp>
 
@@ -93,10 +93,7 @@ CLEAT_API Event put_values(const View& target, const View& indices, const NodePt
 
 CLEAT_API Event add_values(const View& target, const View& indices, const NodePtr& given) {
   added_shape(spec_of(target), spec_of(indices));
-  // The type that `+=` adds in. Integers wrap alike in any.
-  DType type = target.dtype;
-  if (is_number(given->type) && !is_whole(given->type)) type = operand_type(Op::add, {type}, operand_type_of(given));
-  if (overflows_half(type, given)) type = float_type;
+  const DType type = added_type(target.dtype, given);
   const View values = values_as(type, given, target);
   if (type != target.dtype && !is_whole(target.dtype)) {
     const View wide = converted(target, type);

@@ -14,13 +14,13 @@ namespace detail {
 CLEAT_API View selected(const View& x, const View& mask);
 CLEAT_API View distinct_values(const View& x);
 CLEAT_API View taken(const View& x, const View& indices, std::optional<std::int64_t> axis);
-CLEAT_API View joined_views(const std::vector<const View*>& parts, std::int64_t axis);
+CLEAT_API View joined_views(const std::vector<View>& parts, std::int64_t axis);
 
 template <class T, class Arrays>
 Array<T> concatenate_as(const Arrays& arrays, std::int64_t axis) {
-  std::vector<const View*> parts;
+  std::vector<View> parts;
   parts.reserve(arrays.size());
-  for (const Array<T>& array : arrays) parts.push_back(&view_of(array));
+  for (const Array<T>& array : arrays) parts.push_back(view_of(array));
   return array_of<T>(joined_views(parts, axis));
 }
 
@@ -66,8 +66,8 @@ Array<T> concatenate(const std::vector<Array<T>>& arrays, detail::Axis axis = 0)
 }  // namespace cleat
 
 #if CLEAT_DEFINES_API
-#include <cleat/graph/assign.hpp>
 #include <cleat/kernels/index/compact.hpp>
+#include <cleat/kernels/index/join.hpp>
 #include <cleat/kernels/index/take.hpp>
 #include <cleat/kernels/sort/sort.hpp>
 
@@ -80,31 +80,8 @@ CLEAT_API View taken(const View& x, const View& indices, std::optional<std::int6
   return take_view(x, indices, axis, Strays::refused);
 }
 
-/// Adds one more array's extent to the shape of a concatenation that starts with `first`.
-inline void extend_shape(Shape& shape, size_t axis, const View& first, const View& part) {
-  require_same_context(first, part, "concatenate");
-  Shape rest = part.shape;
-  if (rest.rank() == shape.rank()) rest[axis] = first.shape[axis];
-  if (rest != first.shape)
-    refuse({"concatenate of ", to_string(first.shape), " and ", to_string(part.shape),
-            ": the shapes may differ only along axis ", axis});
-  shape[axis] = to_index(static_cast<std::uint64_t>(shape[axis]) + static_cast<std::uint64_t>(part.shape[axis]));
-  check_countable(shape, "concatenate");
-}
-
-CLEAT_API View joined_views(const std::vector<const View*>& parts, std::int64_t given_axis) {
-  if (parts.empty()) refuse({"concatenate needs at least one array"});
-  const View& first = *parts[0];
-  const size_t axis = checked_axis(given_axis, first.shape, "concatenate");
-  Shape shape = first.shape;
-  for (size_t k = 1; k < parts.size(); ++k) extend_shape(shape, axis, first, *parts[k]);
-  View out = allocate_view(first.queue, first.dtype, shape), slot = out;
-  for (const View* part : parts) {
-    slot.shape = part->shape;
-    copy(slot, *part);
-    slot.offset += slot.shape[axis] * slot.strides[axis];
-  }
-  return out;
+CLEAT_API View joined_views(const std::vector<View>& parts, std::int64_t axis) {
+  return concatenate_views(parts, axis);
 }
 
 }  // namespace cleat::detail

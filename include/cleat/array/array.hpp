@@ -175,7 +175,7 @@ class Array {
   std::optional<detail::View> inside_;
 };
 
-/// A value that is computed, in one kernel, each time it is used. It keeps its operands alive, and throws
+/// A value that is computed, usually in one kernel, each time it is used. It keeps its operands alive, and throws
 /// `InvalidArgument` if it is used after cleat has written to one of them.
 template <class T>
 class Expr {
@@ -194,11 +194,11 @@ class Expr {
   Expr& operator=(const Expr&) & = default;
   Expr& operator=(Expr&&) & noexcept = default;
 
-  const Shape& shape() const { return inside()->shape; }
+  const Shape& shape() const { return detail::shape_of(inside()); }
   size_t ndim() const { return shape().rank(); }
   size_t size() const { return detail::element_count(shape()); }
   /// That of its first array.
-  const Queue& queue() const { return *inside()->queue; }
+  const Queue& queue() const { return detail::queue_of(inside()); }
 
   std::vector<T> get() const { return readable().get(); }
   void get(T* host, size_t count) const { readable().get(host, count); }
@@ -212,14 +212,15 @@ class Expr {
   /// Views, as of an Array. They stay lazy.
   template <class... Indices>
   Expr operator()(const Indices&... indices) const {
-    return detail::expr_of<T>(detail::indexed(inside(), {detail::Index(indices)...}));
+    return detail::expr_of<T>(detail::indexed(detail::bounded(inside()), {detail::Index(indices)...}, front));
   }
-  Expr transpose() const { return detail::expr_of<T>(detail::transposed(inside())); }
-  Expr transpose(const Shape& axes) const { return detail::expr_of<T>(detail::transposed(inside(), axes)); }
-  Expr reshape(const Shape& extents) const { return detail::expr_of<T>(detail::reshaped(inside(), extents)); }
+  Expr transpose() const { return detail::expr_of<T>(detail::transposed(inside(), nullptr, front)); }
+  Expr transpose(const Shape& axes) const { return detail::expr_of<T>(detail::transposed(inside(), &axes, front)); }
+  Expr reshape(const Shape& extents) const { return detail::expr_of<T>(detail::reshaped(inside(), extents, front)); }
 
  private:
   friend struct detail::Inside;
+  static constexpr detail::Front front = detail::Front::expr;
   Expr(detail::Inside, detail::NodePtr node) : inside_(std::move(node)) {}
   Array<T> readable() const { return detail::array_of<T>(detail::view_of(inside())); }
   const detail::NodePtr& inside() const {

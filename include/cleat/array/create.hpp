@@ -2,15 +2,17 @@
 #pragma once
 
 #include <cleat/array/array.hpp>
-#include <cleat/kernels/ramp.hpp>
 
 #include <vector>
 
 namespace cleat {
 namespace detail {
 
-inline View uploaded(const Queue& queue, DType type, const void* host, size_t count,
-                                    const Shape& wanted) {
+CLEAT_API View stepped_values(const Queue& queue, DType type, const Scalar& start, const Scalar& stop,
+                              const Scalar& step);
+CLEAT_API View spaced_values(const Queue& queue, DType type, double start, double stop, std::int64_t count);
+
+inline View uploaded(const Queue& queue, DType type, const void* host, size_t count, const Shape& wanted) {
   Shape shape = wanted;
   for (const std::int64_t extent : wanted)
     if (extent == -1) shape = resolved_shape(count, wanted);
@@ -95,7 +97,7 @@ Array<T> arange(const Queue& queue, Start start, Stop stop, Stride step = 1) {
   static_assert(detail::is_host_number<T>, "cleat: arange needs elements that are numbers");
   using detail::scalar_of;
   return detail::array_of<T>(
-      detail::arange(queue, detail::dtype_of<T>(), scalar_of(start), scalar_of(stop), scalar_of(step)));
+      detail::stepped_values(queue, detail::dtype_of<T>(), scalar_of(start), scalar_of(stop), scalar_of(step)));
 }
 template <class T, class Stop>
 Array<T> arange(const Queue& queue, Stop stop) {
@@ -106,7 +108,7 @@ Array<T> arange(const Queue& queue, Stop stop) {
 template <class T>
 Array<T> linspace(const Queue& queue, double start, double stop, size_t count) {
   static_assert(detail::is_host_number<T> && !std::is_integral_v<T>, "cleat: linspace needs floating-point elements");
-  return detail::array_of<T>(detail::linspace(queue, detail::dtype_of<T>(), start, stop, detail::to_index(count)));
+  return detail::array_of<T>(detail::spaced_values(queue, detail::dtype_of<T>(), start, stop, detail::to_index(count)));
 }
 
 /// The identity matrix.
@@ -118,3 +120,20 @@ Array<T> eye(const Queue& queue, size_t n) {
 }
 
 }  // namespace cleat
+
+#if CLEAT_DEFINES_API
+#include <cleat/kernels/ramp.hpp>
+
+namespace cleat::detail {
+
+CLEAT_API View stepped_values(const Queue& queue, DType type, const Scalar& start, const Scalar& stop,
+                              const Scalar& step) {
+  return arange(queue, type, start, stop, step);
+}
+
+CLEAT_API View spaced_values(const Queue& queue, DType type, double start, double stop, std::int64_t count) {
+  return linspace(queue, type, start, stop, count);
+}
+
+}  // namespace cleat::detail
+#endif

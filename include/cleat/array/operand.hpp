@@ -1,7 +1,9 @@
 // What the library's templates accept, and how they reach the view or the node inside it.
 #pragma once
 
-#include <cleat/graph/forming/views.hpp>
+#include <cleat/codegen/copy.hpp>
+#include <cleat/graph/layer.hpp>
+#include <cleat/runtime/launch/argument.hpp>
 
 #include <type_traits>
 #include <utility>
@@ -12,6 +14,7 @@ template <class T>
 class Array;
 template <class T>
 class Expr;
+class Tensor;
 
 namespace detail {
 
@@ -29,6 +32,13 @@ inline constexpr bool is_array_like<Expr<T>> = true;
 template <class A>
 inline constexpr bool is_operand = is_array_like<A> || is_host_number<A>;
 template <class A>
+inline constexpr bool is_tensor = std::is_same_v<A, Tensor>;
+template <class... A>
+inline constexpr bool has_tensor = (is_tensor<A> || ...);
+
+template <class A>
+using if_array_or_tensor = std::enable_if_t<is_array_like<A> || is_tensor<A>, int>;
+template <class A>
 using if_array_like = std::enable_if_t<is_array_like<A>, int>;
 template <class A>
 using if_operand = std::enable_if_t<is_operand<A>, int>;
@@ -36,7 +46,7 @@ using if_operand = std::enable_if_t<is_operand<A>, int>;
 /// The way in and out of the wrappers, for the library's own routines.
 struct Inside {
   template <class A>
-  static const auto& of(const A& wrapper) {
+  static decltype(auto) of(const A& wrapper) {
     return wrapper.inside();
   }
   template <class A, class Core>
@@ -54,6 +64,12 @@ Expr<T> expr_of(NodePtr node) {
   return Inside::wrap<Expr<T>>(std::move(node));
 }
 
+/// A Tensor, in a template that has one among its operands.
+template <class... A>
+auto tensor_of(NodePtr node) {
+  return Inside::wrap<std::enable_if_t<has_tensor<A...>, Tensor>>(std::move(node));
+}
+
 template <class T>
 const View& view_of(const Array<T>& array) {
   return Inside::of(array);
@@ -68,10 +84,20 @@ template <class A>
 NodePtr node_of(const A& operand) {
   if constexpr (is_array<A>) {
     return load_node(view_of(operand));
-  } else if constexpr (is_array_like<A>) {
+  } else if constexpr (is_array_like<A> || is_tensor<A>) {
     return Inside::of(operand);
   } else {
     return scalar_node(scalar_of(operand));
+  }
+}
+
+/// As `node_of`, for the operand of a new Expr.
+template <class A>
+NodePtr bounded_node_of(const A& operand) {
+  if constexpr (is_array_like<A> && !is_array<A>) {
+    return bounded(Inside::of(operand));
+  } else {
+    return node_of(operand);
   }
 }
 

@@ -1,82 +1,63 @@
-// Reductions of arrays and expressions. Each starts at the call, fused with its input, and returns a new array.
+// Reductions and statistics along axes. Of an array or an expression they start at the call, fused with it, and give
+// an array. Of a tensor they give a tensor.
 #pragma once
 
 #include <cleat/array/operators.hpp>
-#include <cleat/codegen/reduce/reduction.hpp>
-
-#include <algorithm>
-#include <cstdint>
 
 namespace cleat {
+
+/// What a variance takes off the count that it divides by, as in `var(x, Ddof(1))`.
+struct Ddof {
+  explicit Ddof(double given) : count(given) {}
+  double count;
+};
+
 namespace detail {
 
 struct KeepDims {
   explicit KeepDims() = default;
 };
 
-enum class Reduction { sum, prod, mean, norm, min, max, argmin, argmax, any, all_of };
+template <bool takes_ddof, class... Options>
+using if_options =
+    std::enable_if_t<((std::is_same_v<Options, KeepDims> || (takes_ddof && std::is_same_v<Options, Ddof>)) && ...),
+                     int>;
 
-inline constexpr Reducer reducers[] = {
-    {"sum", Op::add},
-    {"prod", Op::multiply},
-    {"mean", Op::add, Finish::divide},
-    {"norm", Op::add, Finish::root},
-    {"min", Op::minimum},
-    {"max", Op::maximum},
-    {"argmin", Op::minimum, Finish::none, true},
-    {"argmax", Op::maximum, Finish::none, true},
-    {"any", Op::maximum},
-    {"all_of", Op::minimum},
-};
+inline void take_option(Along& along, KeepDims) { along.keeps_axes = true; }
+inline void take_option(Along& along, Ddof ddof) { along.ddof = ddof.count; }
 
-/// The type of the values that a reduction of `type` gives, or finds the index of.
-constexpr DType reduced_type(Reduction what, DType type) {
-  if (what == Reduction::sum || what == Reduction::prod) return sum_type(type);
-  if (what == Reduction::mean) return floating(type);
-  if (what == Reduction::norm) return real_type(floating(type));
-  return what == Reduction::any || what == Reduction::all_of ? bool_type : type;
+template <class... Options>
+Along along_of(const Shape* axes, Options... options) {
+  Along along{axes};
+  (take_option(along, options), ...);
+  return along;
 }
 
-/// The mean of integers as a provisional float, from their exact sum. 64-bit ones are added as two words, neither of
-/// which can overflow.
-inline NodePtr whole_mean(const NodePtr& input, const Shape* axes, bool keep_axes) {
-  const auto exact = [](Op op, const NodePtr& a, const NodePtr& b) { return operation_node({op, "mean"}, a, b); };
-  const auto rounded = [](Op op, const NodePtr& a, const NodePtr& b) {
-    return make_node({op, "mean", true}, float_type, plain_cast(a, float_type, true), plain_cast(b, float_type, true));
-  };
-  const auto sum = [&](const NodePtr& terms) {
-    return load_node(reduce({"mean", Op::add}, terms, sum_type(terms->type), axes, keep_axes));
-  };
-  NodePtr total = sum(input->type.size < 8 ? input : cast_node(input, dtype_of<std::uint32_t>()));
-  if (input->type.size == 8) {
-    // With the low word signed, the two cannot cancel once they are rounded.
-    const NodePtr word = constant_node(32),
-                  carry = exact(Op::shift_right, exact(Op::add, total, constant_node(0x80000000U)), word);
-    const NodePtr high = exact(Op::add, sum(exact(Op::shift_right, input, word)), carry);
-    total = rounded(Op::add, rounded(Op::multiply, high, constant_node(0x1p32F)), cast_node(total, int_type));
-  }
-  const size_t count = element_count(input->shape) / std::max<size_t>(element_count(total->shape), 1);
-  return rounded(Op::divide, total, constant_node(count));
-}
-
-/// The norm of integers as a provisional float, from that in the widest type that the device has.
-inline NodePtr whole_norm(const NodePtr& input, const Shape* axes, bool keep_axes) {
-  const DType wide = input->queue->device().has_fp64() ? double_type : dtype_of<df64>();
-  const View norms = reduce({"norm", Op::add, Finish::root}, input, wide, axes, keep_axes);
-  return make_node({Op::cast, "norm", true}, float_type, load_node(norms));
-}
-
-template <Reduction what, class A>
-auto reduce(const A& x, const Shape* axes, bool keep_axes) {
-  constexpr Reducer reducer = reducers[static_cast<size_t>(what)];
-  constexpr DType given = checked_operand_type<A>().type, type = reduced_type(what, given);
-  constexpr DType result = reducer.finds_index ? long_type : type;
-  static_assert(type.kind != Kind::complex || reducer.op == Op::add || reducer.op == Op::multiply,
-                "cleat: complex numbers have no order. Reduce their cleat::abs or cleat::real.");
-  if constexpr (is_whole(given) && reducer.finish != Finish::none) {
-    return expr_of<float>((what == Reduction::mean ? whole_mean : whole_norm)(node_of(x), axes, keep_axes));
+template <const Reducer& reducer, class A>
+auto reduce(const A& x, const Along& along) {
+  if constexpr (is_tensor<A>) {
+    return tensor_of<A>(reduction_node(reducer, node_of(x), along, Front::tensor));
   } else {
-    return array_of<TypeOf<result.kind, result.size>>(reduce(reducer, node_of(x), type, axes, keep_axes));
+    constexpr DType given = checked_operand_type<A>().type, type = reducer.result(given);
+    static_assert(pattern_of(reducer.op, reducer.values(given)) != nullptr,
+                  "cleat: complex numbers have no order. Reduce their cleat::abs or cleat::real.");
+    NodePtr node = reduction_node(reducer, node_of(x), along, Front::expr);
+    if constexpr (is_whole(given) && (reducer.finish == Finish::divide || reducer.finish == Finish::root)) {
+      return expr_of<float>(std::move(node));
+    } else {
+      return array_of<TypeOf<type.kind, type.size>>(evaluate(node));
+    }
+  }
+}
+
+template <Statistic what, class A>
+auto statistic(const A& x, const Along& along) {
+  const NodePtr node = statistic_node(what, node_of(x), along);
+  if constexpr (is_tensor<A>) {
+    return tensor_of<A>(node);
+  } else {
+    constexpr DType type = norm_type(checked_operand_type<A>().type);
+    return array_of<TypeOf<type.kind, type.size>>(evaluate(node));
   }
 }
 
@@ -86,23 +67,19 @@ auto reduce(const A& x, const Shape* axes, bool keep_axes) {
 inline constexpr detail::KeepDims keepdims{};
 
 // Each takes no axis, which means all; or one, counted from the end if negative; or a list such as `{0, 2}`.
-#define CLEAT_REDUCTION(name)                                          \
-  template <class A, detail::if_array_like<A> = 0>                     \
-  auto(name)(const A& x) {                                             \
-    return detail::reduce<detail::Reduction::name>(x, nullptr, false); \
-  }                                                                    \
-  template <class A, detail::if_array_like<A> = 0>                     \
-  auto(name)(const A& x, detail::KeepDims) {                           \
-    return detail::reduce<detail::Reduction::name>(x, nullptr, true);  \
-  }                                                                    \
-  template <class A, detail::if_array_like<A> = 0>                     \
-  auto(name)(const A& x, const Shape& axes) {                          \
-    return detail::reduce<detail::Reduction::name>(x, &axes, false);   \
-  }                                                                    \
-  template <class A, detail::if_array_like<A> = 0>                     \
-  auto(name)(const A& x, const Shape& axes, detail::KeepDims) {        \
-    return detail::reduce<detail::Reduction::name>(x, &axes, true);    \
+#define CLEAT_ALONG_AXES(name, core, takes_ddof)                          \
+  template <class A, class... Options, detail::if_array_or_tensor<A> = 0, \
+            detail::if_options<takes_ddof, Options...> = 0>               \
+  auto(name)(const A& x, Options... options) {                            \
+    return detail::core(x, detail::along_of(nullptr, options...));        \
+  }                                                                       \
+  template <class A, class... Options, detail::if_array_or_tensor<A> = 0, \
+            detail::if_options<takes_ddof, Options...> = 0>               \
+  auto(name)(const A& x, const Shape& axes, Options... options) {         \
+    return detail::core(x, detail::along_of(&axes, options...));          \
   }
+#define CLEAT_REDUCTION(name) CLEAT_ALONG_AXES(name, reduce<detail::reducers::name>, false)
+#define CLEAT_STATISTIC(name, takes_ddof) CLEAT_ALONG_AXES(name, statistic<detail::Statistic::name>, takes_ddof)
 
 /// As accurate as a pairwise sum. Bools and integers give 64-bit integers, in `prod` too.
 CLEAT_REDUCTION(sum)
@@ -121,22 +98,46 @@ CLEAT_REDUCTION(argmax)
 /// Whether any element is other than zero, and whether all are.
 CLEAT_REDUCTION(any)
 CLEAT_REDUCTION(all_of)
+
+/// `log(sum(exp(x)))`, also where the powers are out of range.
+CLEAT_STATISTIC(logsumexp, false)
+/// The mean squared distance from the mean, and its root. They also take a `Ddof`.
+CLEAT_STATISTIC(var, true)
+CLEAT_STATISTIC(stddev, true)
+
+#undef CLEAT_STATISTIC
 #undef CLEAT_REDUCTION
+#undef CLEAT_ALONG_AXES
+
+/// `exp(x)` over its sum along the axes, by default the last, also where the powers are out of range.
+template <class A, detail::if_array_or_tensor<A> = 0>
+auto softmax(const A& x, const Shape& axes = -1) {
+  return detail::statistic<detail::Statistic::softmax>(x, {&axes});
+}
+
+/// Its logarithm, also where the softmax underflows.
+template <class A, detail::if_array_or_tensor<A> = 0>
+auto log_softmax(const A& x, const Shape& axes = -1) {
+  return detail::statistic<detail::Statistic::log_softmax>(x, {&axes});
+}
 
 /// NumPy's `dot`, with the types of `sum`. For two matrices `matmul` is far faster.
-template <class A, class B, detail::if_array_like<A> = 0, detail::if_array_like<B> = 0>
+template <class A, class B, detail::if_array_or_tensor<A> = 0, detail::if_array_or_tensor<B> = 0>
 auto dot(const A& a, const B& b) {
-  constexpr detail::DType type = detail::sum_type(detail::converted_type<detail::Op::where, A, B>());
-  return detail::array_of<detail::TypeOf<type.kind, type.size>>(
-      detail::dot(detail::node_of(a), detail::node_of(b), type));
+  const detail::NodePtr node = detail::dot_node(detail::node_of(a), detail::node_of(b));
+  if constexpr (detail::has_tensor<A, B>) {
+    return detail::tensor_of<A, B>(node);
+  } else {
+    constexpr DType type =
+        detail::sum_type(common_type(detail::checked_operand_type<A>(), detail::checked_operand_type<B>()).type);
+    return detail::array_of<detail::TypeOf<type.kind, type.size>>(detail::evaluate(node));
+  }
 }
 
 /// The inner product of all the elements, with those of `a` conjugated.
-template <class A, class B, detail::if_array_like<A> = 0, detail::if_array_like<B> = 0>
+template <class A, class B, detail::if_array_or_tensor<A> = 0, detail::if_array_or_tensor<B> = 0>
 auto vdot(const A& a, const B& b) {
-  using Left = Expr<typename A::value_type>;
-  using Right = Expr<typename B::value_type>;
-  return dot(detail::apply<detail::Op::conj>("vdot", Left(a).reshape(-1)), Right(b).reshape(-1));
+  return dot(detail::apply<detail::Op::conj>("vdot", a).reshape(-1), broadcast_to(b, b.shape()).reshape(-1));
 }
 
 }  // namespace cleat

@@ -1,15 +1,28 @@
 // Copying and filling views of any element type, on a device and to and from the host.
 #pragma once
 
-#include <cleat/codegen/map.hpp>
 #include <cleat/core/view.hpp>
-#include <cleat/runtime/launch/argument.hpp>
-#include <cleat/runtime/memory/transfer.hpp>
 
 #include <algorithm>
 #include <string>
 
 namespace cleat::detail {
+
+/// Copies bit for bit between views of one type that do not overlap. `from` must broadcast to the shape of `to`.
+CLEAT_API void copy_elements(const View& to, const View& from, Event* done = nullptr);
+/// A new contiguous array with the same elements.
+CLEAT_API View copy_of(const View& view, Event* done = nullptr);
+/// Blocks until the elements are in `host`, in row-major order.
+CLEAT_API void read_view(const View& view, void* host);
+/// Sets the elements from `host`, in row-major order.
+CLEAT_API void write_view(const View& view, const void* host, Event* done = nullptr);
+/// Sets every element to the bytes at `element`.
+CLEAT_API void fill_elements(const View& view, const void* element, Event* done = nullptr);
+/// A copy on another queue. Between contexts it passes through the host, a part at a time.
+CLEAT_API View copy_to(const View& view, const Queue& queue);
+
+/// The view itself if it is contiguous, or else a copy.
+inline View contiguous(const View& view) { return view.is_contiguous() ? view : copy_of(view); }
 
 /// The same bytes as unsigned integers, along one more axis if an element is several of them.
 inline View as_words(View view) {
@@ -22,6 +35,15 @@ inline View as_words(View view) {
   return view;
 }
 
+}  // namespace cleat::detail
+
+#if CLEAT_DEFINES_API
+#include <cleat/codegen/map.hpp>
+#include <cleat/runtime/launch/argument.hpp>
+#include <cleat/runtime/memory/transfer.hpp>
+
+namespace cleat::detail {
+
 /// Runs a map whose one store is `target`, with at most one load, from `source`.
 inline void run_map(const Fusion& fusion, const View& target, const Storage* source, Event* done) {
   if (target.size() == 0) return;
@@ -30,40 +52,32 @@ inline void run_map(const Fusion& fusion, const View& target, const Storage* sou
   map_launch(fusion, builder).enqueue(target.queue, bindings, done);
 }
 
-/// Copies bit for bit between views of one type that do not overlap. `from` must broadcast to the shape of `to`.
-inline void copy_elements(const View& to, const View& from, Event* done = nullptr) {
+CLEAT_API void copy_elements(const View& to, const View& from, Event* done) {
   if (to.size() == from.size() && to.is_contiguous() && from.is_contiguous())
     return copy_bytes(to.queue, to.storage, to.byte_offset(), from.storage, from.byte_offset(), to.bytes(), done);
   const View source = as_words(from), target = as_words(to);
   run_map(conversion_of({source, source.dtype}, target, target.dtype), target, &from.storage, done);
 }
 
-/// A new contiguous array with the same elements.
-inline View copy_of(const View& view, Event* done = nullptr) {
+CLEAT_API View copy_of(const View& view, Event* done) {
   View result = allocate_view(view.queue, view.dtype, view.shape);
   copy_elements(result, view, done);
   return result;
 }
 
-/// The view itself if it is contiguous, or else a copy.
-inline View contiguous(const View& view) { return view.is_contiguous() ? view : copy_of(view); }
-
-/// Blocks until the elements are in `host`, in row-major order.
-inline void read_view(const View& view, void* host) {
+CLEAT_API void read_view(const View& view, void* host) {
   const View packed = contiguous(view);
   download(packed.queue, packed.storage, packed.byte_offset(), host, packed.bytes());
 }
 
-/// Sets the elements from `host`, in row-major order.
-inline void write_view(const View& view, const void* host, Event* done = nullptr) {
+CLEAT_API void write_view(const View& view, const void* host, Event* done) {
   if (view.is_contiguous()) return upload(view.queue, view.storage, view.byte_offset(), host, view.bytes(), done);
   const View packed = allocate_view(view.queue, view.dtype, view.shape);
   upload(view.queue, packed.storage, 0, host, packed.bytes(), done);
   copy_elements(view, packed, done);
 }
 
-/// Sets every element to the bytes at `element`.
-inline void fill_elements(const View& view, const void* element, Event* done = nullptr) {
+CLEAT_API void fill_elements(const View& view, const void* element, Event* done) {
   const size_t size = view.dtype.size;
   // A CPU driver's own fill uses one core.
   if (view.bytes() >= streaming_bytes && traits(view.queue.device()).style == Style::cpu && size <= 8 &&
@@ -80,8 +94,7 @@ inline void fill_elements(const View& view, const void* element, Event* done = n
   copy_elements(view, one, done);
 }
 
-/// A copy on another queue. Between contexts it passes through the host, a part at a time.
-inline View copy_to(const View& view, const Queue& queue) {
+CLEAT_API View copy_to(const View& view, const Queue& queue) {
   View result = allocate_view(queue, view.dtype, view.shape);
   if (queue.context() == view.context()) {
     copy_elements(result, view);
@@ -99,3 +112,4 @@ inline View copy_to(const View& view, const Queue& queue) {
 }
 
 }  // namespace cleat::detail
+#endif

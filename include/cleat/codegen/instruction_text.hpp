@@ -1,7 +1,7 @@
 // The OpenCL C of a fusion's instructions and parameters, which is the same in every emitter.
 #pragma once
 
-#include <cleat/codegen/routine.hpp>
+#include <cleat/codegen/launches.hpp>
 #include <cleat/codegen/spelling.hpp>
 
 #include <string>
@@ -12,18 +12,24 @@ namespace cleat::detail {
 /// Declares a kernel's pointers and numbers in the order of a Launch, and reads the numbers.
 class ParameterWriter {
  public:
-  explicit ParameterWriter(const Speller& speller) : speller_(speller.narrow()) {}
+  enum class Numbers { together, apart };  // in one struct, or each an argument
+
+  explicit ParameterWriter(const Speller& speller, Numbers numbers = Numbers::together)
+      : speller_(speller.narrow()), form_(numbers) {}
 
   /// Pointers come before all other numbers.
   void add_pointer(const std::string& name, DType type, Access access, bool is_alone = false) {
     speller_.type(type);
-    append(list_, {"global ", access == Access::read ? "const " : "", speller_.stored_type(type),
-                   is_alone ? "* restrict " : "* ", name, ",\n    "});
+    pointers_.emplace_back(cat({"global ", access == Access::read ? "const " : "", speller_.stored_type(type),
+                                is_alone ? "* restrict" : "*"}),
+                           name);
     append(setup_, {"  ", name, " += ", next_number(), ";\n"});
   }
 
   void add_number(std::string_view name) { append(setup_, {"  const long ", name, " = ", next_number(), ";\n"}); }
-  std::string next_number() { return cat({"numbers.at[", numbers_++, "]"}); }
+  std::string next_number() {
+    return form_ == Numbers::apart ? cat({"number", numbers_++}) : cat({"numbers.at[", numbers_++, "]"});
+  }
 
   /// Gives the expression for each, as one lane.
   std::vector<std::string> add_scalars(const std::vector<Scalar>& scalars) {
@@ -42,12 +48,25 @@ class ParameterWriter {
 
   /// These are complete once all has been added.
   std::string numbers_type() const { return cat({"typedef struct { long at[", numbers_, "]; } Numbers;\n"}); }
-  std::string list() const { return list_ + "const Numbers numbers"; }
+  std::string list() const {
+    std::string text;
+    for (const auto& [type, name] : pointers_) append(text, {type, " ", name, ",\n    "});
+    return text + "const Numbers numbers";
+  }
+  /// `macro(type, name)` for each parameter, with the numbers apart.
+  std::string listed_for(std::string_view macro) const {
+    std::string text;
+    for (const auto& [type, name] : pointers_) append(text, {" ", macro, "(", type, ", ", name, ")"});
+    for (size_t k = 0; k < numbers_; ++k) append(text, {" ", macro, "(long, number", k, ")"});
+    return text;
+  }
   const std::string& setup() const { return setup_; }
 
  private:
   Speller speller_;
-  std::string list_, setup_;
+  Numbers form_;
+  std::vector<std::pair<std::string, std::string>> pointers_;
+  std::string setup_;
   size_t numbers_ = 0;
 };
 

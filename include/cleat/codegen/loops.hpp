@@ -1,7 +1,7 @@
 // A fusion with the loops that walk its arrays: what the map, reduce and row emitters start from.
 #pragma once
 
-#include <cleat/codegen/routine.hpp>
+#include <cleat/codegen/launches.hpp>
 #include <cleat/codegen/traversal.hpp>
 
 #include <algorithm>
@@ -13,7 +13,8 @@ namespace cleat::detail {
 
 /// The traversal's operands are the fusion's arrays.
 struct Loops {
-  Loops(const Fusion& work, const Target& device) : fusion(work), target(device), traversal(work.shape, layouts(work)) {}
+  Loops(const Fusion& work, const Target& device)
+      : fusion(work), target(device), traversal(work.shape, layouts(work)) {}
 
   const Fusion& fusion;
   const Target& target;
@@ -26,7 +27,8 @@ struct Loops {
       if (is_pair(each.type)) return 1;
     unsigned widest = least_size;
     for (size_t k = 0; k < fusion.array_count(); ++k)
-      if (fusion.reduced == 0 || k >= fusion.stores.size() || fusion.stores[k].layout.size() == element_count(fusion.shape))
+      if (fusion.reduced == 0 || k >= fusion.stores.size() ||
+          fusion.stores[k].layout.size() == element_count(fusion.shape))
         widest = std::max(widest, fusion.array(k).type.size);
     return std::min(target.vector_bytes / widest, target.cpu ? 16U : 8U);
   }

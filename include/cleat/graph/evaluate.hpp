@@ -14,7 +14,8 @@ class SmallFusion {
  public:
   /// Whether the node makes one kernel over `shape`, within the parameters that every device allows.
   static bool suits(const Node& node, const Shape& shape) {
-    return node.is_small && node.weight.loads * (2 + shape.rank()) <= 48 && !is_wasted_on(node, element_count(shape), 0);
+    return node.is_small && node.weight.loads * (2 + shape.rank()) <= 48 &&
+           !is_wasted_on(node, element_count(shape), 0);
   }
 
   explicit SmallFusion(const Shape& shape) : fusion{shape}, bindings(1) { fusion.instructions.reserve(16); }
@@ -25,15 +26,18 @@ class SmallFusion {
   std::uint16_t add(const Node& node) {
     check_computable(node);
     for (size_t k = 0; k < nodes_.size(); ++k)
-      if (nodes_[k] == &node || (node.op() == Op::load && is_same_load(*nodes_[k], node))) return static_cast<std::uint16_t>(k);
+      if (nodes_[k] == &node || (node.op() == Op::load && is_same_load(*nodes_[k], node)))
+        return static_cast<std::uint16_t>(k);
     if (node.op() == Op::load) bindings.push_back({&node.storage});
     if (node.operands.empty())
-      return noted(node, node.op() == Op::load ? fusion.add_load({node.layout, node.type}) : fusion.add_scalar(node.scalar));
+      return noted(node,
+                   node.op() == Op::load ? fusion.add_load({node.layout, node.type}) : fusion.add_scalar(node.scalar));
     Instruction instruction{node.op(), node.type};
     for (size_t k = 0; k < node.operands.size(); ++k) instruction.operands[k] = add(*node.operands[k]);
     for (size_t k = 0; k < nodes_.size(); ++k) {
       const Instruction& other = fusion.instructions[k];
-      if (other.op == node.op() && other.type == node.type && std::equal(other.operands, other.operands + 3, instruction.operands))
+      if (other.op == node.op() && other.type == node.type &&
+          std::equal(other.operands, other.operands + 3, instruction.operands))
         return static_cast<std::uint16_t>(k);
     }
     return noted(node, fusion.add(instruction));
@@ -45,13 +49,17 @@ class SmallFusion {
     fusion.add_store(layout, result);
     bindings[0] = {&target.storage, 0, region_of(target)};
     Builder builder(target.queue);
-    if (fusion.reducers.empty()) return map_launch(fusion, builder, in_place).enqueue(target.queue, bindings.data(), done);
-    const bool has_whole_rows = count_along(fusion.shape, fusion.reduced) > 1 && suits_rows(fusion.shape, fusion.reduced, builder.target());
-    routine_for(fusion, has_whole_rows, builder).run(target.queue, bindings.data(), done);
+    if (fusion.reducers.empty())
+      return map_launch(fusion, builder, in_place).enqueue(target.queue, bindings.data(), done);
+    const bool has_whole_rows =
+        count_along(fusion.shape, fusion.reduced) > 1 && suits_rows(fusion.shape, fusion.reduced, builder.target());
+    launches_for(fusion, has_whole_rows, builder)(target.queue, bindings.data(), done);
   }
 
  private:
-  static bool is_same_load(const Node& a, const Node& b) { return a.op() == Op::load && a.storage == b.storage && a.layout == b.layout; }
+  static bool is_same_load(const Node& a, const Node& b) {
+    return a.op() == Op::load && a.storage == b.storage && a.layout == b.layout;
+  }
 
   std::uint16_t noted(const Node& node, std::uint16_t instruction) {
     nodes_.push_back(&node);
@@ -63,7 +71,8 @@ class SmallFusion {
 
 /// The node's value in a new contiguous array on a queue.
 inline View evaluate(const NodePtr& node, const Queue& queue, Event* done) {
-  const bool is_reshaped = node->op() == Op::view && is_identity(node->layout) && node->size() == node->operands[0]->size();
+  const bool is_reshaped =
+      node->op() == Op::view && is_identity(node->layout) && node->size() == node->operands[0]->size();
   const Node& root = is_reshaped ? *node->operands[0] : *node;
   const Node& elements = root.op() == Op::reduce ? *root.operands[0] : root;
   if (!SmallFusion::suits(elements, elements.shape)) return make_plan({{node}}, queue).run(queue, {}, nullptr, done)[0];

@@ -1,7 +1,7 @@
 // The one kind of node, under expressions, tensors, Tile and einsum. Forming one checks it, and launches nothing.
 #pragma once
 
-#include <cleat/codegen/routine.hpp>
+#include <cleat/codegen/launches.hpp>
 #include <cleat/graph/api.hpp>
 
 #include <algorithm>
@@ -58,9 +58,9 @@ struct Node {
   std::optional<Queue> queue;  // of the first array in the graph
   bool on_host = true;         // it comes from host numbers alone
 
-  Scalar scalar;                                      // of `Op::scalar`
-  Layout layout;                                      // of a load in `storage`, or of a view among its operand's elements
-  Storage storage;                                    // of a load
+  Scalar scalar;    // of `Op::scalar`
+  Layout layout;    // of a load in `storage`, or of a view among its operand's elements
+  Storage storage;  // of a load
   std::vector<std::shared_ptr<const Watch>> watches;  // of a load: on the arrays that its value stands for
   const Reducer* reducer = nullptr;                   // of `Op::reduce`, which leaves its axes with extent 1
   AxisSet axes = 0;                                   //
@@ -107,11 +107,13 @@ inline View view_in(const Node& load) { return {load.layout, *load.queue, load.s
 /// Whether a node is worth storing rather than computing again at each of `count` positions to which it broadcasts.
 inline bool is_wasted_on(const Node& node, size_t count, size_t launch_work) {
   const size_t own = node.size();
-  return node.weight.work >= 16 && own > 1 && count / 2 >= own && saturating_multiply(count - own, node.weight.work) > launch_work;
+  return node.weight.work >= 16 && own > 1 && count / 2 >= own &&
+         saturating_multiply(count - own, node.weight.work) > launch_work;
 }
 
 /// A node with all that follows from its operands.
-inline std::shared_ptr<Node> new_node(Operator operation, DType type, const Shape& shape, std::vector<NodePtr> operands) {
+inline std::shared_ptr<Node> new_node(Operator operation, DType type, const Shape& shape,
+                                      std::vector<NodePtr> operands) {
   constexpr size_t most = size_t{1} << 30, most_small_nodes = 64, most_small_loads = 16;
   auto node = std::make_shared<Node>(operation, type, shape);
   Weight& weight = node->weight;
@@ -122,17 +124,21 @@ inline std::shared_ptr<Node> new_node(Operator operation, DType type, const Shap
     node->on_host &= operand->on_host;
     node->trace = std::max(node->trace, operand->trace);
     node->height = std::max(node->height, operand->height + 1);
-    if (operand->operation.provisional) node->provisional_height = std::max(node->provisional_height, operand->provisional_height + 1);
+    if (operand->operation.provisional)
+      node->provisional_height = std::max(node->provisional_height, operand->provisional_height + 1);
     node->is_small &= operand->is_small && !is_wasted_on(*operand, node->size(), 0);
     node->generation = std::max(node->generation, operand->generation + (operand->was_computed ? 1 : 0));
     node->unchecked_loads += std::min(operand->unchecked_loads.load(), 1U << 16);
-    weight = {std::min(weight.nodes + operand->weight.nodes, most), std::min(weight.loads + operand->weight.loads, most),
-              std::min(weight.work + operand->weight.work, most), weight.reads + operand->weight.reads};
+    weight = {std::min(weight.nodes + operand->weight.nodes, most),
+              std::min(weight.loads + operand->weight.loads, most), std::min(weight.work + operand->weight.work, most),
+              weight.reads + operand->weight.reads};
   }
   const bool is_leaf = operation.op == Op::load || operation.op == Op::scalar;
-  node->is_small &= (is_leaf || is_elementwise(operation.op)) && weight.nodes <= most_small_nodes && weight.loads <= most_small_loads;
+  node->is_small &=
+      (is_leaf || is_elementwise(operation.op)) && weight.nodes <= most_small_nodes && weight.loads <= most_small_loads;
   if (!is_elementwise(operation.op) && operation.op != Op::scalar) node->on_host = false;
-  if (!node->on_host && !is_elementwise(operation.op) && operation.op != Op::view) weight = {1, 1, 0, static_cast<double>(node->size())};
+  if (!node->on_host && !is_elementwise(operation.op) && operation.op != Op::view)
+    weight = {1, 1, 0, static_cast<double>(node->size())};
   if (node->queue) require_type(node->queue->device(), type, "Expr");
   node->operands = std::move(operands);
   return node;
@@ -145,7 +151,8 @@ inline NodePtr make_node(Operator operation, DType type, NodePtr a, NodePtr b = 
   operands.reserve(c ? 3 : b ? 2 : 1);
   for (NodePtr* operand : {&a, &b, &c}) {
     if (!*operand) break;
-    if (!(*operand)->on_host && (*operand)->shape != shape) shape = broadcast_shapes(shape, (*operand)->shape, operation.name);
+    if (!(*operand)->on_host && (*operand)->shape != shape)
+      shape = broadcast_shapes(shape, (*operand)->shape, operation.name);
     operands.push_back(std::move(*operand));
   }
   return new_node(operation, type, shape, std::move(operands));
@@ -179,7 +186,8 @@ inline NodePtr full_node(const NodePtr& value, const Shape& shape, const std::op
 }
 
 /// A routine with one result.
-inline std::shared_ptr<Node> call_node(const char* name, DType type, const Shape& shape, std::vector<NodePtr> operands, Call call) {
+inline std::shared_ptr<Node> call_node(const char* name, DType type, const Shape& shape, std::vector<NodePtr> operands,
+                                       Call call) {
   std::shared_ptr<Node> node = new_node({Op::primitive, name}, type, shape, std::move(operands));
   node->call = std::make_shared<const Call>(std::move(call));
   return node;
@@ -194,15 +202,22 @@ inline NodePtr result_node(const NodePtr& routine, size_t index, DType type, con
 
 /// Whether the node is an integer to a negative power from the host. It has a value only once it is floating-point.
 inline bool is_reciprocal_power(const Node& node) {
-  return node.op() == Op::integer_power && node.operands[1]->op() == Op::scalar && node.operands[1]->scalar.whole > INT64_MAX;
+  return node.op() == Op::integer_power && node.operands[1]->op() == Op::scalar &&
+         node.operands[1]->scalar.whole > INT64_MAX;
 }
 
 /// Refuses an array that cleat has written since a node of it was formed.
 inline void check_unwritten(const Watch& watch, const Shape& shape) {
   if (watch.was_written())
-    refuse({"an Expr or a Tensor is evaluated after its operand of shape ", to_string(shape), " was written to. It is ",
-            "computed only when used, and an Expr is what auto gives: call cleat::eval on it, or store it in an Array, ",
-            "before the write. Give a compiled function as inputs the arrays that change."});
+    refuse(
+        {"an Expr or a Tensor is evaluated after its operand of shape ", to_string(shape), " was written to. It is ",
+         "computed only when used, and an Expr is what auto gives: call cleat::eval on it, or store it in an Array, ",
+         "before the write. Give a compiled function as inputs the arrays that change."});
+}
+
+[[noreturn]] inline void refuse_traced_value() {
+  refuse({"the value of a Tensor was asked for that depends on the inputs of a function being traced. Nothing in a ",
+          "compiled function waits for the host: return the tensor from it, or branch with cleat::cond."});
 }
 
 /// Call on each node that is about to be computed.

@@ -1,7 +1,9 @@
 // Evenly spaced numbers: `arange` and `linspace`.
 #pragma once
 
+#include <cleat/codegen/builder.hpp>
 #include <cleat/codegen/copy.hpp>
+#include <cleat/codegen/spelling.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -41,8 +43,8 @@ inline std::string ramp_source(DType type) {
 }
 
 /// `first`, `first + step` and so on, each times `unit`.
-inline View ramp(const Queue& queue, DType type, std::int64_t count, const Scalar& first,
-                                const Scalar& step, double unit = 1) {
+inline View ramp(const Queue& queue, DType type, std::int64_t count, const Scalar& first, const Scalar& step,
+                 double unit = 1) {
   View view = allocate_view(queue, type, count);
   if (count == 0) return view;
   BuiltKernel& kernel =
@@ -87,8 +89,7 @@ inline std::int64_t step_count(const Scalar& start, const Scalar& stop, const Sc
   return to_index((high.whole - low.whole - 1) / (rises ? step.whole : 0 - step.whole) + 1);
 }
 
-inline View whole_arange(const Queue& queue, DType type, const Scalar& start, const Scalar& stop,
-                                        const Scalar& step) {
+inline View whole_arange(const Queue& queue, DType type, const Scalar& start, const Scalar& stop, const Scalar& step) {
   if (start.real != std::trunc(start.real) || step.real != std::trunc(step.real))
     refuse({"arange of ", describe(type), " from ", start.real, " in steps of ", step.real,
             ": both must be whole numbers. Use a floating-point type."});
@@ -105,8 +106,7 @@ inline View whole_arange(const Queue& queue, DType type, const Scalar& start, co
   return ramp(queue, type, count, start, step);
 }
 
-inline View arange(const Queue& queue, DType type, const Scalar& start, const Scalar& stop,
-                                  const Scalar& step) {
+inline View arange(const Queue& queue, DType type, const Scalar& start, const Scalar& stop, const Scalar& step) {
   const Scalar first = whole_if_possible(start), end = whole_if_possible(stop), stride = whole_if_possible(step);
   if (is_whole(type)) return whole_arange(queue, type, first, end, stride);
   const std::int64_t count = step_count(first, end, stride);
@@ -126,7 +126,8 @@ inline View linspace(const Queue& queue, DType type, double start, double stop, 
   const double unit = ramp_unit(type, start, stop);
   const double step = count > 1 ? (stop / unit - start / unit) / static_cast<double>(count - 1) : 0;
   View view = ramp(queue, type, count, scalar_of(start / unit), scalar_of(step), unit);
-  if (count > 0 && (unit != 1 || is_narrow(type))) fill_elements(view.with(indexed(view, {0})), bytes_of(first, type).data);
+  if (count > 0 && (unit != 1 || is_narrow(type)))
+    fill_elements(view.with(indexed(view, {0})), bytes_of(first, type).data);
   if (count > 1) fill_elements(view.with(indexed(view, {-1})), bytes_of(last, type).data);
   return view;
 }

@@ -1,13 +1,8 @@
-// NumPy's einsum, compiled as a Tile function.
+// Einstein summation.
 #pragma once
 
-#include <cleat/tile/executable.hpp>
-#include <cleat/tile/language/parser.hpp>
-#include <cleat/tile/subscripts/contractions.hpp>
+#include <cleat/tile/operands.hpp>
 
-#include <algorithm>
-#include <memory>
-#include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
@@ -15,32 +10,14 @@
 namespace cleat {
 namespace detail::tile {
 
-inline View run_einsum(std::string_view subscripts, const std::vector<View>& operands) {
-  if (operands.empty()) refuse({"einsum ", quote(subscripts), " needs at least one operand"});
-  const Queue& queue = operands[0].queue;
-  const DType type = operands[0].dtype;
-  for (const View& operand : operands) require_same_context(queue.context(), operand.queue.context(), "einsum");
-
-  if (std::any_of(operands.begin(), operands.end(), [](const View& operand) { return operand.size() == 0; })) {
-    const Einsum einsum = read_subscripts(subscripts, shapes_of(operands));
-    View sums_of_nothing = allocate_view(queue, type, einsum.shape_of(einsum.output));
-    fill(sums_of_nothing, scalar_of(0));
-    return sums_of_nothing;
-  }
-  const auto compile = [&] {
-    const std::vector<Ints> shapes = shapes_of(operands);
-    const std::string source = EinsumWriter(read_subscripts(subscripts, shapes), shapes).run();
-    return std::make_shared<Executable>(queue, parse(source), target_of(info(queue.device()), type), operands);
-  };
-  const std::string key = cat({"einsum ", subscripts.size(), ":", subscripts, signature(type, operands)});
-  return device_slots(queue).get<Executable>(key, compile).run(queue, operands)[0];
-}
+CLEAT_API View run_einsum(std::string_view subscripts, const std::vector<View>& operands);
+CLEAT_API Tensor form_einsum(std::string_view subscripts, const Tensors& operands);
 
 }  // namespace detail::tile
 
 /// Sums products over the subscripts that the output lacks, as `numpy.einsum` does: `einsum("ij,jk->ik", a, b)`. The
-/// operands all hold float, double or half, and are multiplied in a cheap order. The result is always a new array.
-template <class First, class... Rest, std::enable_if_t<detail::is_array_like<First>, int> = 0>
+/// operands have one real floating-point type, and are multiplied in a cheap order. The result is always a new array.
+template <class First, class... Rest, detail::tile::if_arrays_only<First, Rest...> = 0>
 Array<typename First::value_type> einsum(std::string_view subscripts, const First& first, const Rest&... rest) {
   using T = typename First::value_type;
   return detail::array_of<T>(detail::tile::run_einsum(subscripts, detail::tile::views_of<T>(first, rest...)));
@@ -52,4 +29,42 @@ Array<T> einsum(std::string_view subscripts, const std::vector<Array<T>>& operan
   return detail::array_of<T>(detail::tile::run_einsum(subscripts, detail::tile::views_of_all(operands)));
 }
 
+/// Of tensors it launches nothing, and fuses with the operations around it.
+template <class... Operands, detail::tile::if_tensors<Operands...> = 0>
+Tensor einsum(std::string_view subscripts, const Operands&... operands) {
+  return detail::tile::form_einsum(subscripts, {Tensor(operands)...});
+}
+inline Tensor einsum(std::string_view subscripts, const Tensors& operands) {
+  return detail::tile::form_einsum(subscripts, operands);
+}
+
 }  // namespace cleat
+
+#if CLEAT_DEFINES_API
+#include <cleat/tile/subscripts/contractions.hpp>
+
+namespace cleat::detail::tile {
+
+inline void require_operands(std::string_view subscripts, size_t count) {
+  if (count == 0) refuse({"einsum ", quote(subscripts), " needs at least one operand"});
+}
+
+CLEAT_API View run_einsum(std::string_view subscripts, const std::vector<View>& operands) {
+  require_operands(subscripts, operands.size());
+  const Queue& queue = operands[0].queue;
+  LruCache& plans =
+      device_slots(queue).get<LruCache>("einsum", [] { return std::make_shared<LruCache>(4 * plans_kept); });
+  return run_on_arrays(
+      plans, cat({subscripts.size(), ":", subscripts}), queue, operands, "einsum",
+      [&](const std::vector<NodePtr>& nodes) { return std::vector<NodePtr>{einsum_node(subscripts, nodes)}; })[0];
+}
+
+CLEAT_API Tensor form_einsum(std::string_view subscripts, const Tensors& operands) {
+  require_operands(subscripts, operands.size());
+  const std::vector<NodePtr> nodes = nodes_of(operands);
+  check_types(nodes, "einsum");
+  return as_tensor(einsum_node(subscripts, nodes));
+}
+
+}  // namespace cleat::detail::tile
+#endif

@@ -1,27 +1,15 @@
 // What the fuzzer and its seeded twin in the tests do with one input.
 #pragma once
 
-#include <cleat/tile/language/analysis.hpp>
-#include <cleat/tile/language/parser.hpp>
-#include <cleat/tile/plan.hpp>
-#include <cleat/tile/subscripts/contractions.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "planned.hpp"
+
 namespace tile_fuzz {
 
 namespace tile = cleat::detail::tile;
-
-inline void lower_for_both_styles(const tile::Syntax& syntax, const std::vector<tile::Ints>& shapes) {
-  const tile::Graph graph = tile::analyse(syntax, shapes);
-  std::vector<tile::Placement> placements;
-  placements.reserve(shapes.size());
-  for (const tile::Ints& shape : shapes) placements.push_back({tile::row_major_strides(shape)});
-  for (const bool cpu : {false, true}) {
-    tile::lower(graph, placements, {cleat::detail::dtype_of<float>(), cpu, 4, 1, 2, 16});
-  }
-}
 
 /// Takes `text` as far as kernel source, as a Tile function or else as einsum's subscripts, and says whether it got
 /// there. Whatever else than an InvalidArgument comes out is a fault.
@@ -34,13 +22,16 @@ inline bool compiles(std::string_view text) {
       for (const tile::InputSyntax& input : syntax.inputs) {
         shapes.emplace_back(input.dimensions ? input.dimensions->size() : 2, size);
       }
-      lower_for_both_styles(syntax, shapes);
+      for (const bool cpu : {false, true}) tile_plans::plan_of(text, shapes, tile_plans::imagined_target(cpu));
     } else {
       for (const std::string& term : cleat::detail::split(text.substr(0, text.find('-')), ',')) {
         shapes.emplace_back(std::min(term.size(), tile::max_rank), size);
       }
-      const std::string source = tile::EinsumWriter(tile::read_subscripts(text, shapes), shapes).run();
-      lower_for_both_styles(tile::parse(source), shapes);
+      for (const bool cpu : {false, true}) {
+        tile_plans::planned(shapes, tile_plans::imagined_target(cpu), [text](const auto& inputs) {
+          return std::vector<cleat::detail::NodePtr>{tile::einsum_node(text, inputs)};
+        });
+      }
     }
     return true;
   } catch (const cleat::InvalidArgument&) {

@@ -1,72 +1,61 @@
-// Writes the kernel of a group: find the tile, run the loops, finish each cell, store it.
+// The loop nest emitter: a contraction and its epilogue as one kernel, with its sizes written into it.
 #pragma once
 
+#include <cleat/codegen/instruction_text.hpp>
 #include <cleat/codegen/nest/grouped_axes.hpp>
-#include <cleat/codegen/nest/prelude.hpp>
 #include <cleat/codegen/nest/tile_access.hpp>
-#include <cleat/graph/contraction/matrix_product.hpp>
 
 #include <string>
 #include <vector>
 
 namespace cleat::detail::tile {
 
-/// The kernel takes the result, then a pointer and an offset for each of `tensors`.
-struct KernelText {
-  std::string source;
-  NodeIds tensors;
-  Int items = 0;
-};
+inline constexpr char index_helpers[] = R"(
+I larger(I a, I b) { return a > b ? a : b; }
+I smaller(I a, I b) { return a < b ? a : b; }
+I within(I a, I first, I last) { return smaller(larger(a, first), last); }
+I floor_div(I a, I b) { return (a < 0 ? a - b + 1 : a) / b; }
+)";
 
-class KernelWriter : private CellSource {
+/// The kernel's pointers are the result, the contraction's operands, and the epilogue's loads.
+class KernelWriter {
  public:
-  KernelWriter(const Graph& graph, const std::vector<Placement>& inputs, const Group& group, const Target& target)
-      : graph_(graph),
-        group_(group),
+  KernelWriter(const Contraction& contraction, const std::vector<Operand>& operands, const Fusion& epilogue,
+               const NestTarget& target)
+      : contraction_(contraction),
+        epilogue_(epilogue),
         target_(target),
-        contraction_(group.contraction ? *graph[*group.contraction].contraction : no_contraction(graph, inputs, group)),
-        axes_(ungroup(contraction_.nest)),
+        axes_(ungroup(contraction.nest)),
         nest_(axes_.nest),
-        addresses_(addresses_of(graph, inputs, contraction_.tensors, nest_)),
-        loads_(load_addresses(graph, inputs, group)),
-        schedule_(Scheduler(nest_, group.contraction ? addresses_ : loads_, target).run()),
-        access_(code_, nest_, schedule_, target),
-        tensors_(contraction_.tensors) {
-    tensors_.insert(tensors_.end(), group.loads.begin(), group.loads.end());
-    const auto operand = [&](std::string name, NodeId id) {
-      return Operand{std::move(name), target.stored(graph[id]), graph[id].shape, placement_of(graph, inputs, id)};
-    };
-    for (const NodeId id : tensors_) operands_.push_back(operand(cat({"in", operands_.size()}), id));
-    result_ = operand("out", group.root());
-    tracks_reach_ = group.contraction && needs_reach(contraction_, graph[graph[*group.contraction].operands[0]]);
+        addresses_(addresses_of(nest_, operands)),
+        schedule_(Scheduler(nest_, addresses_, target).run()),
+        speller_(prelude_, static_cast<unsigned>(schedule_.width)),
+        access_(code_, nest_, schedule_, target, speller_),
+        result_{epilogue.stores[0], "out"},
+        tracks_reach_(contraction.tracks_reach()) {
+    for (const std::vector<Operand>* list : {&operands, &epilogue.loads})
+      for (const Operand& operand : *list) operands_.push_back({operand, cat({"in", operands_.size()})});
   }
 
-  KernelText run() {
-    std::string parameters = cat({"global ", cl_name(result_.stored), "* restrict out"});
-    for (const Operand& tensor : operands_) {
-      append(parameters, {",\n    global const ", cl_name(tensor.stored), "* restrict ", tensor.name, ", long ",
-                          tensor.name, "_offset"});
-      code_.line({tensor.name, " += ", tensor.name, "_offset;"});
-    }
-    const Int items = ceil_div(schedule_.tiles(nest_), schedule_.tiles_per_item);
+  Int items() const { return ceil_div(schedule_.tiles(nest_), schedule_.tiles_per_item); }
+
+  std::string source() {
+    ParameterWriter parameters(speller_);
+    parameters.add_pointer(result_.name, result_.type, Access::write, true);
+    for (const NamedOperand& tensor : operands_) parameters.add_pointer(tensor.name, tensor.type, Access::read, true);
+    scalars_ = parameters.add_scalars(epilogue_.scalars);
     const std::vector<Ints> cells = copies(0, nest_.rank);
     open_tile();
-    if (group_.contraction) write_loops(cells);
+    write_loops(cells);
     for (size_t i = 0; i < cells.size(); ++i) write_result(cells[i], i);
     code_.close();
-
-    const char* const name = group_.contraction ? "tile_contraction" : "tile_cells";
-    return {cat({prelude(target_, schedule_.width, access_.index_type()), "\nkernel void ", name, "(", parameters,
-                 ") {\n", code_.text(), "}\n"}),
-            tensors_, items};
+    const std::string index = access_.index_type();
+    return cat({prelude_, "typedef ", index, " I;\ntypedef u", index, " U;\ntypedef ", speller_.widened(index),
+                " IV;\n", index_helpers, parameters.numbers_type(), "\nkernel void tile_contraction(",
+                parameters.list(), ") {\n", parameters.setup(), code_.text(), "}\n"});
   }
 
  private:
-  static Contraction no_contraction(const Graph& graph, const std::vector<Placement>& inputs, const Group& group) {
-    const Ints shape = merged_shape(graph, inputs, group);
-    return {Aggregation::sum, TermKind::single, {}, plain_nest(shape, shape.size())};
-  }
-
   /// Every combination of copies of the variables from `first` up to `end`.
   std::vector<Ints> copies(size_t first, size_t end) const {
     std::vector<Ints> all{Ints(nest_.variables())};
@@ -116,7 +105,7 @@ class KernelWriter : private CellSource {
   }
 
   void write_loops(const std::vector<Ints>& cells) {
-    const std::string neutral = access_.splat(real_text(neutral_value(contraction_.aggregation), target_.arithmetic()));
+    const std::string neutral = speller_.constant(neutral_of(contraction_.reducer->op, target_.type));
     for (size_t i = 0; i < cells.size(); ++i) {
       code_.line({access_.type(), " value", i, " = ", neutral, ";"});
       if (tracks_reach_) code_.line({access_.type(), " reached", i, " = ", access_.splat("0"), ";"});
@@ -177,9 +166,9 @@ class KernelWriter : private CellSource {
     std::vector<std::string> values;
     for (size_t i = 0; i < addresses_.size(); ++i) {
       Guard safe;
-      for (size_t axis = 0; axis < operands_[i].shape.size(); ++axis) {
+      for (size_t axis = 0; axis < operands_[i].layout.shape.size(); ++axis) {
         const Affine& position = nest_.positions[i][axis];
-        if (access_.varies(position)) access_.require(safe, {position, operands_[i].shape[axis]}, copy);
+        if (access_.varies(position)) access_.require(safe, {position, operands_[i].layout.shape[axis]}, copy);
       }
       values.push_back(access_.load(operands_[i], addresses_[i], copy, safe));
     }
@@ -190,27 +179,38 @@ class KernelWriter : private CellSource {
   }
 
   std::string term(const std::vector<std::string>& x) const {
+    const DType type = target_.type;
     if (x.size() < 2) return x.empty() ? access_.splat("1") : x[0];
-    if (contraction_.term == TermKind::times) return cat({x[0], " * ", x[1]});
-    if (contraction_.term == TermKind::plus) return cat({"(", x[0], " + ", x[1], ")"});
-    return cat(
-        {"(", x[0], " == ", x[1], " ? ", x.size() == 3 ? x[2] : access_.splat("1"), " : ", access_.splat("0"), ")"});
+    if (contraction_.term == TermKind::times) return speller_.apply(Op::multiply, type, x[0], x[1]);
+    if (contraction_.term == TermKind::plus) return speller_.apply(Op::add, type, x[0], x[1]);
+    return speller_.where(type, speller_.apply(Op::equal, type, x[0], x[1]), x.size() == 3 ? x[2] : access_.splat("1"),
+                          access_.splat("0"));
   }
 
+  /// A product stays in one expression with its sum, so that the two may be fused.
   std::string aggregated(const std::string& value, const std::string& term) {
-    if (contraction_.aggregation == Aggregation::sum) return cat({value, " + ", term});
-    if (contraction_.aggregation == Aggregation::product) return cat({value, " * (", term, ")"});
+    const Op op = contraction_.reducer->op;
+    if (rule_of(op) != Rule::extremum) return speller_.apply(op, target_.type, value, term);
     std::string x = code_.let(access_.type(), term);
-    if (nest_.variables() == nest_.rank) return x;
-    const char* const beats = contraction_.aggregation == Aggregation::minimum ? " < " : " > ";
-    return cat({x, beats, value, " || ", x, " != ", x, " ? ", x, " : ", value});
+    return nest_.variables() == nest_.rank ? x : speller_.apply(op, target_.type, x, value);
+  }
+
+  /// The value of an array that has one element for each cell.
+  std::string load_beside(size_t operand, const Ints& copy) {
+    return access_.load(operands_[operand], axes_.restated({ints_of(operands_[operand].layout.strides)}), copy);
   }
 
   void write_result(const Ints& copy, size_t cell) {
-    copy_ = copy;
-    const Aggregate aggregate{cat({"value", cell}), tracks_reach_ ? cat({"reached", cell}) : ""};
-    const std::string value = write_cell(code_, graph_, group_, aggregate, target_.arithmetic(), access_.type(), *this);
-
+    std::string total = cat({"value", cell});
+    if (tracks_reach_) {
+      const bool has_default = contraction_.unreached == Unreached::last_operand;
+      total = cat({"(reached", cell, " != 0 ? ", total, " : ",
+                   has_default ? load_beside(addresses_.size(), copy) : access_.splat("0"), ")"});
+    }
+    const size_t first_load = operands_.size() - epilogue_.loads.size();
+    const std::string value = write_epilogue(
+        speller_, epilogue_, total, scalars_, [&](size_t k) { return load_beside(first_load + k, copy); },
+        [&](const std::string& type, const std::string& text) { return code_.let(type, text); });
     std::vector<std::string> owned;
     Int shared_lanes = 0;
     for (size_t axis = 0; axis < nest_.rank; ++axis) {
@@ -227,7 +227,7 @@ class KernelWriter : private CellSource {
       code_.open({"if (last", schedule_.vector_axis, ")"});
       for (Int lane = shared_lanes; lane < schedule_.width; ++lane) {
         access_.store_element(result_, access_.index(address.shifted(lane), copy),
-                              cat({value, ".s", "0123456789abcdef"[lane]}));
+                              speller_.lane(value, static_cast<size_t>(lane)));
       }
       code_.close();
       code_.open({"else"});
@@ -237,28 +237,38 @@ class KernelWriter : private CellSource {
     if (!owned.empty()) code_.close();
   }
 
-  std::string load(size_t i) override {
-    return access_.load(operands_[addresses_.size() + i], axes_.restated(loads_[i]), copy_);
-  }
-
-  std::string coordinate(size_t axis) override { return access_.real_index(axes_.coordinates[axis], copy_); }
-
-  const Graph& graph_;
-  const Group& group_;
-  const Target& target_;
-  const Contraction contraction_;
+  const Contraction& contraction_;
+  const Fusion& epilogue_;
+  const NestTarget& target_;
   const UngroupedNest axes_;
   const Nest& nest_;
   const std::vector<Affine> addresses_;
-  const std::vector<Affine> loads_;
   const Schedule schedule_;
+  std::string prelude_;
+  const Speller speller_;
   Code code_;
   TileAccess access_;
-  NodeIds tensors_;
-  std::vector<Operand> operands_;
-  Operand result_;
-  bool tracks_reach_ = false;
-  Ints copy_;  // of the cell being finished
+  NamedOperand result_;
+  std::vector<NamedOperand> operands_;
+  std::vector<std::string> scalars_;
+  bool tracks_reach_;
 };
+
+inline Launch nest_launch(const Contraction& contraction, const std::vector<Operand>& operands, const Fusion& epilogue,
+                          DType arithmetic, Builder& builder) {
+  const NestTarget target(builder.target(), arithmetic);
+  KernelWriter writer(contraction, operands, epilogue, target);
+  const std::string source = writer.source();
+  Launch launch;
+  launch.program = builder.find(source, [&source]() -> const std::string& { return source; });
+  launch.group = std::min(static_cast<size_t>(target.group_size), builder.group_limit(launch.program));
+  launch.groups = detail::ceil_div(static_cast<size_t>(writer.items()), launch.group);
+  launch.add_pointer(0, Access::write, 0);
+  for (const std::vector<Operand>* list : {&operands, &epilogue.loads})
+    for (const Operand& operand : *list)
+      launch.add_pointer(launch.pointers.size(), Access::read, operand.layout.offset);
+  append_scalars(launch.numbers, epilogue.scalars);
+  return launch;
+}
 
 }  // namespace cleat::detail::tile

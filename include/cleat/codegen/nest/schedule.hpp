@@ -1,7 +1,7 @@
 // Chooses how a kernel's cells are shared among work-items: vectors, register tiles and unrolled loops.
 #pragma once
 
-#include <cleat/codegen/nest/target.hpp>
+#include <cleat/codegen/nest/contraction.hpp>
 
 #include <algorithm>
 #include <optional>
@@ -32,7 +32,7 @@ struct Schedule {
 
 class Scheduler {
  public:
-  Scheduler(const Nest& nest, const std::vector<Affine>& addresses, const Target& target)
+  Scheduler(const Nest& nest, const std::vector<Affine>& addresses, const NestTarget& target)
       : nest_(nest), addresses_(addresses), target_(target) {
     schedule_.copies.assign(nest.variables(), 1);
     for (size_t axis = 0; axis < nest.rank; ++axis) {
@@ -107,7 +107,7 @@ class Scheduler {
     const std::optional<size_t> axis = sharing_axis(v);
     const bool dense = schedule_.width > 1 && any_access([v](const Affine& address) { return address[v] == 0; });
     if (target_.cpu) {
-      const bool wide = target_.width * target_.arithmetic().size >= 64;  // 32 registers, not 16
+      const bool wide = target_.width * target_.type.size >= 64;  // 32 registers, not 16
       if (schedule_.width > 1 && (dense || !axis)) tile_axis(v, wide ? 4 : 2);
       if (axis) tile_axis(*axis, std::min<Int>(8, (wide ? 24 : 12) / schedule_.copies[v]));
       return;
@@ -156,7 +156,7 @@ class Scheduler {
 
   const Nest& nest_;
   const std::vector<Affine>& addresses_;
-  const Target& target_;
+  const NestTarget& target_;
   Schedule schedule_;
 };
 

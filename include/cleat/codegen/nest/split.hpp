@@ -1,7 +1,7 @@
 // Shares a long aggregation among work-items, by turning parts of its loops into axes of a tensor of partial results.
 #pragma once
 
-#include <cleat/codegen/nest/target.hpp>
+#include <cleat/codegen/nest/contraction.hpp>
 
 #include <algorithm>
 #include <optional>
@@ -10,7 +10,7 @@
 namespace cleat::detail::tile {
 
 /// The most terms that one work-item should gather for a cell.
-inline Int terms_per_item(const Nest& nest, const Target& target) {
+inline Int terms_per_item(const Nest& nest, const NestTarget& target) {
   const Int terms = nest.terms();
   const Int cells = product(nest.shape());
   const Int worth_a_launch = target.cpu ? 4096 : 128;
@@ -20,7 +20,7 @@ inline Int terms_per_item(const Nest& nest, const Target& target) {
 
 /// How many neighbours should share the innermost loop, turn about, so that together they read a contiguous run: 1,
 /// unless that loop is long and streams through a tensor that no two cells share.
-inline Int lanes_of(const Nest& nest, const std::vector<Affine>& addresses, const Target& target) {
+inline Int lanes_of(const Nest& nest, const std::vector<Affine>& addresses, const NestTarget& target) {
   if (nest.variables() == nest.rank) return 1;
   const size_t inner = nest.variables() - 1;
   const Int lanes = target.cpu ? target.width : 32;
@@ -60,13 +60,14 @@ inline void cut_loop(Nest& nest, size_t loop, Int turns) {
   nest.ranges[loop].first = -int_limit;
 }
 
-/// A contraction in two stages.
+/// The first of two stages. Its partial results are, for each of `cuts` and each cell, `lanes` side by side.
 struct Split {
-  Nest parts;  // gives the partial results
-  Nest fold;   // reads them, and gives the cells
+  Nest parts;
+  Int cuts, lanes;
 };
 
-inline std::optional<Split> split_nest(const Nest& whole, const std::vector<Affine>& addresses, const Target& target) {
+inline std::optional<Split> split_nest(const Nest& whole, const std::vector<Affine>& addresses,
+                                       const NestTarget& target) {
   const Int lanes = lanes_of(whole, addresses, target);
   Nest parts = whole;
   if (lanes > 1) deal_lanes(parts, lanes);
@@ -85,13 +86,8 @@ inline std::optional<Split> split_nest(const Nest& whole, const std::vector<Affi
   }
   tighten(parts);
 
-  // The partial results have the axes (cuts..., cell..., lane). Bring the cell's to the front.
-  Nest fold = plain_nest(parts.shape(), whole.rank);
-  for (size_t axis = 0; axis < whole.rank; ++axis) {
-    for (size_t v = axis + cuts; v > axis; --v) fold.swap_variables(v, v - 1);
-  }
-  tighten(fold);
-  return Split{parts, fold};
+  const Ints shape = parts.shape();
+  return Split{parts, product({shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(cuts)}), lanes};
 }
 
 }  // namespace cleat::detail::tile

@@ -3,6 +3,7 @@
 
 #include <cleat/codegen/nest/code.hpp>
 #include <cleat/codegen/nest/schedule.hpp>
+#include <cleat/codegen/vectors.hpp>
 
 #include <algorithm>
 #include <limits>
@@ -11,12 +12,9 @@
 
 namespace cleat::detail::tile {
 
-/// A tensor as a kernel's parameter.
-struct Operand {
+/// An array as a kernel's parameter.
+struct NamedOperand : Operand {
   std::string name;
-  DType stored;
-  Ints shape;
-  Placement placement;
 };
 
 /// When a term counts, or a load is safe. Both lists are of names, and all must hold.
@@ -30,17 +28,14 @@ struct Guard {
 /// `copy` says how far each variable is from there.
 class TileAccess {
  public:
-  TileAccess(Code& code, const Nest& nest, const Schedule& schedule, const Target& target)
-      : code_(code), nest_(nest), schedule_(schedule), target_(target), origins_(nest.ranges) {
+  TileAccess(Code& code, const Nest& nest, const Schedule& schedule, const NestTarget& target, const Speller& speller)
+      : code_(code), nest_(nest), schedule_(schedule), target_(target), speller_(speller), origins_(nest.ranges) {
     for (size_t v = 0; v < nest.variables(); ++v) origins_[v].last -= schedule.span(v) - 1;
   }
 
   static std::string variable(size_t v) { return cat({"i", v}); }
 
-  std::string vector_of(const std::string& scalar) const {
-    return schedule_.width == 1 ? scalar : cat({scalar, schedule_.width});
-  }
-  std::string type() const { return vector_of(cl_name(target_.arithmetic())); }
+  std::string type() const { return speller_.type(target_.type); }
   std::string splat(const std::string& value) const { return cat({"(", type(), ")(", value, ")"}); }
 
   /// The narrowest type that holds every index written so far.
@@ -88,7 +83,7 @@ class TileAccess {
     if (step == 0) {
       guard.tests.push_back(code_.let("bool", test));
     } else {
-      const std::string mask = vector_of(target_.type.size == 8 ? "long" : "int");
+      const std::string mask = speller_.widened(target_.type.size == 8 ? "long" : "int");
       guard.masks.push_back(code_.let(mask, cat({"convert_", mask, "(", test, ")"})));
     }
   }
@@ -100,43 +95,39 @@ class TileAccess {
     return value;
   }
 
-  /// A form's value in the type of the cells.
-  std::string real_index(const Affine& form, const Ints& copy) {
-    if (lane_step(form) == 0) return code_.let(type(), splat(index(form, copy)));
-    return code_.let(type(), cat({"convert_", type(), "(", index_lanes(form, copy), ")"}));
-  }
-
   /// Reads what is safe to read. Lanes that the guard's masks exclude may hold any of the tensor's values.
-  std::string load(const Operand& tensor, const Affine& address, const Ints& copy, const Guard& guard = {}) {
+  std::string load(const NamedOperand& tensor, const Affine& address, const Ints& copy, const Guard& guard = {}) {
     const Int step = lane_step(address);
     const std::string at = index(address, copy);
-    std::string value = step == 0   ? splat(element_text(tensor.stored, tensor.name, at))
-                        : step == 1 ? vector_load(tensor, address, at)
-                                    : gather(tensor, at, step, nullptr);
+    const Vectors vectors(speller_, tensor.type);
+    const std::string pointer = cat({tensor.name, " + (", at, ")"}), type = speller_.type(tensor.type);
+    std::string value =
+        step == 0 ? speller_.splat(tensor.type, element(tensor, at))
+                  : speller_.unpack(tensor.type,
+                                    step == 1 ? vectors.whole(pointer, is_aligned(tensor, address))
+                                              : vectors.gather(pointer, cat({step}), "1", cat({schedule_.width})));
     if (!guard.masks.empty()) {
-      const Interval memory = broadcast_address(tensor.shape, tensor.placement.strides, tensor.shape.size())
-                                  .over(plain_nest(tensor.shape, 0).ranges);
-      note_index(memory.count());
+      const Reach reach = reach_of({tensor.layout.shape, tensor.layout.strides});
+      note_index(reach.highest - reach.lowest + 1);
       const Int last_lane = step * (schedule_.width - 1);
-      const std::string inside = cat({at, " >= ", memory.first - std::min<Int>(last_lane, 0), " && ", at,
-                                      " <= ", memory.last - std::max<Int>(last_lane, 0)});
-      value = cat({inside, " ? ", value, " : ", gather(tensor, at, step, &memory)});
+      std::vector<std::string> lanes;
+      for (Int lane = 0; lane < schedule_.width; ++lane)
+        lanes.push_back(element(
+            tensor, cat({"within(", offset_text(at, lane * step), ", ", reach.lowest, ", ", reach.highest, ")"})));
+      value = cat({at, " >= ", reach.lowest - std::min<Int>(last_lane, 0), " && ", at,
+                   " <= ", reach.highest - std::max<Int>(last_lane, 0), " ? ", value, " : ", splat(join(lanes, ", "))});
     }
-    return code_.let(type(), guarded({guard.tests, {}}, value, splat("0")));
+    return code_.let(type, guarded({guard.tests, {}}, value, splat("0")));
   }
 
-  void store(const Operand& tensor, const Affine& address, const Ints& copy, const std::string& value) {
-    const std::string at = index(address, copy);
-    if (schedule_.width == 1) return store_element(tensor, at, value);
-    const std::string pointer = cat({tensor.name, " + (", at, ")"});
-    if (tensor.stored.size == 2) return code_.line({"store_halves(", value, ", ", pointer, ");"});
-    if (is_aligned(tensor, address)) return code_.line({"*(global ", type(), "*)(", pointer, ") = ", value, ";"});
-    code_.line({"store_vector(", value, ", ", pointer, ");"});
+  void store(const NamedOperand& tensor, const Affine& address, const Ints& copy, const std::string& value) {
+    const std::string pointer = cat({tensor.name, " + (", index(address, copy), ")"});
+    code_.line({Vectors(speller_, tensor.type).whole(pointer, is_aligned(tensor, address)), " = ",
+                speller_.pack(tensor.type, value), ";"});
   }
 
-  void store_element(const Operand& tensor, const std::string& at, const std::string& value) {
-    if (tensor.stored.size == 2) return code_.line({"vstore_half(", value, ", ", at, ", ", tensor.name, ");"});
-    code_.line({tensor.name, "[", at, "] = ", value, ";"});
+  void store_element(const NamedOperand& tensor, const std::string& at, const std::string& value) {
+    code_.line({tensor.name, "[", at, "] = ", speller_.narrow().pack(tensor.type, value), ";"});
   }
 
  private:
@@ -155,37 +146,24 @@ class TileAccess {
     return code_.let("IV", cat({"(IV)(", index(form, copy), ") + (IV)(", join(steps, ", "), ")"}));
   }
 
-  /// GPU compilers turn vloadn into scalar loads, as it promises no alignment. A CPU does not care, and the host memory
-  /// under one of its buffers may not be aligned.
-  bool is_aligned(const Operand& tensor, const Affine& address) const {
-    if (target_.cpu || !tensor.placement.aligned) return false;
+  /// A CPU does not care, and the host memory under one of its buffers may not be aligned.
+  bool is_aligned(const NamedOperand& tensor, const Affine& address) const {
+    if (target_.cpu || tensor.layout.offset % schedule_.width != 0) return false;
     for (size_t v = 0; v < address.depth(); ++v) {
       if (v != schedule_.vector_axis && nest_.ranges[v].count() > 1 && address[v] % schedule_.width != 0) return false;
     }
     return address.constant % schedule_.width == 0;
   }
 
-  std::string vector_load(const Operand& tensor, const Affine& address, const std::string& at) const {
-    const std::string pointer = cat({tensor.name, " + (", at, ")"});
-    if (tensor.stored.size == 2) return cat({"load_halves(", pointer, ")"});
-    return is_aligned(tensor, address) ? cat({"*(global const ", type(), "*)(", pointer, ")"})
-                                       : cat({"load_vector(", pointer, ")"});
-  }
-
-  std::string gather(const Operand& tensor, const std::string& at, Int step, const Interval* within) const {
-    std::vector<std::string> lanes;
-    for (Int lane = 0; lane < schedule_.width; ++lane) {
-      std::string place = offset_text(at, lane * step);
-      if (within != nullptr) place = cat({"within(", place, ", ", within->first, ", ", within->last, ")"});
-      lanes.push_back(element_text(tensor.stored, tensor.name, place));
-    }
-    return splat(join(lanes, ", "));
+  std::string element(const NamedOperand& tensor, const std::string& at) const {
+    return speller_.narrow().unpack(tensor.type, cat({tensor.name, "[", at, "]"}));
   }
 
   Code& code_;
   const Nest& nest_;
   const Schedule& schedule_;
-  const Target& target_;
+  const NestTarget& target_;
+  const Speller& speller_;
   std::vector<Interval> origins_;  // of each variable at the first copy
   Int largest_ = 0;
 };

@@ -14,12 +14,12 @@ namespace cleat::detail {
 class ReductionPasses {
  public:
   /// The fusion's last instruction is its one reduction, and what it stores, contiguously. Its shape is not empty.
-  static Routine plan(const Fusion& fusion, Builder& builder) {
+  static Launches plan(const Fusion& fusion, Builder& builder) {
     ReductionPasses passes(fusion, builder);
     std::vector<size_t> loads(fusion.loads.size());
     for (size_t k = 0; k < loads.size(); ++k) loads[k] = 1 + k;
     passes.add_pass(fusion, loads, 1);
-    return std::move(passes.routine_);
+    return std::move(passes.launches_);
   }
 
  private:
@@ -31,29 +31,33 @@ class ReductionPasses {
         result_type_(fusion.stores[0].type),
         results_(count_along(fusion.shape, ~fusion.reduced)),
         count_(count_along(fusion.shape, fusion.reduced)) {
-    routine_.arrays = fusion.array_count();
+    launches_.arrays = fusion.array_count();
   }
 
   /// Padded, so that each part is aligned for vectors.
   size_t part_stride() const { return results_ == 1 ? 1 : round_up(results_, 4); }
 
   /// The largest group whose states, of at most four values and four indices each, fit in local memory.
-  size_t largest_group() const { return target_.cpu ? 1 : std::min(target_.group_size, floor_power_of_two(target_.local_bytes / 128)); }
+  size_t largest_group() const {
+    return target_.cpu ? 1 : std::min(target_.group_size, floor_power_of_two(target_.local_bytes / 128));
+  }
 
   ReductionPlan plan_of(const Loops& loops, size_t group) const {
     size_t input_size = 1;
     for (const Operand& load : loops.fusion.loads) input_size = std::max<size_t>(input_size, load.type.size);
     const size_t count = element_count(loops.fusion.shape);
     const size_t part_bytes = part_stride() * (type_.size + (reducer_.finds_index() ? long_type.size : 0));
-    const ReductionWork work{loops.row_turns(), loops.turns_in_row(), loops.across_lanes(), count * input_size / part_bytes / 128};
+    const ReductionWork work{loops.row_turns(), loops.turns_in_row(), loops.across_lanes(),
+                             count * input_size / part_bytes / 128};
     return target_.cpu ? plan_cpu_reduction(work, cpu_items(target_, count * loops.fusion.cost()))
                        : plan_gpu_reduction(work, group, target_.compute_units, target_.max_turns);
   }
 
   Launch launch_of(const Loops& loops, const ReductionPlan& plan, size_t count, size_t unit) const {
-    Launch launch = loops.launch({loops.row_turns(), loops.turns_in_row(), plan.share, plan.groups_per_part, part_stride(),
-                                  plan.sharers, plan.tile, count, unit});
-    launch.program = builder_.find(loops.key("reduce"), [&] { return ReductionWriter(loops, largest_group()).source(); });
+    Launch launch = loops.launch({loops.row_turns(), loops.turns_in_row(), plan.share, plan.groups_per_part,
+                                  part_stride(), plan.sharers, plan.tile, count, unit});
+    launch.program =
+        builder_.find(loops.key("reduce"), [&] { return ReductionWriter(loops, largest_group()).source(); });
     launch.group = plan.group;
     launch.groups = plan.groups_per_part * plan.parts;
     return launch;
@@ -75,15 +79,17 @@ class ReductionPasses {
       partial_loops.arrange_rows(4);
       launch = launch_of(partial_loops, plan, part_unit, 1);
     }
-    if (const size_t limit = builder_.group_limit(launch.program); limit < plan.group) return add_pass(fusion, loads, unit, limit);
+    if (const size_t limit = builder_.group_limit(launch.program); limit < plan.group)
+      return add_pass(fusion, loads, unit, limit);
 
     std::vector<size_t> parts;
     for (size_t k = 0; k < partial.stores.size(); ++k) {
-      parts.push_back(launch.pointers[k].binding = routine_.arrays + routine_.scratch_bytes.size());
-      routine_.scratch_bytes.push_back(plan.parts * part_stride() * partial.stores[k].type.size);
+      parts.push_back(launch.pointers[k].binding = launches_.arrays + launches_.scratch_bytes.size());
+      launches_.scratch_bytes.push_back(plan.parts * part_stride() * partial.stores[k].type.size);
     }
-    for (size_t k = 0; k < loads.size(); ++k) launch.pointers[launch.pointers.size() - loads.size() + k].binding = loads[k];
-    routine_.launches.push_back(std::move(launch));
+    for (size_t k = 0; k < loads.size(); ++k)
+      launch.pointers[launch.pointers.size() - loads.size() + k].binding = loads[k];
+    launches_.launches.push_back(std::move(launch));
     if (plan.parts > 1) add_pass(merging_parts(partial, plan.parts), parts, unit * part_unit);
   }
 
@@ -118,7 +124,7 @@ class ReductionPasses {
   const Reducer& reducer_;
   DType type_, result_type_;
   size_t results_, count_;
-  Routine routine_;
+  Launches launches_;
 };
 
 }  // namespace cleat::detail

@@ -1,66 +1,16 @@
-// Turns a group whose contraction is a matrix product into a call of GEMM, with the rest of the group as its epilogue.
+// A contraction that is a matrix product, as a call of GEMM.
 #pragma once
 
-#include <cleat/codegen/nest/code.hpp>
+#include <cleat/codegen/map.hpp>
 #include <cleat/graph/contraction/matrix_product.hpp>
+#include <cleat/graph/primitives/gemm_epilogue.hpp>
+#include <cleat/kernels/gemm/gemm.hpp>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 namespace cleat::detail::tile {
-
-/// All but the memory: the offsets of A and B count from those of their tensors.
-struct GemmCall {
-  GemmProblem problem;
-  std::string epilogue;  // empty if there is none
-  NodeIds tensors;       // A, B, then the epilogue's inputs
-};
-
-/// The epilogue's view of a cell. Sizes appear in it only where they must, so that layers share their kernels.
-class EpilogueSource : public CellSource {
- public:
-  EpilogueSource(Code& code, const Nest& nest, const MatrixProduct& product, std::string type,
-                 std::vector<Affine> addresses)
-      : code_(code), nest_(nest), product_(product), type_(std::move(type)), addresses_(std::move(addresses)) {}
-
-  std::string load(size_t i) override {
-    return code_.let(type_, cat({"load(input", i, " + (", index(addresses_[i]), "))"}));
-  }
-
-  std::string coordinate(size_t axis) override {
-    return code_.let(type_, cat({"(", type_, ")(", index(Affine::variable(axis)), ")"}));
-  }
-
- private:
-  std::string index(const Affine& form) {
-    std::string text = "0";
-    const auto add = [&](const Variables& variables, const std::string& name) {
-      if (const std::optional<Int> stride = merged_stride(nest_, variables, form)) {
-        text = sum_text(text, *stride, "(long)" + name);
-        return;
-      }
-      std::string rest = "(long)" + name;
-      Int inner = extent(nest_, variables);
-      for (const size_t v : variables) {
-        inner /= nest_.ranges[v].count();
-        const std::string coordinate = code_.let("long", cat({rest, " / ", inner}));
-        rest = code_.let("long", sum_text(rest, -inner, coordinate));
-        text = sum_text(text, form[v], coordinate);
-      }
-    };
-    add(product_.batch, "batch");
-    add(product_.rows, "row");
-    add(product_.columns, "col");
-    return text;
-  }
-
-  Code& code_;
-  const Nest& nest_;
-  const MatrixProduct& product_;
-  std::string type_;
-  std::vector<Affine> addresses_;
-};
 
 inline GemmProblem gemm_problem(const Nest& nest, const MatrixProduct& product, const std::vector<Affine>& addresses,
                                 DType type) {
@@ -89,25 +39,63 @@ inline GemmProblem gemm_problem(const Nest& nest, const MatrixProduct& product, 
   return problem;
 }
 
-inline std::optional<GemmCall> as_gemm_call(const Graph& graph, const std::vector<Placement>& inputs,
-                                            const Group& group, const Target& target) {
-  if (!group.contraction || graph[*group.contraction].partial) return std::nullopt;
-  const Contraction& contraction = *graph[*group.contraction].contraction;
-  const std::vector<Affine> addresses = addresses_of(graph, inputs, contraction.tensors, contraction.nest);
-  const std::optional<MatrixProduct> product = as_matrix_product(contraction, addresses);
-  if (!product) return std::nullopt;
+/// An Action. GEMM has one type for all three matrices, so where they differ, those of 16 bits pass through floats.
+class GemmCall {
+ public:
+  GemmCall(const Nest& nest, const MatrixProduct& product, const std::vector<Affine>& addresses,
+           const std::vector<Operand>& operands, const Fusion& fusion, Builder& builder)
+      : epilogue_(fusion, {inside_out(product.batch), inside_out(product.rows), inside_out(product.columns)}),
+        left_(product.left) {
+    const Operand& result = fusion.stores[0];
+    const bool is_uniform =
+        operands[0].type == result.type && operands[1].type == result.type && result.type != bfloat_type;
+    const DType type = is_uniform ? result.type : computed_type(result.type);
+    problem_ = gemm_problem(nest, product, addresses, type);
+    for (size_t k = 0; k < 3; ++k) {
+      const Operand& array = k == 0 ? result : operands[k - 1];
+      const Reach reach = reach_of(array.layout);
+      const Int count = reach.highest - reach.lowest + 1;
+      matrix(problem_, k).offset += array.layout.offset - (array.type == type ? 0 : reach.lowest);
+      if (array.type == type) continue;
+      const Layout own = row_major(count, reach.lowest), scratch = row_major(count);
+      conversions_[k] = map_launch(
+          k == 0 ? conversion_of({scratch, type}, own, array.type) : conversion_of({own, array.type}, scratch, type),
+          builder);
+      scratch_bytes_[k] = static_cast<size_t>(count) * type.size;
+    }
+  }
 
-  GemmCall call{gemm_problem(contraction.nest, *product, addresses, target.type),
-                {},
-                {contraction.tensors[product->left], contraction.tensors[1 - product->left]}};
-  if (group.members.size() == 1) return call;
-  call.tensors.insert(call.tensors.end(), group.loads.begin(), group.loads.end());
-  Code code;
-  const std::string type = cl_name(target.arithmetic());
-  EpilogueSource source(code, contraction.nest, *product, type, load_addresses(graph, inputs, group));
-  const std::string result = write_cell(code, graph, group, {"value", ""}, target.arithmetic(), type, source);
-  call.epilogue = cat({code.text(), "  value = ", result, ";\n"});
-  return call;
-}
+  const GemmProblem& problem() const { return problem_; }
+
+  void operator()(const Queue& queue, const Binding* bindings, Event* done) const {
+    GemmProblem problem = problem_;
+    for (size_t k = 0; k < 3; ++k) {
+      GemmMatrix& bound = matrix(problem, k);
+      bound.storage = conversions_[k] ? allocate(queue.context(), scratch_bytes_[k]) : *bindings[k].storage;
+      bound.offset += conversions_[k] ? 0 : bindings[k].shift;
+      const Binding widening[] = {{&bound.storage}, bindings[k]};
+      if (k > 0 && conversions_[k]) conversions_[k]->enqueue(queue, widening, done);
+    }
+    std::vector<Argument> arguments;
+    epilogue_.bind(problem, bindings + 3, arguments);
+    gemm(queue, problem, done);
+    const Binding rounding[] = {bindings[0], {&problem.c.storage}};
+    if (conversions_[0]) conversions_[0]->enqueue(queue, rounding, done);
+  }
+
+ private:
+  static Shape inside_out(const Variables& variables) { return Variables(variables.rbegin(), variables.rend()); }
+
+  /// The matrix of the result, or of the first or the second operand.
+  GemmMatrix& matrix(GemmProblem& problem, size_t binding) const {
+    return binding == 0 ? problem.c : binding == 1 + left_ ? problem.a : problem.b;
+  }
+
+  FusedEpilogue epilogue_;
+  size_t left_;
+  GemmProblem problem_;
+  std::optional<Launch> conversions_[3];
+  size_t scratch_bytes_[3] = {};
+};
 
 }  // namespace cleat::detail::tile

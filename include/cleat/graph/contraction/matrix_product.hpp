@@ -1,7 +1,7 @@
 // Recognises the contractions that are matrix products, and packs those whose axes lie in an awkward order.
 #pragma once
 
-#include <cleat/codegen/nest/target.hpp>
+#include <cleat/codegen/nest/contraction.hpp>
 #include <cleat/kernels/gemm/problem.hpp>
 
 #include <algorithm>
@@ -36,17 +36,11 @@ inline std::optional<Int> merged_stride(const Nest& nest, const Variables& varia
   return variables.empty() ? 0 : address[variables.back()];
 }
 
-/// The element of the target that is the cell.
-inline Affine cell_address(const Nest& nest) {
-  const Ints shape = nest.shape();
-  return broadcast_address(shape, row_major_strides(shape), nest.rank);
-}
-
 /// Sorts the variables of a sum of products by the accesses that depend on them. Products with a thin side are left
 /// to the general kernels, which do not pad them to whole tiles.
 inline std::optional<MatrixProduct> classify_product(const Contraction& contraction, const std::vector<Affine>& at) {
   const Nest& nest = contraction.nest;
-  if (contraction.aggregation != Aggregation::sum || contraction.term != TermKind::times || !nest.limits.empty()) {
+  if (contraction.reducer != &reducers::sum || contraction.term != TermKind::times || !nest.limits.empty()) {
     return std::nullopt;
   }
   MatrixProduct product;
@@ -90,63 +84,6 @@ inline std::optional<MatrixProduct> as_matrix_product(const Contraction& contrac
   std::sort(product->batch.begin(), product->batch.end());
   if ((product->batch.size() > batch_axes && !merges(product->batch)) || !merges(product->depth)) return std::nullopt;
   return product;
-}
-
-/// A nest over the same values as `variables` of `nest`, in that order, whose one access is at `positions`.
-inline Nest reordered_nest(const Nest& nest, const Variables& variables, const std::vector<Affine>& positions) {
-  Nest result;
-  result.rank = variables.size();
-  result.positions.resize(1);
-  for (const size_t v : variables) result.ranges.push_back({0, nest.ranges[v].count() - 1});
-  for (const Affine& position : positions) {
-    Affine moved{{}, nest.at_start(position)};
-    for (size_t i = 0; i < variables.size(); ++i) moved.set(i, position[variables[i]]);
-    result.positions[0].push_back(moved);
-  }
-  return result;
-}
-
-/// Adds a large matrix product that `as_matrix_product` refuses as copies of the operands in matrix order, their
-/// product, and a copy back. Returns nothing where the copies would not pay or would be larger than the operands.
-inline std::optional<NodeId> add_packed_product(Graph& graph, const Contraction& contraction,
-                                                const std::vector<Affine>& at) {
-  const Nest& nest = contraction.nest;
-  const std::optional<MatrixProduct> p = classify_product(contraction, at);
-  if (!p || std::min({extent(nest, p->rows), extent(nest, p->columns), extent(nest, p->depth)}) < 32) {
-    return std::nullopt;
-  }
-  const auto joined = [](std::initializer_list<Variables> parts) {
-    Variables all;
-    for (const Variables& part : parts) all.insert(all.end(), part.begin(), part.end());
-    return all;
-  };
-  const Variables sides[] = {joined({p->batch, p->rows, p->depth}), joined({p->batch, p->depth, p->columns})};
-  const size_t accesses[] = {p->left, 1 - p->left};
-  for (size_t i = 0; i < 2; ++i) {
-    if (extent(nest, sides[i]) > product(graph[contraction.tensors[accesses[i]]].shape)) return std::nullopt;
-  }
-
-  const auto counted = [&](const Variables& variables) {
-    std::vector<Affine> positions;
-    for (const size_t v : variables) positions.push_back(Affine::variable(v).shifted(-nest.ranges[v].first));
-    return positions;
-  };
-  const NodeId zero = graph.constant(0);
-  const auto copy = [&](NodeId tensor, const Variables& variables, const std::vector<Affine>& positions) {
-    return graph.contract({Aggregation::assign, TermKind::single, {tensor}, reordered_nest(nest, variables, positions)},
-                          zero);
-  };
-  const Variables cells = joined({p->batch, p->rows, p->columns});
-  const Variables order = joined({cells, p->depth});
-  Contraction packed{Aggregation::sum, TermKind::times, {}, reordered_nest(nest, order, counted(sides[0]))};
-  packed.nest.rank = cells.size();
-  packed.nest.positions.push_back(reordered_nest(nest, order, counted(sides[1])).positions[0]);
-  for (size_t i = 0; i < 2; ++i) {
-    packed.tensors.push_back(copy(contraction.tensors[accesses[i]], sides[i], nest.positions[accesses[i]]));
-  }
-  Variables target(nest.rank);
-  std::iota(target.begin(), target.end(), 0);
-  return copy(graph.contract(std::move(packed), zero), target, counted(cells));
 }
 
 }  // namespace cleat::detail::tile

@@ -139,6 +139,13 @@ inline bool overflows_half(DType type, const NodePtr& operand) {
   return is_narrow(type) && operand && operand->op() == Op::scalar && !holds(type, operand->scalar);
 }
 
+/// The type that `+=` adds values to elements in. Integers wrap alike in any.
+inline DType added_type(DType elements, const NodePtr& values) {
+  const bool is_floating = is_number(values->type) && !is_whole(values->type);
+  const DType type = is_floating ? operand_type(Op::add, {elements}, operand_type_of(values)) : elements;
+  return overflows_half(type, values) ? float_type : type;
+}
+
 /// An operation by its own type rule.
 inline NodePtr promoted_node(Operator operation, NodePtr a, NodePtr b = {}, NodePtr c = {}) {
   const Op op = operation.op;

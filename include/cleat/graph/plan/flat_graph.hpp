@@ -42,14 +42,20 @@ class FlatGraph {
   };
 
   FlatGraph(const PlanRequest& request, const Target& target) : target_(target) {
-    for (size_t k = 0; k < request.inputs.size(); ++k) memories.push_back(append({request.inputs[k].get(), Op::input, {}}));
     for (size_t k = 0; k < request.inputs.size(); ++k)
-      ids_[request.inputs[k].get()] = append({request.inputs[k].get(), Op::view, {memories[k]}, &request.placements[k]});
+      memories.push_back(append({request.inputs[k].get(), Op::input, {}}));
+    for (size_t k = 0; k < request.inputs.size(); ++k)
+      ids_[request.inputs[k].get()] =
+          append({request.inputs[k].get(), Op::view, {memories[k]}, &request.placements[k]});
     std::unordered_set<ValueId> claimed;
     for (const NodePtr& output : request.outputs) {
       ValueId id = flatten(output.get());
       if (request.target != nullptr || !claimed.insert(owner(id)).second)
-        id = append({output.get(), Op::view, {id}, &layouts_.emplace_back(canonical(row_major(output->shape))), values[id].serial});
+        id = append({output.get(),
+                     Op::view,
+                     {id},
+                     &layouts_.emplace_back(canonical(row_major(output->shape))),
+                     values[id].serial});
       outputs.push_back(request.target != nullptr ? id : owner(id));
     }
   }
@@ -64,7 +70,8 @@ class FlatGraph {
   std::vector<ValueId> order() const {
     std::vector<ValueId> ids(values.size());
     std::iota(ids.begin(), ids.end(), 0);
-    std::stable_sort(ids.begin(), ids.end(), [this](ValueId a, ValueId b) { return values[a].serial < values[b].serial; });
+    std::stable_sort(ids.begin(), ids.end(),
+                     [this](ValueId a, ValueId b) { return values[a].serial < values[b].serial; });
     return ids;
   }
 
@@ -124,7 +131,8 @@ class FlatGraph {
   const Node* lower(const Node& node) {
     std::vector<Operand> operands;
     operands.reserve(node.operands.size());
-    for (const NodePtr& operand : node.operands) operands.push_back({read(ids_.at(operand.get())).layout, operand->type});
+    for (const NodePtr& operand : node.operands)
+      operands.push_back({read(ids_.at(operand.get())).layout, operand->type});
     return lowered_.emplace_back(node.producer->lowered(node, operands, target_)).get();
   }
 
@@ -141,9 +149,7 @@ class FlatGraph {
   }
 
   ValueId add(const Node& node, std::uint64_t serial) {
-    if (node.op() == Op::input)
-      refuse({"the value of a Tensor was asked for while its function was being traced, or after that. Nothing in a ",
-              "compiled function waits for the host: return the tensor from it, or branch with cleat::cond."});
+    if (node.op() == Op::input) refuse_traced_value();
     check_computable(node);
     Value value{&node, node.op(), {}, &node.layout, serial};
     for (const NodePtr& operand : node.operands) value.operands.push_back(ids_.at(operand.get()));
@@ -152,7 +158,8 @@ class FlatGraph {
       value.op = Op::view;
       value.operands.push_back(memory_of(node));
     }
-    if (node.op() == Op::cast && node.operands[0]->type == node.type && !node.operands[0]->on_host) return value.operands[0];
+    if (node.op() == Op::cast && node.operands[0]->type == node.type && !node.operands[0]->on_host)
+      return value.operands[0];
     // Equal scalars stay apart, or else a new value would change the kernel.
     if (node.op() == Op::scalar || node.op() == Op::primitive) return append(std::move(value));
 

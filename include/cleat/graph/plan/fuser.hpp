@@ -16,7 +16,7 @@ struct Task {
   const Node* primitive = nullptr;  // a producer or a call
   std::vector<Operand> operands{};  // of that
   Fusion fusion{};
-  bool has_whole_rows = false;    // a work-group can take a row
+  bool has_whole_rows = false;     // a work-group can take a row
   std::vector<ValueId> results{};  // `nowhere` for a call's result that no one needs
   std::vector<ValueId> reads{};    // the operands, and then the fusion's loads
 };
@@ -24,7 +24,11 @@ struct Task {
 class Fuser {
  public:
   Fuser(const FlatGraph& graph, const Target& target, const Layout* output_layout)
-      : graph_(graph), target_(target), output_layout_(output_layout), groups_(graph, target), facts_(graph.values.size()) {}
+      : graph_(graph),
+        target_(target),
+        output_layout_(output_layout),
+        groups_(graph, target),
+        facts_(graph.values.size()) {}
 
   /// In no particular order.
   std::vector<Task> run() {
@@ -103,17 +107,21 @@ class Fuser {
       in_one_group &= groups_.uses[use].group == groups_.uses[uses[0]].group;
       elements = saturating_add(elements, groups_.uses[use].layout.size());
     }
-    if ((in_one_group && uses.size() <= (is_light ? 4U : 2U)) || (elements <= node.size() && uses.size() <= 16)) return true;
-    return !facts.follows_rows && is_light && node.weight.nodes <= 8 && node.weight.reads <= 1.25 * static_cast<double>(node.size());
+    if ((in_one_group && uses.size() <= (is_light ? 4U : 2U)) || (elements <= node.size() && uses.size() <= 16))
+      return true;
+    return !facts.follows_rows && is_light && node.weight.nodes <= 8 &&
+           node.weight.reads <= 1.25 * static_cast<double>(node.size());
   }
 
   bool try_inline(size_t use, bool is_root = false) {
     const ValueId id = groups_.uses[use].value;
     const Value& value = graph_.values[id];
     if (value.op == Op::reduce) return groups_.inline_reduction(use, is_root);
-    if (value.op == Op::primitive) return groups_.inline_producer(use, is_root) && need_operands(id, groups_.group_of(use).depth);
+    if (value.op == Op::primitive)
+      return groups_.inline_producer(use, is_root) && need_operands(id, groups_.group_of(use).depth);
     const Group& group = groups_.group_of(use);
-    const size_t count = count_along(group.shape, ~(group.kind == Group::Kind::open ? group.reduced & repeating_axes(groups_.uses[use].layout) : 0));
+    const size_t count = count_along(
+        group.shape, ~(group.kind == Group::Kind::open ? group.reduced & repeating_axes(groups_.uses[use].layout) : 0));
     const bool is_row_value = facts_[id].follows_rows && group.kind == Group::Kind::open && group.reduced == 0;
     if (value.op != Op::view && !is_row_value && is_wasted_on(*value.node, count, target_.launch_work)) return false;
     return groups_.inline_elements(use);
@@ -143,7 +151,7 @@ class Fuser {
       if (own + 1 >= depth) first = own >= depth ? use : nowhere;
       depth = std::max(depth, own + 1);
     }
-    if (value.op == Op::result || value.node->call) return add_call(id, depth);
+    if (value.op == Op::result || (value.op == Op::primitive && value.node->call)) return add_call(id, depth);
     if (value.node->size() == 0) return tasks_.push_back({nullptr, {}, {}, false, {id}});
     if (first != nowhere && value.op != Op::view && join(first, uses.size() > 1 || facts.is_needed)) return;
     const bool is_target = output_layout_ != nullptr && id == graph_.outputs[0];
@@ -201,8 +209,10 @@ class Fuser {
 
   /// Adds a use's instructions. Its recursion is as deep as a group is large.
   std::uint16_t write(size_t number, DType type, Task& task, std::unordered_map<size_t, std::uint16_t>& written) const {
-    while (groups_.uses[number].same_as != nowhere || (groups_.uses[number].is_inlined && graph_.values[groups_.uses[number].value].op == Op::view))
-      number = groups_.uses[number].same_as != nowhere ? groups_.uses[number].same_as : groups_.uses[number].operands[0];
+    while (groups_.uses[number].same_as != nowhere ||
+           (groups_.uses[number].is_inlined && graph_.values[groups_.uses[number].value].op == Op::view))
+      number =
+          groups_.uses[number].same_as != nowhere ? groups_.uses[number].same_as : groups_.uses[number].operands[0];
     if (const auto found = written.find(number); found != written.end()) return found->second;
     const Use& use = groups_.uses[number];
     const Value& value = graph_.values[use.value];
@@ -215,8 +225,9 @@ class Fuser {
     Instruction instruction{value.op == Op::primitive ? Op::input : value.op, type};
     for (size_t k = 0; k < 3 && use.operands[k] != nowhere; ++k)
       instruction.operands[k] = write(use.operands[k], value.node->operands[k]->type, task, written);
-    return written[number] = value.op == Op::reduce ? fusion.add_reduction(*value.node->reducer, type, instruction.operands[0])
-                                                    : fusion.add(instruction);
+    return written[number] = value.op == Op::reduce
+                                 ? fusion.add_reduction(*value.node->reducer, type, instruction.operands[0])
+                                 : fusion.add(instruction);
   }
 
   const FlatGraph& graph_;

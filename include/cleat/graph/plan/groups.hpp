@@ -65,7 +65,8 @@ inline bool covers_once(const Layout& layout, size_t count) {
   for (size_t turn = 0; turn < layout.rank(); ++turn)
     for (size_t axis = 0; axis < layout.rank(); ++axis)
       if (layout.strides[axis] == span) span *= layout.shape[axis];
-  return layout.offset == 0 && static_cast<size_t>(span) == count && count_along(layout.shape, ~repeating_axes(layout)) == count;
+  return layout.offset == 0 && static_cast<size_t>(span) == count &&
+         count_along(layout.shape, ~repeating_axes(layout)) == count;
 }
 
 class Groups {
@@ -93,7 +94,8 @@ class Groups {
     Group& group = group_of(use);
     // A long chain stops a little short, so that the few nodes at its sides still fit.
     const size_t margin = value.node->weight.nodes > 4 ? 2 : 0;
-    if (value.op != Op::view && !value.node->on_host && !fits(group, value.operands.size() - 1 + margin, 8 * margin)) return false;
+    const bool is_free = value.op == Op::view || value.node->on_host || group.instructions == 0;
+    if (!is_free && !fits(group, value.operands.size() - 1 + margin, 8 * margin)) return false;
     if (group.kind == Group::Kind::producer && has_pairs(value)) return false;
     std::optional<Layout> layouts[3];
     if (!operand_layouts(use, layouts)) {
@@ -113,7 +115,8 @@ class Groups {
     const Shape& full = node.operands[0]->shape;
     Group& group = group_of(use);
     const bool has_rows = count_along(full, node.axes) > 1 && suits_rows(full, node.axes, target_);
-    if (!is_root && (!has_rows || group.kind != Group::Kind::open || group.reductions == most_row_reductions || !fits(group, 0, 0)))
+    if (!is_root &&
+        (!has_rows || group.kind != Group::Kind::open || group.reductions == most_row_reductions || !fits(group, 0, 0)))
       return false;
     if (is_root && !has_rows) group.kind = Group::Kind::reduction;
 
@@ -123,7 +126,8 @@ class Groups {
       group.shape = full;
       layout = canonical(row_major(full));
       group.reduced = has_rows ? repeating_axes(uses[use].layout) : node.axes;
-    } else if (layout = row_layout(uses[use].layout, node); !layout || !take_rows(group, repeating_axes(uses[use].layout))) {
+    } else if (layout = row_layout(uses[use].layout, node);
+               !layout || !take_rows(group, repeating_axes(uses[use].layout))) {
       return false;
     }
     ++group.reductions;
@@ -137,9 +141,11 @@ class Groups {
     const Node& node = *graph_.values[uses[use].value].node;
     Group& group = group_of(use);
     if (!is_root) {
-      if (group.kind != Group::Kind::open || group.reduced != 0 || group.stores.size() != 1 || group.has_pairs) return false;
+      if (group.kind != Group::Kind::open || group.reduced != 0 || group.stores.size() != 1 || group.has_pairs)
+        return false;
       const DType stored = graph_.values[uses[group.stores[0].use].value].node->type;
-      if (!is_identity(group.stores[0].layout) || !is_whole_value(use) || !node.producer->takes_epilogue(node, stored)) return false;
+      if (!is_identity(group.stores[0].layout) || !is_whole_value(use) || !node.producer->takes_epilogue(node, stored))
+        return false;
       if (!fits(group, 0, 0, Group::Kind::producer) || !respace(group, node.shape)) return false;
     }
     group.kind = Group::Kind::producer;
@@ -148,11 +154,13 @@ class Groups {
     return true;
   }
 
-  /// Whether a group that computes a value could also store it. With `follows_rows`, it may become a row kernel for that.
+  /// Whether a group that computes a value could also store it. With `follows_rows`, it may become a row kernel for
+  /// that.
   bool can_store(size_t use, bool follows_rows) {
     Group& group = group_of(use);
     const Layout& layout = uses[use].layout;
-    if (group.kind != Group::Kind::open || !fits(group, 3, 0) || !covers_once(layout, graph_.values[uses[use].value].node->size()))
+    if (group.kind != Group::Kind::open || !fits(group, 3, 0) ||
+        !covers_once(layout, graph_.values[uses[use].value].node->size()))
       return false;
     const AxisSet repeats = repeating_axes(layout);
     return repeats == 0 || repeats == group.reduced || (follows_rows && take_rows(group, repeats));
@@ -162,9 +170,15 @@ class Groups {
   bool merge(size_t use, size_t other) {
     const size_t number = uses[use].group;
     Group &a = group_of(use), &b = group_of(other);
-    if (&a == &b || a.kind != Group::Kind::open || b.kind != Group::Kind::open || !(uses[use].layout == uses[other].layout)) return false;
-    if ((a.reduced != b.reduced && a.reduced != 0 && b.reduced != 0) || a.reductions + b.reductions > most_row_reductions) return false;
-    if (a.has_pairs != b.has_pairs || !fits(a, b.frontier.size() + b.stores.size() + b.scalar_bytes / 16 + 4, b.instructions)) return false;
+    if (&a == &b || a.kind != Group::Kind::open || b.kind != Group::Kind::open ||
+        !(uses[use].layout == uses[other].layout))
+      return false;
+    if ((a.reduced != b.reduced && a.reduced != 0 && b.reduced != 0) ||
+        a.reductions + b.reductions > most_row_reductions)
+      return false;
+    if (a.has_pairs != b.has_pairs ||
+        !fits(a, b.frontier.size() + b.stores.size() + b.scalar_bytes / 16 + 4, b.instructions))
+      return false;
     a.reduced |= b.reduced;
     a.instructions += b.instructions, a.scalar_bytes += b.scalar_bytes, a.reductions += b.reductions;
     for (const size_t member : b.members) uses[member].group = number;
@@ -181,7 +195,8 @@ class Groups {
  private:
   bool has_pairs(const Value& value) const {
     const auto is_of_pairs = [](const NodePtr& operand) { return is_pair(operand->type); };
-    return is_pair(value.node->type) || std::any_of(value.node->operands.begin(), value.node->operands.end(), is_of_pairs);
+    return is_pair(value.node->type) ||
+           std::any_of(value.node->operands.begin(), value.node->operands.end(), is_of_pairs);
   }
 
   bool is_whole_value(size_t use) const {
@@ -192,13 +207,15 @@ class Groups {
   bool fits(const Group& group, size_t arrays, size_t instructions, std::optional<Group::Kind> kind = {}) const {
     const bool is_epilogue = kind.value_or(group.kind) == Group::Kind::producer;
     const auto bytes_of = [](const Layout& layout) {
-      return 16 + 8 * static_cast<size_t>(std::count_if(layout.strides.begin(), layout.strides.end(), [](auto s) { return s != 0; }));
+      return 16 + 8 * static_cast<size_t>(
+                          std::count_if(layout.strides.begin(), layout.strides.end(), [](auto s) { return s != 0; }));
     };
     size_t bytes = 88 + group.scalar_bytes + 8 * group.shape.rank() + arrays * (16 + 8 * group.shape.rank());
     for (const size_t load : group.frontier) bytes += bytes_of(uses[load].layout);
     for (const Group::Store& store : group.stores) bytes += bytes_of(store.layout);
     return group.frontier.size() + group.stores.size() + arrays <= (is_epilogue ? 16U : 52U) &&
-           group.instructions + instructions < (is_epilogue ? 128U : 512U) && bytes <= (is_epilogue ? 512 : target_.parameter_bytes);
+           group.instructions + instructions < (is_epilogue ? 128U : 512U) &&
+           bytes <= (is_epilogue ? 512 : target_.parameter_bytes);
   }
 
   size_t find(const Group& group, ValueId id, const Layout& layout) const {
@@ -238,7 +255,8 @@ class Groups {
     if (value.op == Op::view) return (layouts[0] = compose(own, *value.layout)).has_value();
     for (size_t k = 0; k < value.operands.size(); ++k) {
       const Shape& shape = value.node->operands[k]->shape;
-      layouts[k] = shape == value.node->shape ? own : compose(own, broadcast(row_major(shape), value.node->shape, "fusion"));
+      layouts[k] =
+          shape == value.node->shape ? own : compose(own, broadcast(row_major(shape), value.node->shape, "fusion"));
       if (!layouts[k]) return false;
     }
     return true;
@@ -263,7 +281,8 @@ class Groups {
   }
 
   bool take_rows(Group& group, AxisSet axes) const {
-    if (group.reduced != 0 || axes == 0 || !suits_rows(group.shape, axes, target_)) return axes != 0 && group.reduced == axes;
+    if (group.reduced != 0 || axes == 0 || !suits_rows(group.shape, axes, target_))
+      return axes != 0 && group.reduced == axes;
     group.reduced = axes;
     return true;
   }

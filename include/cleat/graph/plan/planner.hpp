@@ -16,11 +16,13 @@
 namespace cleat::detail {
 
 /// The launches of a fusion, by the emitter that suits it.
-inline Routine routine_for(const Fusion& fusion, bool has_whole_rows, Builder& builder, bool in_place = false) {
-  if (fusion.reducers.empty() && !has_whole_rows) return routine_of(map_launch(fusion, builder, in_place));
-  const bool is_one_reduction = fusion.reducers.size() == 1 && fusion.stores.size() == 1 && fusion.instructions.back().op == Op::reduce;
-  const bool prefers_rows = !builder.target().cpu && has_axis(fusion.reduced, fusion.shape.rank() - 1) && (knob("ROW_ALWAYS", 0) || (is_one_reduction && fusion.reducers[0]->finds_index()));
-  if (has_whole_rows && (!is_one_reduction || prefers_rows)) return routine_of(row_launch(fusion, builder));
+inline Launches launches_for(const Fusion& fusion, bool has_whole_rows, Builder& builder, bool in_place = false) {
+  if (fusion.reducers.empty() && !has_whole_rows) return only_launch(map_launch(fusion, builder, in_place));
+  const bool is_one_reduction =
+      fusion.reducers.size() == 1 && fusion.stores.size() == 1 && fusion.instructions.back().op == Op::reduce;
+  const bool prefers_rows = !builder.target().cpu && has_axis(fusion.reduced, fusion.shape.rank() - 1) &&
+                            (knob("ROW_ALWAYS", 0) || (is_one_reduction && fusion.reducers[0]->finds_index()));
+  if (has_whole_rows && (!is_one_reduction || prefers_rows)) return only_launch(row_launch(fusion, builder));
   return ReductionPasses::plan(fusion, builder);
 }
 
@@ -82,14 +84,16 @@ class Planner {
 
   Step step_of(const Task& task, size_t& slots) {
     Step step;
-    if (task.primitive != nullptr && task.primitive->call) step.call = task.primitive->call, step.operands = task.operands;
+    if (task.primitive != nullptr && task.primitive->call)
+      step.call = task.primitive->call, step.operands = task.operands;
     for (const ValueId id : task.reads) step.reads.push_back(slots_[id]);
     for (const ValueId id : task.results) {
       const Node* node = id == nowhere ? nullptr : graph_.values[id].node;
       const size_t bytes = node == nullptr ? 0 : saturating_multiply(node->size(), node->type.size);
       if (bytes > builder_.target().largest_allocation && !(request_.target != nullptr && id == graph_.outputs[0]))
-        fail<OutOfMemory>({"a result of shape ", to_string(node->shape), " needs ", byte_count(bytes), ", and the device allows ",
-                           byte_count(builder_.target().largest_allocation), " in one buffer. Work on smaller pieces."});
+        fail<OutOfMemory>({"a result of shape ", to_string(node->shape), " needs ", byte_count(bytes),
+                           ", and the device allows ", byte_count(builder_.target().largest_allocation),
+                           " in one buffer. Work on smaller pieces."});
       step.results.push_back({node == nullptr ? nowhere : slots_[id] = slots++, bytes});
     }
     return step;
@@ -109,7 +113,9 @@ class Planner {
 
   /// Whether a task reads a value only at the elements to which it stores one of its results.
   static bool may_replace(const Task& task, ValueId value, size_t result) {
-    if (task.primitive != nullptr ? !task.primitive->producer || !task.primitive->producer->works_in_place() : task.fusion.reduced != 0) return false;
+    if (task.primitive != nullptr ? !task.primitive->producer || !task.primitive->producer->works_in_place()
+                                  : task.fusion.reduced != 0)
+      return false;
     for (size_t k = 0; k < task.reads.size(); ++k) {
       if (task.reads[k] != value) continue;
       if (k < task.operands.size()) return false;
@@ -148,11 +154,11 @@ class Planner {
 
   Action action_of(const Task& task, const Step& step) const {
     if (task.fusion.stores.empty()) return {};
-    if (task.primitive != nullptr) return task.primitive->producer->prepare(*task.primitive, task.operands, task.fusion, builder_);
-    const bool in_place = std::any_of(step.results.begin(), step.results.end(), [](const auto& result) { return result.donor != nowhere; });
-    return [routine = routine_for(task.fusion, task.has_whole_rows, builder_, in_place)](const Queue& queue, const Binding* bindings, Event* done) {
-      routine.run(queue, bindings, done);
-    };
+    if (task.primitive != nullptr)
+      return task.primitive->producer->prepare(*task.primitive, task.operands, task.fusion, builder_);
+    const bool in_place = std::any_of(step.results.begin(), step.results.end(),
+                                      [](const auto& result) { return result.donor != nowhere; });
+    return launches_for(task.fusion, task.has_whole_rows, builder_, in_place);
   }
 
   const PlanRequest& request_;
@@ -186,8 +192,8 @@ inline std::string signature_of(const std::vector<View>& inputs, bool places) {
   std::string key;
   key.reserve(64 * inputs.size());
   for (const View& input : inputs) {
-    key.append({static_cast<char>(input.dtype.kind), static_cast<char>(input.dtype.size), static_cast<char>(input.rank()),
-                static_cast<char>(places ? input.offset % shift_step : 0)});
+    key.append({static_cast<char>(input.dtype.kind), static_cast<char>(input.dtype.size),
+                static_cast<char>(input.rank()), static_cast<char>(places ? input.offset % shift_step : 0)});
     for (size_t axis = 0; axis < input.rank(); ++axis) {
       append_bytes(key, input.shape[axis]);
       if (places && input.shape[axis] != 1) append_bytes(key, input.strides[axis]);

@@ -124,14 +124,13 @@ inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan, const Gemm
   append(text, {"typedef ", cl_name(p.type), " T;\ntypedef ", cl_name(value), " Value;\ntypedef ", cl_name(spec.sum),
                 " Sum;\ntypedef ", run_name(value, spec.run), " ValueRun;\ntypedef ", run_name(spec.sum, spec.run),
                 " SumRun;\n#define Real ", p.type.needs_fp64() ? "double" : "float", "\n#define to_value convert_",
-                cl_name(value), "\n#define INPUTS(X)"});
-  for (size_t i = 0; i < epilogue.inputs.size(); ++i) append(text, {" X(input", i, ")"});
+                cl_name(value), "\n#define INPUTS(X) ", epilogue.inputs});
   append(text, {"\n#define IS_HALF ", is_half(p.type), "\n#define IS_COMPLEX ", p.type.kind == Kind::complex,
                 "\n#define IS_DF64 ", p.type.kind == Kind::extended, "\n#define IS_TRANSPOSED ",
                 p.is_transposed && !epilogue.code.empty(), "\n#define HAS_EPILOGUE ", !epilogue.code.empty(),
                 "\n#define SPLIT ", plan.splits > 1, "\n#define RUN ", spec.run, "\n#define C_WIDE ", c_wide, "\n"});
   append(text, {gemm_arithmetic_source, gemm_frame_source, epilogue.preamble,
-                "\nINLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_POINTER)) {\n",
+                "\nINLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_PARAMETER)) {\n",
                 epilogue.code, ";\n  return value;\n}\n", spec.generate ? spec.generate(plan.tile) : "",
                 spec.sources[0], spec.sources[1], spec.sources[2]});
   // Macros make constant conditions, and PoCL reports even warnings on standard error.
@@ -151,8 +150,8 @@ inline std::optional<size_t> enqueue_launch(const Queue& queue, const GemmProble
          {spec.name, static_cast<char>(p.type.kind), static_cast<char>(p.type.size), static_cast<char>(spec.sum.size),
           static_cast<char>(spec.run), c_wide ? 'w' : 'n', plan.splits > 1 ? 's' : '-', spec.options});
   if (&epilogue != &none)
-    append(key, {"\n", p.is_transposed, epilogue.inputs.size(), " ", epilogue.code.size(), " ", epilogue.code,
-                 epilogue.preamble});
+    append(key,
+           {"\n", p.is_transposed, epilogue.inputs, " ", epilogue.code.size(), " ", epilogue.code, epilogue.preamble});
   BuiltKernel& kernel = cached_kernel(queue, key, [&] { return gemm_source(p, plan, spec, c_wide, epilogue); });
   if (Traits fitted{}; narrow_groups(fitted, spec.items, kernel, queue)) return fitted.group_size;
 
@@ -165,10 +164,7 @@ inline std::optional<size_t> enqueue_launch(const Queue& queue, const GemmProble
                                      reads(p.b.storage),
                                      accesses(p.c.storage, Access::write, p.written),
                                      writes(scratch)};
-  for (const GemmInput& input : epilogue.inputs) {
-    arguments.push_back(reads(input.storage));
-    arguments.push_back(value<cl_long>(input.offset));
-  }
+  if (&epilogue != &none) arguments.insert(arguments.end(), p.epilogue_arguments->begin(), p.epilogue_arguments->end());
   launch(queue, kernel, groups_of(spec.groups, spec.items), arguments, done);
   return std::nullopt;
 }

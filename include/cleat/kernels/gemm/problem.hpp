@@ -4,6 +4,7 @@
 #include <cleat/base/dtype.hpp>
 #include <cleat/kernels/gemm/options.hpp>
 #include <cleat/kernels/gemm/types.hpp>
+#include <cleat/runtime/launch/dispatch.hpp>
 #include <cleat/runtime/memory/storage.hpp>
 
 #include <complex>
@@ -25,18 +26,12 @@ struct GemmMatrix {
   bool conjugate = false;
 };
 
-struct GemmInput {
-  Storage storage;
-  std::int64_t offset = 0;
-};
-
 /// OpenCL C that runs once for each element of C, after the whole sum, and may change `value` before it is stored.
-/// It sees `row`, `col` and `batch` as `ulong`, and `input0`, `input1`, ... as pointers to the product's element type,
-/// which `load(input0 + col)` reads. For `half`, `value` and what is loaded are `float`.
+/// It sees `row`, `col` and `batch` as `ulong`, and its own parameters. For `half`, `value` is a `float`.
 struct GemmEpilogue {
   std::string code;
   std::string preamble;
-  std::vector<GemmInput> inputs;
+  std::string inputs;  // `X(type, name)` for each parameter
 };
 
 /// The elements of C must be distinct, and none may be in A or B. All must lie inside their storage.
@@ -48,6 +43,7 @@ struct GemmProblem {
   Region written;      // of C's storage
   std::complex<double> alpha = 1, beta = 0;
   const GemmEpilogue* epilogue = nullptr;
+  const std::vector<Argument>* epilogue_arguments = nullptr;
   GemmOptions options;
   size_t largest_group = SIZE_MAX;  // lowered when the device turns out to allow a tile's kernel no more
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/codegen/copy.hpp>
+#include <cleat/core/axes.hpp>
 #include <cleat/core/view.hpp>
 #include <cleat/kernels/gemm/gemm.hpp>
 #include <cleat/kernels/gemm/product.hpp>
@@ -61,21 +62,14 @@ inline bool describe_product(GemmProblem& p, const View& a, const View& b, const
 
   GemmMatrix* const matrices[] = {&p.a, &p.b, &p.c};
   const Shape& batch = parts[2].batch.shape;
-  size_t used = 0;
-  for (size_t axis = batch.rank(); axis-- > 0;) {
-    if (batch[axis] == 1) continue;
-    std::int64_t strides[3];
-    bool runs_on = used > 0;
-    for (size_t i = 0; i < 3; ++i) {
-      strides[i] = broadcast_stride(parts[i].batch, batch.rank(), axis);
-      runs_on = runs_on && strides[i] == matrices[i]->batch_strides[used - 1] * to_index(p.batch[used - 1]);
-    }
-    if (!runs_on) {
-      if (used == batch_axes) return false;
-      for (size_t i = 0; i < 3; ++i) matrices[i]->batch_strides[used] = strides[i];
-      ++used;
-    }
-    p.batch[used - 1] *= static_cast<size_t>(batch[axis]);
+  const Layout* const batches[] = {&parts[0].batch, &parts[1].batch, &parts[2].batch};
+  const MergedAxes runs = merge_axes(batch, axes_inside_out(batch.rank()), batches, 3);
+  if (runs.axes.rank() > batch_axes) return false;
+  for (size_t run = 0; run < runs.axes.rank(); ++run) {
+    p.batch[run] = static_cast<size_t>(runs.extents[run]);
+    for (size_t i = 0; i < 3; ++i)
+      matrices[i]->batch_strides[run] =
+          broadcast_stride(*batches[i], batch.rank(), static_cast<size_t>(runs.axes[run]));
   }
   return true;
 }

@@ -70,8 +70,7 @@ inline size_t check_indices(const View& indices, const IndexBounds& bounds, std:
   const View flat = flattened(indices);
   std::uint64_t bytes = 0;
   read_view(flat.with(row_major({}, flat.offset + position)), &bytes);
-  const Number index = read_number(indices.dtype, &bytes);
-  const std::string text = cat({index.negative ? "-" : "", index.negative ? 0 - index.bits : index.bits});
+  const std::string text = describe(scalar_at(indices.dtype, &bytes));
   if (bounds.extent == any_extent) refuse({operation, ": ", text, ", at position ", position, ", cannot number a bin"});
   refuse(
       {operation, ": index ", text, ", at position ", position, ", is out of range for ", bounds.extent, " elements"});

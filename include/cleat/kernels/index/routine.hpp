@@ -1,6 +1,7 @@
 // One call of a hand-written kernel: its named arguments, and the OpenCL C that declares them.
 #pragma once
 
+#include <cleat/codegen/builder.hpp>
 #include <cleat/codegen/spelling.hpp>
 #include <cleat/kernels/index/axes.hpp>
 #include <cleat/kernels/index/locator.hpp>

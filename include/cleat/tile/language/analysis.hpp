@@ -20,7 +20,7 @@ class PolyReader {
 
   size_t indices() const { return indices_.size(); }
 
-  Fraction read(const Formula& poly) {
+  Fraction read(const Postfix& poly) {
     std::vector<Operand> stack;
     for (const Item& item : poly.items) {
       if (item.arity == 0) {
@@ -68,47 +68,51 @@ class PolyReader {
 
 class Analysis {
  public:
-  explicit Analysis(const Syntax& syntax) : syntax_(syntax), scope_(syntax.source, graph_) {}
+  Analysis(const Syntax& syntax, DType type, const std::optional<Queue>& queue)
+      : syntax_(syntax), type_(type), scope_(syntax.source, computed_type(type), queue) {}
 
-  Graph run(const std::vector<Ints>& shapes) {
-    if (shapes.size() != syntax_.inputs.size()) {
+  std::vector<NodePtr> run(const std::vector<NodePtr>& inputs) {
+    std::vector<NodePtr> outputs;
+    if (inputs.size() != syntax_.inputs.size()) {
       scope_.fail(syntax_.keyword.at,
                   cat({"the function takes ", syntax_.inputs.size(), syntax_.inputs.size() == 1 ? " input" : " inputs",
-                       ", but got ", shapes.size()}));
+                       ", but got ", inputs.size()}));
     }
     try {
-      for (size_t i = 0; i < shapes.size(); ++i) bind(syntax_.inputs[i], shapes[i]);
+      for (size_t i = 0; i < inputs.size(); ++i) bind(syntax_.inputs[i], inputs[i]);
       std::set<std::string_view> defined;
       for (const Statement& statement : syntax_.statements) {
-        scope_.define(statement.name, statement.contraction
-                                          ? Value{{}, contract(statement.name, *statement.contraction)}
-                                          : scope_.evaluate(statement.value));
+        scope_.define(statement.name, statement.contraction ? contract(statement.name, *statement.contraction)
+                                                            : scope_.evaluate(statement.value));
         defined.insert(statement.name.text);
       }
       for (const Token& output : syntax_.outputs) {
         if (defined.count(output.text) == 0) {
           scope_.fail(output.at, "no statement defines the output " + quote(output.text));
         }
-        graph_.outputs.push_back(scope_.tensor(scope_.operand(output)));
+        const Value value = scope_.operand(output);
+        scope_.check_positions(value, type_);
+        outputs.push_back(cast_node(scope_.array(value), type_));
       }
     } catch (const Overflow&) {
       scope_.fail(scope_.place, Overflow::reason);
     }
-    return std::move(graph_);
+    return outputs;
   }
 
  private:
-  void bind(const InputSyntax& input, const Ints& shape) {
+  void bind(const InputSyntax& input, const NodePtr& node) {
     const Token& name = input.name;
+    const Ints shape = ints_of(node->shape);
     const auto refuse = [&](size_t at, const std::string& reason) {
-      scope_.fail(at, cat({"the input ", quote(name.text), " has the shape ", to_string(shape), ", but ", reason}));
+      scope_.fail(at,
+                  cat({"the input ", quote(name.text), " has the shape ", to_string(node->shape), ", but ", reason}));
     };
     scope_.place = name.at;
-    scope_.check_rank(shape.size(), name.at);
     for (const Int size : shape) {
       if (size < 1) refuse(name.at, "a size must be at least 1");
     }
-    scope_.define(name, {{}, graph_.add(NodeKind::input, shape)});
+    scope_.define(name, {{}, node});
     if (!input.dimensions) return;
 
     if (input.dimensions->size() != shape.size()) {
@@ -125,7 +129,7 @@ class Analysis {
     }
   }
 
-  NodeId contract(const Token& name, const ContractionSyntax& syntax) {
+  Value contract(const Token& name, const ContractionSyntax& syntax) {
     if (syntax.polys.size() != syntax.sizes.size()) {
       scope_.fail(name.at, cat({"the target needs one size for each poly, but has ", syntax.polys.size(),
                                 " before ':' and ", syntax.sizes.size(), " after it"}));
@@ -136,14 +140,21 @@ class Analysis {
     }
 
     Ints shape;
-    for (const Formula& size : syntax.sizes) shape.push_back(scope_.size(scope_.evaluate(size)));
-    Contraction contraction{syntax.aggregation, syntax.term, {}, {}};
+    for (const Postfix& size : syntax.sizes) shape.push_back(scope_.size(scope_.evaluate(size)));
+    product(shape);  // refuses a cell count that overflows
+    std::vector<NodePtr> operands;
+    Int positions = 0;
     PolyReader reader(scope_);
     IndexSystem system;
     system.target = read_polys(reader, syntax.polys, shape);
     for (const Access& access : syntax.accesses) {
-      contraction.tensors.push_back(scope_.tensor(scope_.operand(access.tensor)));
-      const Ints& sizes = graph_[contraction.tensors.back()].shape;
+      const Value tensor = scope_.operand(access.tensor);
+      operands.push_back(scope_.array(tensor));
+      const bool is_compared =
+          (syntax.term == TermKind::equal || syntax.term == TermKind::equal_then) && operands.size() <= 2;
+      if (is_compared) scope_.check_positions(tensor, computed_type(type_));
+      if (!is_compared) positions = std::max(positions, tensor.positions);
+      const Ints sizes = ints_of(operands.back()->shape);
       if (sizes.size() != access.polys.size()) {
         scope_.fail(access.tensor.at,
                     cat({quote(access.tensor.text), " has the shape ", to_string(sizes),
@@ -160,11 +171,18 @@ class Analysis {
     scope_.place = name.at;
     std::optional<Nest> nest = analyse_indices(system);
     if (!nest) scope_.fail(name.at, "the indices are unbounded: endlessly many combinations qualify. Add a constraint");
-    contraction.nest = std::move(*nest);
-    return graph_.contract(std::move(contraction), fallback(syntax, shape));
+    if (syntax.fallback) operands.push_back(fallback(*syntax.fallback, shape));
+    // A sum of plain positions is a number like any other, but one that a comparison selects is still a position.
+    const bool selects = rule_of(syntax.aggregation->op) == Rule::extremum || syntax.term == TermKind::equal_then;
+    return {{},
+            contraction_node({syntax.aggregation, syntax.term, std::move(*nest),
+                              syntax.fallback ? Unreached::last_operand : Unreached::zero},
+                             std::move(operands), computed_type(type_), scope_.queue),
+            name.at,
+            selects ? positions : 0};
   }
 
-  std::vector<BoundedPoly> read_polys(PolyReader& reader, const std::vector<Formula>& polys, const Ints& bounds) {
+  std::vector<BoundedPoly> read_polys(PolyReader& reader, const std::vector<Postfix>& polys, const Ints& bounds) {
     std::vector<BoundedPoly> result;
     for (size_t i = 0; i < polys.size(); ++i) {
       scope_.place = polys[i].at;
@@ -173,22 +191,23 @@ class Analysis {
     return result;
   }
 
-  NodeId fallback(const ContractionSyntax& syntax, const Ints& shape) {
-    if (!syntax.fallback) return graph_.constant(0);
-    const NodeId id = scope_.tensor(scope_.operand(*syntax.fallback));
-    if (graph_[id].shape != shape) {
-      scope_.fail(syntax.fallback->at, cat({"the default has the shape ", to_string(graph_[id].shape),
-                                            ", but the target has ", to_string(shape)}));
-    }
-    return id;
+  NodePtr fallback(const Token& name, const Shape& shape) {
+    NodePtr node = scope_.array(scope_.operand(name));
+    if (node->shape != shape)
+      scope_.fail(name.at, cat({"the default has the shape ", to_string(node->shape), ", but the target has ",
+                                to_string(shape)}));
+    return node;
   }
 
   const Syntax& syntax_;
-  Graph graph_;
+  DType type_;
   Scope scope_;
 };
 
-/// The graph of a program for inputs of these shapes. Every statement is checked, used or not.
-inline Graph analyse(const Syntax& syntax, const std::vector<Ints>& shapes) { return Analysis(syntax).run(shapes); }
+/// The outputs of a program for inputs of `type`. Every statement is checked, used or not. `queue` may be empty.
+inline std::vector<NodePtr> analyse(const Syntax& syntax, const std::vector<NodePtr>& inputs, DType type,
+                                    const std::optional<Queue>& queue = {}) {
+  return Analysis(syntax, type, queue).run(inputs);
+}
 
 }  // namespace cleat::detail::tile

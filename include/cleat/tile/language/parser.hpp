@@ -106,7 +106,7 @@ class Parser {
     term(result);
     if (!accept(")")) expected("')', since a term is A, A * B, A + B, A == B or A == B ? C");
     while (accept(",")) {
-      Formula position = poly();
+      Postfix position = poly();
       expect("<");
       result.constraints.push_back({std::move(position), expression()});
     }
@@ -114,12 +114,11 @@ class Parser {
     return result;
   }
 
-  Aggregation aggregation() {
-    if (accept("+")) return Aggregation::sum;
-    if (accept("*")) return Aggregation::product;
-    if (accept(">")) return Aggregation::maximum;
-    if (accept("<")) return Aggregation::minimum;
-    if (accept("=")) return Aggregation::assign;
+  const Reducer* aggregation() {
+    if (accept("+")) return &reducers::sum;
+    if (accept("*")) return &reducers::prod;
+    if (accept("<")) return &reducers::min;
+    if (accept(">") || accept("=")) return &reducers::max;  // of one value, or of several that clash
     expected("an aggregation (+, *, >, < or =)");
   }
 
@@ -149,10 +148,10 @@ class Parser {
     return result;
   }
 
-  Formula expression() { return formula(Context::expression); }
-  Formula poly() { return formula(Context::poly); }
+  Postfix expression() { return formula(Context::expression); }
+  Postfix poly() { return formula(Context::poly); }
 
-  Formula formula(Context context) {
+  Postfix formula(Context context) {
     context_ = context;
     formula_ = {token_.at, {}};
     whole();
@@ -244,7 +243,7 @@ class Parser {
   Lexer lexer_;
   Token token_;
   Context context_ = Context::expression;
-  Formula formula_;
+  Postfix formula_;
   int depth_ = 0;
 };
 

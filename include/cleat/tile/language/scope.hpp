@@ -1,7 +1,10 @@
 // The names of a Tile function, and the values of its expressions.
 #pragma once
 
-#include <cleat/tile/graph.hpp>
+#include <cleat/graph/contraction/node.hpp>
+#include <cleat/graph/forming/statistics.hpp>
+#include <cleat/kernels/ramp.hpp>
+#include <cleat/tile/language/syntax.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -19,9 +22,27 @@ namespace cleat::detail::tile {
 /// An integer, which is known now, or a tensor, which is a node of the graph.
 struct Value {
   std::optional<Int> integer;
-  NodeId node = 0;
+  NodePtr node{};
   size_t at = 0;
+  Int positions = 0;  // if it holds what `index` gave: the highest of that
 };
+
+/// An operator or builtin that is one operation of the table.
+struct Builtin {
+  std::string_view name;
+  Op op;
+  bool swaps = false;  // its operands
+};
+
+inline constexpr Builtin builtins[] = {{"-", Op::negative},    {"+", Op::add},        {"-", Op::subtract},
+                                       {"*", Op::multiply},    {"/", Op::divide},     {"<", Op::less},
+                                       {"<=", Op::less_equal}, {">", Op::less, true}, {">=", Op::less_equal, true},
+                                       {"==", Op::equal},      {"!=", Op::not_equal}, {"?", Op::where},
+                                       {"cond", Op::where},    {"abs", Op::abs},      {"sqrt", Op::sqrt},
+                                       {"exp", Op::exp},       {"log", Op::log},      {"sin", Op::sin},
+                                       {"cos", Op::cos},       {"tanh", Op::tanh},    {"floor", Op::floor},
+                                       {"ceil", Op::ceil},     {"pow", Op::pow},      {"min", Op::minimum},
+                                       {"max", Op::maximum}};
 
 /// The result of an operation on integers alone, or nothing if that operation always gives a tensor.
 inline std::optional<Int> integer_result(std::string_view name, const Ints& x) {
@@ -42,10 +63,11 @@ inline std::optional<Int> integer_result(std::string_view name, const Ints& x) {
   return std::nullopt;
 }
 
-/// Evaluates expressions: integers at once, tensors by adding nodes to a graph.
+/// Evaluates expressions: integers at once, tensors as nodes. Those are of one type, which is never narrow.
 class Scope {
  public:
-  Scope(std::string_view source, Graph& graph) : source_(source), graph_(graph) {}
+  Scope(std::string_view source, DType type, std::optional<Queue> home)
+      : queue(std::move(home)), source_(source), type_(type) {}
 
   [[noreturn]] void fail(size_t at, const std::string& message) const { reject(source_, at, message); }
 
@@ -56,19 +78,19 @@ class Scope {
   std::optional<Value> find(const Token& name) const {
     const auto found = names_.find(name.text);
     if (found == names_.end()) return std::nullopt;
-    return Value{found->second.integer, found->second.node, name.at};
+    return Value{found->second.integer, found->second.node, name.at, found->second.positions};
   }
 
   /// The value of a name or a number.
   Value operand(const Token& token) {
-    if (token.kind == TokenKind::integer) return {integer_literal(token), 0, token.at};
-    if (token.kind == TokenKind::real) return {{}, graph_.constant(real_literal(token)), token.at};
+    if (token.kind == TokenKind::integer) return {integer_literal(token), {}, token.at};
+    if (token.kind == TokenKind::real) return {{}, constant(real_literal(token)), token.at};
     const std::optional<Value> value = find(token);
     if (!value) fail(token.at, quote(token.text) + " is not defined before this statement");
     return *value;
   }
 
-  Value evaluate(const Formula& formula) {
+  Value evaluate(const Postfix& formula) {
     std::vector<Value> stack;
     for (const Item& item : formula.items) {
       const std::vector<Value> arguments(stack.end() - static_cast<std::ptrdiff_t>(item.arity), stack.end());
@@ -76,11 +98,21 @@ class Scope {
       place = item.token.at;
       stack.push_back(item.arity == 0 ? operand(item.token) : apply(item.token, arguments));
     }
-    return {stack.back().integer, stack.back().node, formula.at};
+    return {stack.back().integer, stack.back().node, formula.at, stack.back().positions};
   }
 
-  NodeId tensor(const Value& value) {
-    return value.integer ? graph_.constant(static_cast<double>(*value.integer)) : value.node;
+  /// A node that is no host number. An input keeps its own type.
+  NodePtr array(const Value& value) const {
+    const NodePtr node = value.integer ? constant(static_cast<double>(*value.integer)) : value.node;
+    return node->on_host ? full_node(node, {}, queue) : node;
+  }
+
+  /// Refuses positions that a type would round.
+  void check_positions(const Value& value, DType type) const {
+    const Int exact = Int{1} << element_type(type).digits;
+    if (value.positions > exact)
+      fail(value.at, cat({"this holds positions up to ", value.positions, ", and ", describe(type),
+                          " is exact only up to ", exact, ". Use a wider type, or cleat::argmax."}));
   }
 
   Int integer(const Value& value) const {
@@ -97,6 +129,7 @@ class Scope {
     if (rank > max_rank) fail(at, cat({"a tensor has at most ", max_rank, " axes, but this one has ", rank}));
   }
 
+  std::optional<Queue> queue;
   size_t place = 0;  // of what is being evaluated, for the errors that arithmetic throws
 
  private:
@@ -118,16 +151,28 @@ class Scope {
     return value;
   }
 
+  NodePtr constant(double number) const { return scalar_node(converted(scalar_of(number), type_)); }
+  NodePtr number(const Value& value) const {
+    return value.integer ? constant(static_cast<double>(*value.integer)) : cast_node(value.node, type_);
+  }
+
   Value apply(const Token& op, const std::vector<Value>& arguments) {
-    if (op.text == "reshape") return {{}, reshape(op, arguments), op.at};
-    if (op.text == "index") return {{}, coordinate(op, arguments), op.at};
-    if (op.text == "builtin_softmax") return {{}, softmax(op, arguments), op.at};
-    if (find_operation(op.text, arguments.size()) == nullptr) {
-      for (const CellOperation& operation : cell_operations) {
-        if (operation.name == op.text) check_count(op, arguments, operation.arity);
-      }
-      fail(op.at, "there is no builtin named " + quote(op.text));
+    if (op.text == "reshape") return {{}, reshape(op, arguments), op.at, arguments[0].positions};
+    if (op.text == "index") return coordinate(op, arguments);
+    if (op.text == "builtin_softmax") return {{}, softmax(op, arguments, Statistic::softmax), op.at};
+    if (op.text == "builtin_logsoftmax") return {{}, softmax(op, arguments, Statistic::log_softmax), op.at};
+    if (op.text == "relu" || op.text == "sigmoid") {
+      check_count(op, arguments, 1);
+      const NodePtr x = number(arguments[0]);
+      return {
+          {}, op.text == "relu" ? typed_node({Op::maximum, "relu"}, type_, x, constant(0)) : sigmoid_node(x), op.at};
     }
+    const Builtin* builtin = nullptr;
+    for (const Builtin& each : builtins)
+      if (each.name == op.text && (builtin == nullptr || operation_of(each.op).arity == arguments.size()))
+        builtin = &each;
+    if (builtin == nullptr) fail(op.at, "there is no builtin named " + quote(op.text));
+    check_count(op, arguments, operation_of(builtin->op).arity);
 
     Ints integers;
     for (const Value& argument : arguments) {
@@ -135,15 +180,38 @@ class Scope {
     }
     if (integers.size() == arguments.size()) {
       if (op.text == "/" && integers[1] == 0) fail(op.at, "division by zero");
-      if (const std::optional<Int> result = integer_result(op.text, integers)) return {result, 0, op.at};
+      if (const std::optional<Int> result = integer_result(op.text, integers)) return {result, {}, op.at};
     }
-    NodeIds operands;
+    return operate(op, *builtin, arguments);
+  }
+
+  Value operate(const Token& op, const Builtin& builtin, const std::vector<Value>& arguments) const {
+    const Rule rule = rule_of(builtin.op);
+    NodePtr x[3];
     Ints shape;
-    for (const Value& argument : arguments) {
-      operands.push_back(tensor(argument));
-      shape = broadcast(op, shape, graph_[operands.back()].shape);
+    Int positions = 0;
+    for (size_t k = 0; k < arguments.size(); ++k) {
+      x[k] = number(arguments[k]);
+      shape = broadcast(op, shape, ints_of(x[k]->shape));
+      if (rule == Rule::comparison) check_positions(arguments[k], type_);
+      const bool is_chosen = rule == Rule::extremum || (builtin.op == Op::where && k > 0);
+      // Masking, and counting from elsewhere, leave a position one.
+      const bool is_kept = arguments.size() == 2 &&
+                           (builtin.op == Op::multiply
+                                ? is_mask(arguments[1 - k])
+                                : (builtin.op == Op::add || builtin.op == Op::subtract) && arguments[1 - k].integer);
+      if (is_chosen || is_kept) positions = std::max(positions, arguments[k].positions);
     }
-    return {{}, graph_.cellwise(op.text, shape, operands), op.at};
+    product(shape);  // refuses a cell count that overflows
+    if (builtin.swaps) std::swap(x[0], x[1]);
+    const NodePtr node = builtin.op == Op::where
+                             ? choice_node(type_, x[0], x[1], x[2])
+                             : typed_node({builtin.op, operation_of(builtin.op).name}, type_, x[0], x[1]);
+    return {{}, cast_node(node, type_), op.at, positions};
+  }
+
+  static bool is_mask(const Value& value) {
+    return value.node && value.node->op() == Op::cast && value.node->operands[0]->type == bool_type;
   }
 
   void check_count(const Token& op, const std::vector<Value>& arguments, size_t count) const {
@@ -166,50 +234,45 @@ class Scope {
     return shape;
   }
 
-  NodeId reshape(const Token& op, const std::vector<Value>& arguments) {
-    const NodeId x = tensor(arguments[0]);
+  NodePtr reshape(const Token& op, const std::vector<Value>& arguments) const {
+    const NodePtr x = array(arguments[0]);
     check_rank(arguments.size() - 1, op.at);
     Ints shape;
     for (size_t i = 1; i < arguments.size(); ++i) shape.push_back(size(arguments[i]));
-    if (product(shape) != product(graph_[x].shape)) {
-      fail(op.at,
-           cat({"cannot reshape ", to_string(graph_[x].shape), " to ", to_string(shape), ": the cell counts differ"}));
-    }
-    return graph_.add(NodeKind::reshape, shape, {graph_.owner(x)});
+    if (product(shape) != to_index(x->size()))
+      fail(op.at, cat({"cannot reshape ", to_string(x->shape), " to ", to_string(shape), ": the cell counts differ"}));
+    return reshaped(x, shape);
   }
 
-  NodeId coordinate(const Token& op, const std::vector<Value>& arguments) {
+  Value coordinate(const Token& op, const std::vector<Value>& arguments) const {
     check_count(op, arguments, 2);
-    const Ints shape = graph_[tensor(arguments[0])].shape;
+    const Shape shape = array(arguments[0])->shape;
     const Int axis = integer(arguments[1]);
-    if (axis < 0 || axis >= static_cast<Int>(shape.size())) {
+    if (axis < 0 || axis >= to_index(shape.rank()))
       fail(arguments[1].at, cat({"the shape ", to_string(shape), " has no axis ", axis}));
-    }
-    const NodeId id = graph_.add(NodeKind::coordinate, shape);
-    graph_.nodes[id].axis = static_cast<size_t>(axis);
-    return id;
+    const std::shared_ptr<Node> counting =
+        call_node("index", type_, shape[axis], {},
+                  [type = type_, count = shape[axis]](const Queue& home, const std::vector<View>&) {
+                    return std::vector<View>{ramp(home, type, count, scalar_of(0), scalar_of(1))};
+                  });
+    counting->queue = queue;
+    Layout layout{shape, shape};
+    for (size_t other = 0; other < shape.rank(); ++other) layout.strides[other] = to_index(other) == axis ? 1 : 0;
+    return {{}, view_node(counting, layout), op.at, shape[axis] - 1};
   }
 
-  NodeId softmax(const Token& op, const std::vector<Value>& arguments) {
+  NodePtr softmax(const Token& op, const std::vector<Value>& arguments, Statistic which) const {
     check_count(op, arguments, 3);
-    const NodeId x = tensor(arguments[0]);
-    const Ints shape{integer(arguments[1]), integer(arguments[2])};
-    if (graph_[x].shape != shape) {
-      fail(op.at, cat({"'builtin_softmax' is told the shape ", to_string(shape), ", but its tensor has ",
-                       to_string(graph_[x].shape)}));
-    }
-    Nest rows = plain_nest(shape, 1);
-    rows.insert_variable(rows.rank++, {0, 0});  // a column, which broadcasts along the rows
-    tighten(rows);
-    const NodeId zero = graph_.constant(0);
-    const NodeId top = graph_.contract({Aggregation::maximum, TermKind::single, {x}, rows}, zero);
-    const NodeId powers = graph_.cellwise("exp", shape, {graph_.cellwise("-", shape, {x, top})});
-    const NodeId total = graph_.contract({Aggregation::sum, TermKind::single, {powers}, rows}, zero);
-    return graph_.cellwise("/", shape, {powers, total});
+    const NodePtr x = cast_node(array(arguments[0]), type_);
+    const Shape shape{integer(arguments[1]), integer(arguments[2])}, last{1};
+    if (x->shape != shape)
+      fail(op.at, cat({quote(op.text), " is told the shape ", to_string(shape), ", but its tensor has ",
+                       to_string(x->shape)}));
+    return statistic_node(which, x, {&last});
   }
 
   std::string_view source_;
-  Graph& graph_;
+  DType type_;
   std::map<std::string_view, Value> names_;
 };
 

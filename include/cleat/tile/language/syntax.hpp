@@ -1,6 +1,7 @@
 // A parsed Tile program. Its tokens are views of the source, which must outlive it.
 #pragma once
 
+#include <cleat/codegen/nest/contraction.hpp>
 #include <cleat/tile/language/lexer.hpp>
 
 #include <cstddef>
@@ -17,30 +18,25 @@ struct Item {
 };
 
 /// An expression or a poly in postfix order, so that a sum of any length is evaluated and freed without recursion.
-struct Formula {
+struct Postfix {
   size_t at = 0;
   std::vector<Item> items;
 };
 
 struct Access {
   Token tensor;
-  std::vector<Formula> polys;
+  std::vector<Postfix> polys;
 };
 
 struct Constraint {
-  Formula poly;
-  Formula bound;
+  Postfix poly;
+  Postfix bound;
 };
 
-enum class Aggregation { sum, product, maximum, minimum, assign };
-
-/// `A`, `A * B`, `A + B`, `A == B` and `A == B ? C`.
-enum class TermKind { single, times, plus, equal, equal_then };
-
 struct ContractionSyntax {
-  std::vector<Formula> polys;
-  std::vector<Formula> sizes;
-  Aggregation aggregation = Aggregation::sum;
+  std::vector<Postfix> polys;
+  std::vector<Postfix> sizes;
+  const Reducer* aggregation = &reducers::sum;
   TermKind term = TermKind::single;
   std::vector<Access> accesses;
   std::vector<Constraint> constraints;
@@ -49,7 +45,7 @@ struct ContractionSyntax {
 
 struct Statement {
   Token name;
-  Formula value;  // unless it is a contraction
+  Postfix value;  // unless it is a contraction
   std::optional<ContractionSyntax> contraction;
 };
 

@@ -1,6 +1,7 @@
-// Writes an einsum as a Tile function, with one contraction for each pair of tensors.
+// Forms the nodes of an einsum: contractions of one or two tensors, in a cheap order.
 #pragma once
 
+#include <cleat/graph/contraction/node.hpp>
 #include <cleat/tile/subscripts/order.hpp>
 #include <cleat/tile/subscripts/subscripts.hpp>
 
@@ -10,57 +11,67 @@
 
 namespace cleat::detail::tile {
 
-class EinsumWriter {
+class EinsumFormer {
  public:
   /// No size may be 0.
-  EinsumWriter(const Einsum& einsum, const std::vector<Ints>& shapes) : einsum_(einsum) {
-    for (size_t i = 0; i < shapes.size(); ++i) tensors_.push_back(declare(einsum.operands[i], shapes[i]));
+  EinsumFormer(const Einsum& einsum, const std::vector<NodePtr>& operands)
+      : einsum_(einsum), type_(operands[0]->type), queue_(operands[0]->queue) {
+    for (size_t i = 0; i < operands.size(); ++i) tensors_.push_back(factor_of(operands[i], einsum.operands[i]));
     for (const size_t label : einsum.output) output_ |= bit(label);
   }
 
-  std::string run() {
-    std::vector<std::string> inputs;
-    inputs.reserve(tensors_.size());
-    for (const Tensor& tensor : tensors_) inputs.push_back(tensor.name);
-    if (tensors_.size() == 1) {
-      contract({tensors_[0]}, einsum_.output);
-    } else {
-      sum_lone_labels();
-      multiply_pairs();
-    }
-    return cat({"function (", join(inputs, ", "), ") -> (T", names_ - 1, ") {\n", body_, "}\n"});
+  NodePtr run() {
+    if (tensors_.size() == 1) return contract({tensors_[0]}, einsum_.output, true).node;
+    sum_lone_labels();
+    multiply_pairs();
+    return tensors_.back().node;
   }
 
  private:
-  struct Tensor {
-    std::string name;
-    std::string polys;
-    Labels labels;  // each once, without those of axes of size 1
+  struct Factor {
+    NodePtr node;
+    Labels axes;
+    Labels labels{};  // each once, without those of axes of size 1
     LabelSet set = 0;
   };
 
   static LabelSet bit(size_t label) { return LabelSet{1} << label; }
 
-  Tensor declare(const Labels& axes, const Ints& shape) {
-    Tensor tensor{cat({"T", names_++}), {}, {}};
+  static Factor factor_of(NodePtr node, const Labels& axes) {
+    Factor tensor{std::move(node), axes};
     for (size_t axis = 0; axis < axes.size(); ++axis) {
-      append(tensor.polys, {axis == 0 ? "" : ", ", shape[axis] == 1 ? "0" : cat({"i", axes[axis]})});
-      if (shape[axis] == 1 || (tensor.set & bit(axes[axis])) != 0) continue;
+      if (tensor.node->shape[axis] == 1 || (tensor.set & bit(axes[axis])) != 0) continue;
       tensor.labels.push_back(axes[axis]);
       tensor.set |= bit(axes[axis]);
     }
     return tensor;
   }
 
-  Tensor contract(const std::vector<Tensor>& factors, const Labels& axes) {
-    const Ints shape = einsum_.shape_of(axes);
-    Tensor result = declare(axes, shape);
-    std::vector<std::string> sizes, accesses;
-    for (const Int size : shape) sizes.push_back(cat({size}));
-    for (const Tensor& factor : factors) accesses.push_back(cat({factor.name, "[", factor.polys, "]"}));
-    append(body_,
-           {"  ", result.name, "[", result.polys, " : ", join(sizes, ", "), "] = +(", join(accesses, " * "), ");\n"});
-    return result;
+  /// Only the last result is rounded to 16 bits.
+  Factor contract(const std::vector<Factor>& factors, const Labels& axes, bool is_last = false) const {
+    if (axes.size() > max_rank) refuse({"einsum: a partial result would have more than ", max_rank, " axes"});
+    Labels variables = axes;
+    Contraction contraction{&reducers::sum, factors.size() == 1 ? TermKind::single : TermKind::times, {}};
+    Nest& nest = contraction.nest;
+    std::vector<NodePtr> operands;
+    for (const Factor& factor : factors) {
+      operands.push_back(factor.node);
+      std::vector<Affine>& positions = nest.positions.emplace_back(factor.axes.size());
+      for (size_t axis = 0; axis < positions.size(); ++axis) {
+        if (factor.node->shape[axis] == 1) continue;
+        const auto v =
+            static_cast<size_t>(std::find(variables.begin(), variables.end(), factor.axes[axis]) - variables.begin());
+        if (v == variables.size()) variables.push_back(factor.axes[axis]);
+        positions[axis] = Affine::variable(v);
+      }
+    }
+    nest.rank = axes.size();
+    for (const size_t label : variables) nest.ranges.push_back({0, einsum_.sizes[label] - 1});
+    product(nest.shape());  // refuses a cell count that overflows
+    tighten(nest);
+    return factor_of(
+        contraction_node(std::move(contraction), std::move(operands), is_last ? type_ : computed_type(type_), queue_),
+        axes);
   }
 
   /// The labels that the output or a tensor other than these two still needs.
@@ -70,7 +81,7 @@ class EinsumWriter {
     return wanted;
   }
 
-  static void keep(Labels& kept, const Tensor& tensor, LabelSet wanted) {
+  static void keep(Labels& kept, const Factor& tensor, LabelSet wanted) {
     for (const size_t label : tensor.labels) {
       if ((wanted & bit(label)) != 0) kept.push_back(label);
     }
@@ -87,10 +98,10 @@ class EinsumWriter {
   void multiply_pairs() {
     std::vector<LabelSet> sets;
     sets.reserve(tensors_.size());
-    for (const Tensor& tensor : tensors_) sets.push_back(tensor.set);
+    for (const Factor& tensor : tensors_) sets.push_back(tensor.set);
     const Order order = choose_order(sets, output_, einsum_.sizes);
     for (const auto& [first, second] : order) {
-      const Tensor a = tensors_[first], b = tensors_[second];
+      const Factor a = tensors_[first], b = tensors_[second];
       const LabelSet wanted = wanted_beyond(first, second);
       Labels axes;  // batch, rows, columns: the order of a matrix product
       keep(axes, a, wanted & b.set);
@@ -98,15 +109,26 @@ class EinsumWriter {
       keep(axes, b, wanted & ~a.set);
       tensors_[first].set = tensors_[second].set = 0;
       const bool last = tensors_.size() + 1 == sets.size() + order.size();
-      tensors_.push_back(contract({a, b}, last ? einsum_.output : axes));
+      tensors_.push_back(contract({a, b}, last ? einsum_.output : axes, last));
     }
   }
 
   const Einsum& einsum_;
+  DType type_;
+  std::optional<Queue> queue_;
   LabelSet output_ = 0;
-  size_t names_ = 0;
-  std::vector<Tensor> tensors_;  // numbered as in an Order; those that are used up have no labels
-  std::string body_;
+  std::vector<Factor> tensors_;  // numbered as in an Order; those that are used up have no labels
 };
+
+inline NodePtr einsum_node(std::string_view subscripts, const std::vector<NodePtr>& operands) {
+  std::vector<Ints> shapes;
+  shapes.reserve(operands.size());
+  for (const NodePtr& operand : operands) shapes.push_back(ints_of(operand->shape));
+  const Einsum einsum = read_subscripts(subscripts, shapes);
+  for (const NodePtr& operand : operands)
+    if (operand->size() == 0)
+      return full_node(scalar_node({operand->type}), einsum.shape_of(einsum.output), operand->queue);
+  return EinsumFormer(einsum, operands).run();
+}
 
 }  // namespace cleat::detail::tile

@@ -77,7 +77,7 @@ INLINE Value multiply_add(Value a, Value b, Value sum) { return a * b + sum; }
 ///   SPLIT       1 if the kernel stores bare sums over a part of k, for another to add up
 ///   RUN, C_WIDE the number of adjacent results that finish_run() takes, and whether they are one aligned store
 ///   IS_TRANSPOSED  1 if the epilogue knows rows as columns
-///   INPUTS(X)   X(name) for each input of the epilogue
+///   INPUTS(X)   X(type, name) for each parameter of the epilogue
 inline constexpr char gemm_frame_source[] = R"(
 // B is described as its transpose, so that in both inputs `col` is the stride along k.
 typedef struct {
@@ -96,7 +96,7 @@ typedef Sum Out;
 typedef T Out;
 #endif
 
-#define AS_PARAMETER(name) , __global const T* restrict name, long name##_offset
+#define AS_PARAMETER(type, name) , type name
 #define PARAMETERS(In)                                                                                     \
   const Problem p, const Value alpha, const Value beta, __global const In* restrict a,                     \
       __global const In* restrict b, __global Out* restrict c, __global uchar* restrict scratch INPUTS(AS_PARAMETER)
@@ -134,7 +134,7 @@ INLINE long start_of(const Problem* p, const Matrix* matrix, uint batch, ulong r
 }
 
 // The part of C that starts at a Place. Rows and columns count from there.
-#define AS_FIELD(name) __global const T* name;
+#define AS_FIELD(type, name) type name;
 typedef struct {
   __global Out* c;
   long row_stride, col_stride;
@@ -144,7 +144,7 @@ typedef struct {
   INPUTS(AS_FIELD)
 } Output;
 
-#define AS_INITIALISER(name) , name + name##_offset
+#define AS_INITIALISER(type, name) , name
 #define OUTPUT_AT(place)                                                                                      \
   {c + start_of(&p, &p.c, place.batch, place.row, place.col) + (SPLIT ? place.split * p.m * p.n * p.batches : 0), \
    p.c.row, p.c.col, (uint)min(p.m - place.row, (ulong)INT_MAX), (uint)min(p.n - place.col, (ulong)INT_MAX),  \
@@ -155,9 +155,8 @@ INLINE __global Out* address_in(const Output* out, uint row, uint col) {
   return out->c + (long)row * out->row_stride + (long)col * (C_WIDE ? 1 : out->col_stride);
 }
 
-#define AS_ARGUMENT(name) , out->name
-#define AS_POINTER(name) , __global const T* restrict name
-INLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_POINTER));
+#define AS_ARGUMENT(type, name) , out->name
+INLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_PARAMETER));
 
 INLINE bool reads_c(const Output* out) { return !SPLIT && !equals(out->beta, 0); }
 

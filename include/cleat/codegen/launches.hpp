@@ -65,12 +65,12 @@ struct Launch {
 };
 
 /// The launches of one fusion. Their bindings are its arrays, and then scratch memory.
-struct Routine {
+struct Launches {
   std::vector<Launch> launches;
   size_t arrays = 0;
   std::vector<size_t> scratch_bytes{};
 
-  void run(const Queue& queue, const Binding* bindings, Event* done) const {
+  void operator()(const Queue& queue, const Binding* bindings, Event* done) const {
     if (scratch_bytes.empty()) {
       for (const Launch& each : launches) each.enqueue(queue, bindings, done);
       return;
@@ -78,15 +78,16 @@ struct Routine {
     std::vector<Storage> scratch;
     std::vector<Binding> all_bindings(bindings, bindings + arrays);
     scratch.reserve(scratch_bytes.size());
-    for (const size_t bytes : scratch_bytes) all_bindings.push_back({&scratch.emplace_back(allocate(queue.context(), bytes))});
+    for (const size_t bytes : scratch_bytes)
+      all_bindings.push_back({&scratch.emplace_back(allocate(queue.context(), bytes))});
     for (const Launch& each : launches) each.enqueue(queue, all_bindings.data(), done);
   }
 };
 
-inline Routine routine_of(Launch launch) {
-  Routine routine;
-  routine.launches.push_back(std::move(launch));
-  return routine;
+inline Launches only_launch(Launch launch) {
+  Launches one;
+  one.launches.push_back(std::move(launch));
+  return one;
 }
 
 }  // namespace cleat::detail

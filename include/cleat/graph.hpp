@@ -1,0 +1,15 @@
+// cleat with tensors and compiled functions.
+#pragma once
+
+#include <cleat/cleat.hpp>
+
+// <windows.h> defines these as macros unless NOMINMAX is set.
+#pragma push_macro("min")
+#pragma push_macro("max")
+#undef min
+#undef max
+
+#include <cleat/tensor/layer.hpp>
+
+#pragma pop_macro("max")
+#pragma pop_macro("min")
