@@ -23,7 +23,7 @@ inline DeviceList devices_to_share(const Machine& machine, const Config& config,
     alone.visible.reset();
     const bool is_selected =
         choice.by != Choice::By::selector || !select_devices(alone, *config.device).devices.empty();
-    if (device == &best || (is_selected && class_of(*device) == class_of(best))) shared.push_back(device);
+    if (device == &best || (is_selected && class_of(*device).rank == class_of(best).rank)) shared.push_back(device);
   }
   return shared;
 }

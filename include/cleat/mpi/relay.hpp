@@ -4,7 +4,7 @@
 #include <cleat/array/array.hpp>
 #include <cleat/mpi/agreement.hpp>
 #include <cleat/runtime/memory/pinned_memory.hpp>
-#include <cleat/runtime/state/queue_state.hpp>
+#include <cleat/runtime/memory/staging.hpp>
 
 #include <algorithm>
 #include <memory>
