@@ -1,4 +1,5 @@
 // Making arrays, moving their data, and taking views.
+#include <cleat/device/device_state.hpp>
 #include <future>
 #include <thread>
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cleat/array/layer.hpp>
+#include <cleat/runtime/compiler/df64_check.hpp>
 #include <cmath>
 #include <cstdint>
 #include <limits>

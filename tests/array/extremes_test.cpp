@@ -45,7 +45,7 @@ class ExtremeTrial {
     const Array<int> choice = up(choices).reshape(shape_of(extents_));
     core::NodePtr chosen = core::cast_node(terms[0].node, type_.dtype);
     for (size_t k = 1; k < terms.size(); ++k)
-      chosen = core::where_node(core::node_of(choice == static_cast<int>(k)),
+      chosen = core::operation_node({Op::where, "where"}, core::node_of(choice == static_cast<int>(k)),
                                 core::cast_node(terms[k].node, type_.dtype), chosen);
 
     const OddView odd(random_, extents_);
@@ -57,31 +57,25 @@ class ExtremeTrial {
       const Term& term = terms[static_cast<size_t>(choices[i])];
       const Number x = term.a.host[i], y = term.b.host[i];
       judge(std::exchange(after[odd.places[i]], before[odd.places[i]]), stored(term, x, y), term.operation.name, " of ",
-            describe(term.a.type->dtype), x, " and ", describe(term.b.type->dtype), y);
+            to_string(term.a.type->dtype), x, " and ", to_string(term.b.type->dtype), y);
     }
     for (size_t i = 0; i < before.size(); ++i) judge(after[i], {before[i]}, "an element outside the view");
     finish();
   }
 
-  void check_reduction(core::Reduction what) {
-    using core::Reduction;
-    if (type_.is_complex() && what >= Reduction::min) what = Reduction::norm;
-    is_tame_ = !type_.is_whole() && what < Reduction::min;
+  void check_reduction(const core::Reducer& asked) {
+    const core::Reducer& reducer = type_.is_complex() && asked.op != Op::add && asked.op != Op::multiply ? core::reducers::norm : asked;
+    is_tame_ = !type_.is_whole() && !reducer.needs_elements;
     const Operand x = array(type_);
     const Shape axes = random_axes(random_);
-    const core::NodePtr input = core::broadcast(x.node, shape_of(extents_));
-    const core::Reducer& reducer = core::reducers[static_cast<size_t>(what)];
-    const bool averages_integers = type_.is_whole() && reducer.finish != core::Finish::none;
-    const core::View result =
-        averages_integers
-            ? core::view_of((what == Reduction::mean ? core::whole_mean : core::whole_norm)(input, &axes, false))
-            : core::reduce(reducer, input, reduced_type(what, type_.dtype), &axes, false);
+    const core::NodePtr input = core::broadcast(x.node, shape_of(extents_), "a test");
+    const core::View result = core::view_of(core::reduction_node(reducer, input, {&axes}, core::Front::expr));
     const Type& type = type_for(result.dtype);
     const std::vector<Number> got = type.download(result);
     const auto groups = grouped(x.host, extents_, axes);
     REQUIRE(got.size() == groups.size());
     for (size_t i = 0; i < got.size(); ++i)
-      judge(got[i], reduced(what, type, groups[i]), reducer.name, " of ", groups[i].size(), " from ", groups[i][0]);
+      judge(got[i], reduced(reducer, type, groups[i]), reducer.name, " of ", groups[i].size(), " from ", groups[i][0]);
     finish();
   }
 
@@ -196,20 +190,19 @@ class ExtremeTrial {
     return {converted.value, converted.error + result.error, result.is_open || converted.is_open};
   }
 
-  Expected reduced(core::Reduction what, const Type& type, const std::vector<Number>& group) const {
-    using core::Reduction;
-    if (what >= Reduction::min) {
-      const bool least = what == Reduction::min || what == Reduction::argmin;
+  Expected reduced(const core::Reducer& reducer, const Type& type, const std::vector<Number>& group) const {
+    if (reducer.needs_elements) {
+      const bool least = reducer.op == Op::minimum;
       auto best = std::find_if(group.begin(), group.end(), is_nan);
       if (best == group.end())
         best = std::min_element(group.begin(), group.end(), [least](Number a, Number b) {
           return least ? a.real() < b.real() : a.real() > b.real();
         });
-      return {what >= Reduction::argmin ? static_cast<Real>(best - group.begin()) : *best};
+      return {reducer.finds_index() ? static_cast<Real>(best - group.begin()) : *best};
     }
     Number total, multiples;  // integers are split at 2^32, so that both sums are exact
     Real sizes = 0, squares = 0;
-    std::uint64_t wrapped = what == Reduction::prod ? 1 : 0;
+    std::uint64_t wrapped = reducer.op == Op::multiply ? 1 : 0;
     for (const Number x : group) {
       const Number low = type_.is_whole() ? std::fmod(x.real(), 0x1p32L) : x;
       total += low;
@@ -217,12 +210,12 @@ class ExtremeTrial {
       sizes += std::abs(x);
       squares += std::norm(x);
       if (type.is_whole())
-        wrapped = what == Reduction::prod ? wrapped * bits_of(x.real()) : wrapped + bits_of(x.real());
+        wrapped = reducer.op == Op::multiply ? wrapped * bits_of(x.real()) : wrapped + bits_of(x.real());
     }
     total += multiples;
     const auto count = static_cast<Real>(group.size());
     if (type.is_whole()) return {type.narrow(static_cast<Real>(wrapped))};
-    if (what == Reduction::norm) return rounded_in(type, std::sqrt(squares), std::sqrt(squares));
+    if (&reducer == &core::reducers::norm) return rounded_in(type, std::sqrt(squares), std::sqrt(squares));
     return rounded_in(type, total / count, (type_.is_whole() ? std::abs(total) : sizes) / count);
   }
 
@@ -233,7 +226,7 @@ class ExtremeTrial {
     std::ostringstream text;
     text.precision(21);
     (text << ... << words) << " gives " << got << ", expected " << expected.value;
-    FAIL_CHECK(describe(type_.dtype) << ": " << text.str());
+    FAIL_CHECK(to_string(type_.dtype) << ": " << text.str());
   }
 
   void finish() const {
@@ -250,10 +243,9 @@ class ExtremeTrial {
 
 /// Each round takes every type once as the target of operations, and once as the input of a reduction.
 void run_extreme_rounds(std::uint64_t first, std::uint64_t last) {
-  using core::Reduction;
-  const Reduction on_floats[] = {Reduction::norm, Reduction::mean, Reduction::max, Reduction::argmin},
-                  on_integers[] = {Reduction::sum, Reduction::mean,   Reduction::prod,
-                                   Reduction::min, Reduction::argmax, Reduction::norm};
+  namespace r = core::reducers;
+  const core::Reducer *on_floats[] = {&r::norm, &r::mean, &r::max, &r::argmin},
+                      *on_integers[] = {&r::sum, &r::mean, &r::prod, &r::min, &r::argmax, &r::norm};
   for (std::uint64_t round = first; round < last; ++round) {
     for (size_t k = 0; k < types().size(); ++k) {
       const std::uint64_t seed = 100 * round + k;
@@ -261,7 +253,7 @@ void run_extreme_rounds(std::uint64_t first, std::uint64_t last) {
       const Type& type = types()[k];
       ExtremeTrial(seed, type).check_operations();
       ExtremeTrial(seed, type)
-          .check_reduction(type.is_whole() ? on_integers[(round + k) % 6] : on_floats[(round + k) % 4]);
+          .check_reduction(type.is_whole() ? *on_integers[(round + k) % 6] : *on_floats[(round + k) % 4]);
     }
   }
 }

@@ -98,6 +98,7 @@ inline const std::vector<Type>& types() {
                            type_of<std::int64_t>(),
                            type_of<std::uint64_t>(),
                            type_of<cleat::half>(-65504, 65504, 0x1p-10L, 0x1p-14L),
+                           type_of<cleat::bfloat16>(-0x1.fep127L, 0x1.fep127L, 0x1p-7L, 0x1p-126L),
                            type_of<float>(),
                            type_of<cleat::df64>(-0x1.fffffcp127L, 0x1.fffffcp127L, 0x1p-46L, 0x1p-80L),
                            type_of<std::complex<float>, float>()};

@@ -14,7 +14,7 @@ constexpr bool is_tile_type(DType type) { return is_number(type) && computed_typ
 template <class... A>
 using if_tensors = std::enable_if_t<has_tensor<A...> && ((is_tensor<A> || is_array_like<A>)&&...), int>;
 template <class... A>
-using if_arrays_only = std::enable_if_t<(is_array_like<A> && ...), int>;
+using if_arrays_only = std::enable_if_t<std::conjunction_v<std::bool_constant<is_array_like<A>>...>, int>;
 
 /// The views of arrays or expressions that hold `T`.
 template <class T, class... Arrays>

@@ -1,0 +1,99 @@
+// What shares a kernel, and that it is right there.
+#include <cleat/tile.hpp>
+
+#include "tensor/helpers.hpp"
+
+namespace tensor_test {
+
+/// `row(first, length)` gives the results for each row of `x`.
+template <class Row>
+std::vector<double> by_rows(const Array<float>& x, const Row& row) {
+  const std::vector<float> host = x.get();
+  const auto length = static_cast<std::ptrdiff_t>(x.shape().back());
+  std::vector<double> results;
+  for (auto first = host.begin(); first != host.end(); first += length)
+    for (const double result : row(std::vector<double>(first, first + length))) results.push_back(result);
+  return results;
+}
+
+TEST_CASE("a normalisation that has no name is one kernel, at any length of row") {
+  for (const size_t length : {size_t{3}, size_t{64}, size_t{1001}, test::size_or_simulated(5000, 130)}) {
+    CAPTURE(length);
+    const Array<float> x = random_array({6, length}, length);
+    const Tensor centred = x - min(Tensor(x), -1, keepdims);
+    const Tensor y = tanh(centred / mean(abs(centred - 0.5F), -1, keepdims));
+    if (!test::on_llvmpipe()) CHECK(kernels_for({y}) == 1);
+    CHECK(test::close(values(y), by_rows(x, [](std::vector<double> row) {
+                        const double least = *std::min_element(row.begin(), row.end());
+                        double spread = 0;
+                        for (double& e : row) spread += std::abs((e -= least) - 0.5) / static_cast<double>(row.size());
+                        for (double& e : row) e = std::tanh(e / spread);
+                        return row;
+                      }), 1e-5, 1e-6));
+  }
+}
+
+TEST_CASE("a layer norm with its statistics as outputs is one kernel") {
+  const Array<float> x = random_array({2, 5, 48}, 1), gain = up(std::vector<float>(48, 2));
+  const Tensor centre = mean(Tensor(x), -1, keepdims), scale = rsqrt(mean(pow(x - centre, 2), -1, keepdims) + 1e-5F);
+  const Tensor y = (x - centre) * scale * gain + 1;
+  CHECK(kernels_for({y, centre, scale}) == 1);
+  CHECK(test::close(values(centre), mean(x, -1).get(), 0, 1e-6));
+  CHECK(test::close(values(scale), rsqrt(var(x, -1) + 1e-5F).get(), 1e-5));
+  CHECK(test::close(values(y), ((x - centre.as<float>()) * scale.as<float>() * 2 + 1).get(), 0, 1e-5));
+}
+
+TEST_CASE("rows may be columns, or groups within an axis") {
+  const Array<float> x = random_array({12, 20}, 2);
+  const Tensor columns = softmax(Tensor(x), 0), groups = softmax(Tensor(x).reshape({12, 4, 5})).reshape({12, 20}) + x;
+  CHECK(kernels_for({columns}) == 1);
+  CHECK(kernels_for({groups}) == 1);
+  CHECK(test::close(values(columns), (exp(x) / sum(exp(x), 0)).get(), 1e-5));
+  const Array<float> powers = exp(x.reshape({48, 5}));
+  CHECK(test::close(values(groups), (powers / sum(powers, 1, keepdims) + x.reshape({48, 5})).get(), 0, 1e-6));
+}
+
+TEST_CASE("several outputs and several reductions of the same elements share a kernel") {
+  const Tensor x = counting<float>({3, 4});
+  const Tensors maps{x + 1, x * x, cleat::cast<int>(x) % 3}, folds{sum(x, 1), max(-x, 1) * 2, argmax(x, 1)};
+  CHECK(kernels_for(maps) == 1);
+  CHECK(kernels_for(folds) == 1);
+  CHECK(values<int>(maps[2]) == tabulate(12, [](size_t i) { return static_cast<int>(i % 3); }));
+  CHECK(values(folds[0]) == std::vector<float>{6, 22, 38});
+  CHECK(values(folds[1]) == std::vector<float>{0, -8, -16});
+  CHECK(values<std::int64_t>(folds[2]) == std::vector<std::int64_t>(3, 3));
+}
+
+TEST_CASE("the work after a product is its epilogue") {
+  const Array<float> x = random_array({2, 9, 20}, 3), w = random_array({20, 24}, 4), bias = random_array(24, 5), skip = random_array({2, 9, 24}, 6);
+  const auto layer = [&] { return maximum(matmul(Tensor(x), w) + bias, 0) * 2 + skip; };
+  const Array<float> plain = matmul(x.reshape({18, 20}), w);
+  CHECK(test::close(values(layer()), (maximum(plain.reshape({2, 9, 24}) + bias, 0) * 2 + skip).get(), 0, 1e-5));
+  CHECK(kernels_for({layer()}) == launches_of([&] { matmul(x.reshape({18, 20}), w); }));
+}
+
+TEST_CASE("Tile and einsum fuse with the tensors around them") {
+  const cleat::tile::Function total(test::context(), "function (X[R,C]) -> (O) { O[r : R] = +(X[r,c]); }");
+  const Tensor x = counting<float>({2, 3});
+  const Tensor y = total(x + 1)[0] * 2 - einsum("ij,ij->i", x, x);
+  CHECK(kernels_for({y}) == 1);
+  CHECK(values(y) == std::vector<float>{7, -20});
+}
+
+TEST_CASE("a chain of any length is planned, built and freed without recursion") {
+  const size_t length = test::size_or_simulated(100000, 3000);
+  const Tensor x = counting<int>(5);
+  Tensor y = x;
+  for (size_t k = 0; k < length; ++k) y = y + x;
+  CHECK(builds_of([&] { eval(y); }) <= 3);
+  CHECK(values<int>(y) == tabulate(5, [&](size_t i) { return static_cast<int>(i * (length + 1)); }));
+}
+
+TEST_CASE("equal kernels of a plan are built once") {
+  Tensor y = random_array({4, 10}, 7);
+  for (int k = 0; k < 20; ++k) y = cumsum(sinh(y * static_cast<float>(k)) / 1000, 1);
+  cumsum(random_array({4, 10}, 7), 1);
+  CHECK(builds_of([&] { eval(y); }) == 1);
+}
+
+}  // namespace tensor_test
