@@ -31,7 +31,7 @@ struct Stage {
   /// False if the package is not installed.
   bool add_installed(const std::string& icd) const {
     const cleat::detail::FileContents file = cleat::detail::read_file("/etc/OpenCL/vendors/" + icd, 4096);
-    if (file.error == 0) add_icd(icd, file.bytes);
+    if (!file.error) add_icd(icd, file.bytes);
     return file.error == 0;
   }
 

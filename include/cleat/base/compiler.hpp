@@ -1,20 +1,8 @@
 // Spellings that differ among compilers.
 #pragma once
 
-// Most of a user's optimised build goes into optimising cleat's host code, which spends its time in the driver. So
-// that code is kept out of line, and where GCC adds to the user's flags instead of resetting them, it gets few passes.
-// CLEAT_COLD is for code that runs once or on failure, and CLEAT_NOINLINE for the rest.
-#if defined(__GNUC__) && __GNUC__ >= 12 && defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__) && \
-    !defined(__INTEL_COMPILER) && !defined(__NVCOMPILER)
-#define CLEAT_FEW_PASSES                                                                                            \
-  optimize(                                                                                                         \
-      "O1,inline-small-functions,no-tree-pta,no-tree-fre,no-tree-dse,no-thread-jumps,no-tree-dominator-opts,"       \
-      "no-tree-loop-optimize,no-tree-ccp,no-forward-propagate,no-dse,no-ipa-modref,no-tree-sink,no-tree-reassoc,"   \
-      "no-if-conversion,no-if-conversion2,no-cprop-registers,no-move-loop-invariants,no-tree-copy-prop,no-tree-ch," \
-      "no-tree-slsr,no-shrink-wrap")
-#define CLEAT_COLD __attribute__((cold, noinline, CLEAT_FEW_PASSES))
-#define CLEAT_NOINLINE __attribute__((noinline, CLEAT_FEW_PASSES))
-#elif defined(__GNUC__)
+// CLEAT_COLD is for code that runs once or on failure, and CLEAT_NOINLINE for other code that is kept out of line.
+#if defined(__GNUC__)
 #define CLEAT_COLD __attribute__((cold, noinline))
 #define CLEAT_NOINLINE __attribute__((noinline))
 #elif defined(_MSC_VER)
@@ -34,7 +22,9 @@
 
 // The interface reaches cleat's untemplated core through functions that are declared CLEAT_API. Their definitions, and
 // the includes that only those need, stand under `#if CLEAT_DEFINES_API`. With CLEAT_COMPILED, a program sees the
-// declarations alone, and links the library that is built once with CLEAT_BUILDS_CORE.
+// declarations alone, and links the library that is built once with CLEAT_BUILDS_CORE. A header may leave its
+// definitions to an interior one, which it includes last; nothing else that the interior one includes may include
+// either.
 #ifdef CLEAT_COMPILED
 #define CLEAT_API
 #else

@@ -55,7 +55,7 @@ struct NormRange {
   int top;
   int shift = top / 4 * 3;   // brings either end of the range to where its squares can be added
   int large = top / 2;       // lesser squares do not count in a sum that overflows
-  int small = -top / 2 - 2;  // squares that underflow do not count in a greater sum
+  int least = -top / 2 - 2;  // squares that underflow do not count in a greater sum
 };
 
 CLEAT_COLD inline std::string power_of_two(DType type, int exponent, const Speller& speller) {
@@ -76,7 +76,7 @@ CLEAT_COLD inline std::string norm_state_source(DType element, const Speller& sp
   const std::string terms =
       cat({"s.value = ", square("x"),
            ";\n  s.large = ", term(power_of_two(type, range.large, speller), "s.value", -range.shift),
-           ";\n  s.small = ", term("s.value", power_of_two(type, range.small, speller), range.shift), ";"});
+           ";\n  s.small = ", term("s.value", power_of_two(type, range.least, speller), range.shift), ";"});
   std::string sum = speller.apply({Op::add, ""}, type, "a.@member", "b.@member");
   if (type.kind == Kind::extended) sum = cat({"b.@member.hi == 0 ? a.@member : ", sum});  // a test costs far less
   return with_fields(scaled_state_source, {{"members", for_members(Finish::root, "@value @member; ")},
@@ -90,7 +90,7 @@ CLEAT_COLD inline std::string needs_scaling(DType type, std::string_view sum, co
   const NormRange range(type);
   const DType leading = type.kind == Kind::extended ? float_type : type;
   const std::string size = speller.cast(type, leading, sum);
-  return cat({speller.width() == 1 ? "" : "any", "((", size, " < ", power_of_two(leading, range.small, speller),
+  return cat({speller.width() == 1 ? "" : "any", "((", size, " < ", power_of_two(leading, range.least, speller),
               ") | (", size, " > ", power_of_two(leading, range.large, speller), "))"});
 }
 
@@ -99,7 +99,7 @@ CLEAT_COLD inline std::string norm_result(DType type, const Speller& speller) {
   const NormRange range(type);
   const auto root = [&](std::string_view sum) { return speller.apply({Op::math, "sqrt"}, type, sum); };
   const std::string is_small =
-      speller.apply({Op::less, ""}, type, "result.value", power_of_two(type, range.small, speller));
+      speller.apply({Op::less, ""}, type, "result.value", power_of_two(type, range.least, speller));
   return speller.where(
       type, speller.apply({Op::predicate, "isinf"}, type, "result.value"),
       speller.scaled(type, root("result.large"), range.shift),
