@@ -32,7 +32,7 @@ struct Stage {
   bool add_installed(const std::string& icd) const {
     const cleat::detail::FileContents file = cleat::detail::read_file("/etc/OpenCL/vendors/" + icd, 4096);
     if (!file.error) add_icd(icd, file.bytes);
-    return file.error == 0;
+    return !file.error;
   }
 
   /// The report, which must end in a fault.
