@@ -1,5 +1,6 @@
 // Random operations on extreme values of every pair of element types, in odd views, against the model on the host.
 // Building kernels takes most of the time, so one kernel holds many operations, and each element picks one.
+#include <cleat/graph/forming/promotion.hpp>
 #include <optional>
 #include <sstream>
 
@@ -25,6 +26,10 @@ Expected rounded_in(const Type& type, Number exact, Real scale) {
              error = 4 * type.epsilon * scale + type.tiny;
   const bool is_outside = type.is_complex() && !is_finite(type.narrow(exact));
   return {type.narrow(exact), error, is_outside || (std::isfinite(size) && std::abs(size - type.highest) <= 2 * error)};
+}
+
+bool is_rounded(Op op) {
+  return op == Op::add || op == Op::subtract || op == Op::multiply || op == Op::divide || op == Op::modulo || op == Op::sqrt || op == Op::log;
 }
 
 class ExtremeTrial {
@@ -125,7 +130,7 @@ class ExtremeTrial {
         {Op::modulo, "%"}, {Op::shift_left, "<<"},   {Op::shift_right, ">>"},  {Op::bit_and, "&"},
         {Op::bit_or, "|"}, {Op::bit_xor, "^"},       {Op::less, "<"},          {Op::less_equal, "<="},
         {Op::equal, "=="}, {Op::minimum, "minimum"}, {Op::maximum, "maximum"}, {Op::negative, "negative"},
-        {Op::abs, "abs"},  {Op::conj, "conj"},       {Op::math, "sqrt"},       {Op::math, "log"}};
+        {Op::abs, "abs"},  {Op::conj, "conj"},       {Op::sqrt, "sqrt"},       {Op::log, "log"}};
     const size_t pick = random_.index(std::size(operations));
     const bool is_unary = pick >= 15;
     Term term{operations[pick],
@@ -142,22 +147,22 @@ class ExtremeTrial {
     term.taken = &type_for(taken);
     // The model's df64 is a double, and rounds a 64-bit integer otherwise.
     const bool rounds_apart = taken.kind == core::Kind::extended && term.a.type != term.b.type;
-    const bool is_exact = term.taken->is_whole() || (op >= Op::negative && op <= Op::conj && !rounds_apart &&
+    const bool is_exact = term.taken->is_whole() || (!is_rounded(op) && !rounds_apart &&
                                                      !(op == Op::abs && term.taken->is_complex()));
-    if (pattern_of(term.operation, taken) == nullptr || (!is_exact && (type_.is_whole() || op == Op::modulo)))
+    if (pattern_of(op, taken) == nullptr || (!is_exact && (type_.is_whole() || op == Op::modulo)))
       return {};
     try {
       term.node = core::operation_node(term.operation, term.a.node, is_unary ? nullptr : term.b.node);
     } catch (const InvalidArgument&) {
-      const Real number = (term.a.node->view ? term.b : term.a).host[0].real();
+      const Real number = (!term.a.node->on_host ? term.b : term.a).host[0].real();
       CHECK((term.taken->is_whole() && (number < term.taken->lowest || number > term.taken->highest)));
       return {};
     }
     term.given = &type_for(term.node->type);
     // A function of integers is computed in the type that takes it, if that is wider than float.
-    if (op == Op::math && term.a.type->is_whole() && type_.epsilon < term.given->epsilon)
-      term.taken = term.given = &type_for(real_type(type_.dtype));
-    if (term.a.node->view && term.a.type->lowest < 0 && op != Op::maximum) CHECK(term.taken->lowest < 0);
+    if (core::operation_of(op).rule == core::Rule::floating && term.a.type->is_whole() && type_.epsilon < term.given->epsilon)
+      term.taken = term.given = &type_for(core::real_type(type_.dtype));
+    if (!term.a.node->on_host && term.a.type->lowest < 0 && op != Op::maximum) CHECK(term.taken->lowest < 0);
     return term;
   }
 
@@ -165,8 +170,8 @@ class ExtremeTrial {
   Expected stored(const Term& term, Number x, Number y) const {
     const Op op = term.operation.op;
     const Type* taken = term.taken;
-    const Number number = term.a.node->view ? y : x;
-    if (taken->dtype == core::half_type && !(term.a.node->view && term.b.node->view) && std::abs(number) >= 65520)
+    const Number number = !term.a.node->on_host ? y : x;
+    if (taken->dtype == core::half_type && !(!term.a.node->on_host && !term.b.node->on_host) && std::abs(number) >= 65520)
       taken = &type_for(core::float_type);
     const Number a = taken->is_whole() ? x : taken->narrow(x), b = taken->is_whole() ? y : taken->narrow(y);
     const Number exact = apply(term.operation, *taken, a, b);
@@ -175,12 +180,12 @@ class ExtremeTrial {
     if (!taken->is_whole()) {
       const auto is_tiny = [&](Number z) { return z != Number() && std::abs(z) < taken->tiny; };
       const bool is_delicate =
-          taken->is_complex() && (op == Op::multiply || op == Op::divide || op == Op::abs || op == Op::math);
+          taken->is_complex() && (op == Op::multiply || op == Op::divide || op == Op::abs || core::operation_of(op).rule == core::Rule::floating);
       result.is_open = result.is_open || is_tiny(a) || is_tiny(b) ||
                        (is_delicate && !(is_finite(a) && is_finite(b) && std::abs(exact) < taken->highest));
       if (taken->dtype.kind == core::Kind::extended && (a != x || b != y)) {
         const Real slack = taken->epsilon * (std::abs(a) + std::abs(b));
-        if (is_comparison(op) && std::abs(a - b) <= slack) result.is_open = true;
+        if (core::operation_of(op).rule == core::Rule::comparison && std::abs(a - b) <= slack) result.is_open = true;
         if (op == Op::add || op == Op::subtract) result.error += slack;
       }
     }

@@ -157,7 +157,6 @@ inline Real on_integers(Op op, Real a, Real b, unsigned width) {
 inline Number apply(core::Operator operation, const Type& type, Number x, Number y) {
   const Op op = operation.op;
   const Real a = x.real(), b = y.real();
-  const std::string_view name = operation.name;
   if (type.is_whole() && op >= Op::add && op <= Op::bit_xor && op != Op::negative)
     return on_integers(op, a, b, 8 * type.dtype.size);
   // clang-format off
@@ -177,7 +176,7 @@ inline Number apply(core::Operator operation, const Type& type, Number x, Number
     default: break;
   }
   // clang-format on
-  if (name == "sqrt") return type.is_complex() ? std::sqrt(x) : std::sqrt(a);
+  if (op == Op::sqrt) return type.is_complex() ? std::sqrt(x) : std::sqrt(a);
   return type.is_complex() ? std::log(x) : std::log(a);
 }
 

@@ -31,6 +31,8 @@ TEST_CASE("a variance does not cancel against a large mean") {
   CHECK(test::close(var(x, cleat::Ddof(1)).item(), 14 / 3.0, 1e-6));
   CHECK(test::close(stddev(x.reshape({2, 2}), 1).get(), std::vector<double>{0.5, 1.5}, 1e-6));
   CHECK(test::close(var(up<float>({16777216, 16777218})).item(), 1, 1e-6));
+  CHECK(test::close(stddev(up<float>({16777216, 16777218})).item(), 1, 1e-6));
+  CHECK(stddev(up<float>({0.1F, 0.1F, 0.1F})).item() < 1e-11);
   CHECK(test::close(stddev(up<float>({-1e30F, 1e30F})).item(), 1e30, 1e-6));
   CHECK(test::close(var(up<std::int64_t>({INT64_MAX, INT64_MAX - 2})).item(), 1, 1e-6));
   CHECK(test::close(var(up<std::complex<float>>({{1, 1}, {-1, -1}})).item(), 2, 1e-6));

@@ -41,7 +41,7 @@ inline constexpr char gpu_block_loop[] = R"(
 )";
 
 inline constexpr char cpu_block_loop[] = R"(
-    for (long step = start, stop = min(steps, start + BLOCK); step < stop; ++step) {
+    for (long step = start, stop = min(steps, step + BLOCK); step < stop; ++step) {
       const bool exists = true;
 @step
     }

@@ -39,14 +39,20 @@ class StatisticWriter {
     return without_axes(rounded(apply(Op::add, apply(Op::log, total), top)), axes_, along_);
   }
 
+  // The mean was rounded, so the deviations have a mean of their own. These two take that off.
   NodePtr var() const {
-    const NodePtr mean = reduce(reducers::mean, apply(Op::abs_squared, deviations()));
+    const NodePtr d = deviations(), drift = apply(Op::abs_squared, reduce(reducers::mean, d));
+    const NodePtr square = reduce(reducers::mean, apply(Op::abs_squared, d));
+    const NodePtr mean = where_node(apply(Op::isinf, square), square, positive(apply(Op::subtract, square, drift)));
     return without_axes(rounded(along_.ddof == 0 ? mean : apply(Op::multiply, mean, constant_node(count() / freedom()))), axes_, along_);
   }
 
   NodePtr stddev() const {
-    const NodePtr length = reduce(reducers::norm, deviations());
-    return without_axes(rounded(apply(Op::divide, length, constant_node(std::sqrt(freedom())))), axes_, along_);
+    const NodePtr d = deviations(), length = reduce(reducers::norm, d), one = constant_node(1);
+    const NodePtr drift = apply(Op::multiply, apply(Op::abs, reduce(reducers::mean, d)), constant_node(std::sqrt(count())));
+    const NodePtr ratio = where_node(apply(Op::less, drift, length), apply(Op::divide, drift, length), one);
+    const NodePtr kept = apply(Op::multiply, length, apply(Op::sqrt, apply(Op::subtract, one, apply(Op::abs_squared, ratio))));
+    return without_axes(rounded(apply(Op::divide, kept, constant_node(std::sqrt(freedom())))), axes_, along_);
   }
 
  private:
@@ -54,6 +60,7 @@ class StatisticWriter {
   NodePtr reduce(const Reducer& reducer, const NodePtr& x) const { return reduced(reducer, x, reducer.values(x->type), axes_); }
   NodePtr widened(const NodePtr& x) const { return settled(cast_node(x, computed_type(floating(x->type)))); }
   NodePtr rounded(const NodePtr& x) const { return cast_node(x, real_type(floating(input_->type))); }
+  NodePtr positive(const NodePtr& x) const { return apply(Op::maximum, x, constant_node(0)); }
   double count() const { return static_cast<double>(count_along(input_->shape, axes_)); }
   double freedom() const { return std::max(count() - along_.ddof, 0.0); }
 
