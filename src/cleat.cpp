@@ -3,4 +3,5 @@
 #define CLEAT_BUILDS_CORE
 
 #include <cleat/cleat.hpp>
+#include <cleat/graph.hpp>
 #include <cleat/tile.hpp>

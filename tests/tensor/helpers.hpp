@@ -1,7 +1,7 @@
 // What the tests of tensors share.
 #pragma once
 
-#include <cleat/cleat.hpp>
+#include <cleat/graph.hpp>
 
 #include "array/helpers.hpp"
 

@@ -77,7 +77,7 @@ TEST_CASE("gather, scatter, scan and sort are nodes") {
 TEST_CASE("an index that is out of range is reported by the next wait") {
   const Tensor x = counting<float>(3), at = up<int>({0, 3});
   const Tensor taken = eval(take(x, at));
-  CHECK(test::throws<InvalidArgument>([&] { values(taken); }, "take", "out of range"));
+  CHECK(test::throws<InvalidArgument>([&] { values(taken); }, "take", "index 3"));
   CHECK(test::throws<InvalidArgument>([&] { values(add_at(x, at, 1)); }, "add_at"));
   CHECK(test::throws<InvalidArgument>([&] { values<std::int64_t>(bincount(at, 3)); }, "bincount"));
   CHECK(values(x + 1) == std::vector<float>{1, 2, 3});
@@ -86,10 +86,10 @@ TEST_CASE("an index that is out of range is reported by the next wait") {
 TEST_CASE("pad and concatenate") {
   const Tensor x = counting<float>({2, 2});
   CHECK(values(pad(x.transpose(), {{1, 0}, {0, 1}}, 9) + 1) == std::vector<float>{10, 10, 10, 1, 3, 10, 2, 4, 10});
-  CHECK(values(concatenate({x, up<int>({7, 8}).reshape({2, 1}), x(all, Slice(0, 0))}, 1)) == std::vector<float>{0, 1, 7, 2, 3, 8});
+  CHECK(values(cleat::concatenate({x, up<int>({7, 8}).reshape({2, 1}), x(all, Slice(0, 0))}, 1)) == std::vector<float>{0, 1, 7, 2, 3, 8});
   CHECK(test::throws<InvalidArgument>([&] { pad(x, {{1, 0}}); }, "pad"));
   CHECK(test::throws<InvalidArgument>([&] { pad(x, {{-1, 0}, {0, 0}}); }, "pad"));
-  CHECK(test::throws<InvalidArgument>([&] { concatenate({x, x(0)}); }, "concatenate"));
+  CHECK(test::throws<InvalidArgument>([&] { cleat::concatenate({x, x(0)}); }, "concatenate"));
 }
 
 TEST_CASE("random tensors give Philox's values, and their state moves on") {

@@ -49,14 +49,10 @@ class FlatGraph {
           append({request.inputs[k].get(), Op::view, {memories[k]}, &request.placements[k]});
     std::unordered_set<ValueId> claimed;
     for (const NodePtr& output : request.outputs) {
-      ValueId id = flatten(output.get());
-      if (request.target != nullptr || !claimed.insert(owner(id)).second)
-        id = append({output.get(),
-                     Op::view,
-                     {id},
-                     &layouts_.emplace_back(canonical(row_major(output->shape))),
-                     values[id].serial});
-      outputs.push_back(request.target != nullptr ? id : owner(id));
+      const ValueId id = flatten(output.get());
+      const bool is_its_own = request.target == nullptr && claimed.insert(owner(id)).second;
+      if (!is_its_own) layouts_.push_back(canonical(row_major(output->shape)));
+      outputs.push_back(is_its_own ? owner(id) : append({output.get(), Op::view, {id}, &layouts_.back(), values[id].serial}));
     }
   }
 

@@ -81,12 +81,12 @@ class Fuser {
 
   /// Joins groups that read the same elements. Many are joined in equal shares, so that equal work shares a kernel.
   void merge_readers(ValueId id) {
-    constexpr size_t most_together = 8;
+    constexpr size_t most_stores = 16;
     std::map<size_t, std::vector<size_t>> by_depth;
     for (const size_t use : open_uses(id))
       if (repeating_axes(groups_.uses[use].layout) == 0) by_depth[groups_.group_of(use).depth].push_back(use);
     for (const auto& [depth, uses] : by_depth) {
-      size_t share = std::min(uses.size(), most_together);
+      size_t share = std::clamp<size_t>(most_stores / groups_.group_of(uses[0]).stores.size(), 1, uses.size());
       while (uses.size() % share != 0) --share;
       for (size_t k = 0; k < uses.size(); ++k)
         for (size_t earlier = k - k % share; earlier < k && groups_.uses[uses[k]].same_as == nowhere; ++earlier)

@@ -141,6 +141,7 @@ class Analysis {
 
     Ints shape;
     for (const Postfix& size : syntax.sizes) shape.push_back(scope_.size(scope_.evaluate(size)));
+    scope_.place = name.at;
     product(shape);  // refuses a cell count that overflows
     std::vector<NodePtr> operands;
     Int positions = 0;
