@@ -5,7 +5,7 @@
 #include <cleat/core/axes.hpp>
 
 #include <algorithm>
-#include <cstdlib>
+#include <map>
 
 namespace cleat::detail {
 
@@ -33,7 +33,8 @@ struct RowPlan {
 };
 
 inline size_t ceil_power_of_two(size_t n) { return floor_power_of_two(2 * n - 1); }
-inline size_t knob(const char* name, size_t usual) { const char* v = std::getenv(name); return v ? std::strtoul(v, nullptr, 10) : usual; }
+inline thread_local std::map<std::string, size_t> knobs;
+inline size_t knob(const char* name, size_t usual) { return knobs.count(name) ? knobs[name] : usual; }
 
 /// There are `slots` rows, or vectors of rows, of `steps` vectors of `width` elements. No group exceeds `largest`.
 inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool across_lanes, size_t largest, bool is_light,
