@@ -11,6 +11,7 @@
 #include "arrays/boost_compute.hpp"
 #include "cub_peer.hpp"
 #include "harness.hpp"
+#include "shapes.hpp"
 #include "support/random.hpp"
 
 #ifdef CLEAT_BENCH_HAS_BOOST_COMPUTE
@@ -284,5 +285,6 @@ int main(int argc, char** argv) {
   for (const int width : {5, 32})
     bench::add("template/csr/" + std::to_string(width), [width](bench::Comparison& c) { csr_template(c, width); });
   bench::add("philox", philox);
+  add_shape_cases();
   return bench::main(argc, argv);
 }

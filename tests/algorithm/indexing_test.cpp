@@ -73,6 +73,26 @@ TEST_CASE("take moves structs of any size, by indices of any width") {
   CHECK(cleat::take(x(Slice({}, {}, -1)), on_device<int>({0, -1})).get() == std::vector<Triple>{{7, 8, 9}, {1, 2, 3}});
 }
 
+TEST_CASE("take moves rows of any width and alignment") {
+  const size_t rows = 37, columns = test::size_or_simulated(1040, 48);
+  const auto host = test::random_vector<std::uint8_t>(rows * columns, 15);
+  const auto m = cleat::to_device(test::queue(), host, {rows, columns});
+  const Indices indices = random_indices(test::size_or_simulated(3001, 11), rows, 16);
+  for (const auto& [first, end] : {std::pair<size_t, size_t>{0, columns}, {16, 48}, {4, 36}, {0, 7}}) {
+    std::vector<std::uint8_t> expected;
+    for (const std::int64_t index : indices)
+      for (size_t c = first; c < end; ++c) expected.push_back(host[from_start(index, rows) * columns + c]);
+    CHECK(test::same(cleat::take(m(cleat::all, Slice(first, end)), on_device(indices), 0).get(), expected));
+  }
+}
+
+TEST_CASE("put and add_at write through a strided view") {
+  const auto m = cleat::zeros<int>(test::queue(), {2, 3});
+  cleat::put(m.transpose(), on_device<std::int8_t>({1, -2}), on_device<int>({5, 6}));
+  cleat::add_at(m.transpose(), on_device<std::uint8_t>({1, 1}), on_device<int>({1, 2}));
+  CHECK(test::same(m.get(), {0, 2, 6, 5, 4, 0}));
+}
+
 TEST_CASE("an index out of range is refused before anything is written") {
   const auto x = on_device<float>({1, 2, 3});
   using Refused = cleat::InvalidArgument;
@@ -179,6 +199,33 @@ TEST_CASE("bincount counts, and sums weights") {
   CHECK(test::same(cleat::bincount(on_device(Indices{}), 2).get(), {0, 0}));
   CHECK(
       test::same(cleat::bincount(on_device(Indices{3, 0, 3}), on_device<float>({0.5F, 2, 1})).get(), {2, 0, 0, 1.5F}));
+}
+
+TEST_CASE("bincount counts in more bins than local memory holds, and all in one") {
+  const size_t count = test::size_or_simulated(1000003, 300), bins = test::size_or_simulated(400001, 9000);
+  const auto host = test::random_vector<int>(count, 17, 0, static_cast<double>(bins - 1));
+  Indices expected(bins);
+  for (const int bin : host) ++expected[static_cast<size_t>(bin)];
+  CHECK(test::same(cleat::bincount(on_device(host), static_cast<std::int64_t>(bins)).get(), expected));
+  CHECK(test::same(cleat::bincount(cleat::full<int>(test::queue(), {count}, 1)).get(),
+                   {0, static_cast<std::int64_t>(count)}));
+}
+
+TEST_CASE("a bin counts past 2^32" * doctest::test_suite("slow")) {
+  SKIP_IF(test::on_simulator() || test::on_llvmpipe(), "too slow on a software device");
+  constexpr std::int64_t n = (std::int64_t{1} << 32) + 5;
+  auto ones = cleat::detail::view_of(on_device<int>({1}));  // one element, seen n times
+  ones.shape = {n};
+  ones.strides = {0};
+  CHECK(test::same(cleat::bincount(cleat::detail::array_of<int>(ones)).get(), {0, n}));
+}
+
+TEST_CASE("bfloat16 is sorted, told apart and moved") {
+  using cleat::bfloat16;
+  const auto x = on_device<bfloat16>({3e38F, -1, 2, -1});
+  CHECK(test::same(cleat::unique(x).get(), {-1, 2, 3e38F}));
+  cleat::put(x, on_device(Indices{1}), on_device<bfloat16>({7}));
+  CHECK(test::same(cleat::take(x, on_device(Indices{1, 0})).get(), {7, 3e38F}));
 }
 
 TEST_CASE("concatenate joins arrays along an axis") {

@@ -114,6 +114,29 @@ TEST_CASE("running sums of equal terms, whose roundings do not cancel, are as ac
   CHECK(test::close(sums(cleat::all, -1).get(), std::vector<double>(exact.begin(), exact.begin() + rows), 5e-7, 0));
 }
 
+TEST_CASE("long columns are summed in chunks, as accurately as pairwise") {
+  using Sizes = std::pair<size_t, size_t>;
+  for (const auto& [rows, columns] : test::on_simulator() ? std::vector<Sizes>{{301, 2}, {143, 45}}
+                                                          : std::vector<Sizes>{{48001, 100}, {1000003, 3}}) {
+    const auto exact = host_cumsum<double>(std::vector<float>(rows, 0.1F));
+    const auto sums = cleat::cumsum(cleat::full<float>(test::queue(), {rows, columns}, 0.1F), 0);
+    CHECK(test::close(sums(cleat::all, -1).get(), exact, 5e-7, 0));
+
+    const size_t length = rows / 2;
+    const auto host = test::random_vector<std::int32_t>(2 * length * columns, 14);
+    std::vector<std::int64_t> expected(host.begin(), host.end());
+    for (size_t i = 0; i < host.size(); ++i)
+      if (i / columns % length > 0) expected[i] += expected[i - columns];
+    CHECK(test::same(cleat::cumsum(cleat::to_device(test::queue(), host, {2, length, columns}), 1).get(), expected));
+  }
+}
+
+TEST_CASE("cumsum goes along the rows or the columns of a strided view") {
+  const auto m = on_device<float>({1, 2, 3, 4, 5, 6}).reshape({2, 3}).transpose();
+  CHECK(test::same(cleat::cumsum(m, 0).get(), {1, 4, 3, 9, 6, 15}));
+  CHECK(test::same(cleat::cumsum(m, 1).get(), {1, 5, 2, 7, 3, 9}));
+}
+
 TEST_CASE_TEMPLATE("a segmented scan of narrow integers carries its sums across runs", T, std::uint8_t, std::int16_t) {
   const auto target = cleat::zeros<T>(test::queue(), {4});
   cleat::add_at(target, cleat::zeros<int>(test::queue(), {100}), 1);
@@ -143,7 +166,7 @@ TEST_CASE("cumsum of 2^25 ones does not stall") {
 
 TEST_CASE("cumsum adds small integers in 64 bits, along any axis") {
   constexpr size_t planes = 3, rows = 5;
-  for (const size_t columns : {11U, 2741U}) {  // too few to walk down, and enough
+  for (const size_t columns : {11U, 2741U}) {
     const auto host = test::random_vector<std::int32_t>(planes * rows * columns, 8);
     std::vector<std::int64_t> expected(host.begin(), host.end());
     for (size_t i = 0; i < host.size(); ++i)

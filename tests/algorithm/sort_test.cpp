@@ -1,3 +1,5 @@
+#include <cleat/kernels/sort/network.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -72,11 +74,41 @@ void check_sorts(size_t count) {
   }
 }
 
+// Both directions and both results, of a matrix's rows.
+template <class T>
+void check_row_sorts(size_t rows, size_t length) {
+  CAPTURE(rows);
+  CAPTURE(length);
+  const auto keys = awkward_keys<T>(rows * length, length);
+  const auto m = cleat::to_device(test::queue(), keys, {rows, length});
+  for (const Order order : {Order::ascending, Order::descending}) {
+    if (order == Order::ascending && test::on_simulator()) continue;  // the same kernels
+    std::vector<T> sorted;
+    std::vector<std::int64_t> indices;
+    for (size_t r = 0; r < rows; ++r) {
+      const std::vector<T> row(&keys[r * length], &keys[r * length] + length);
+      for (const std::int64_t index : host_argsort(row, order)) {
+        indices.push_back(index);
+        sorted.push_back(row[static_cast<size_t>(index)]);
+      }
+    }
+    CHECK(test::same(cleat::argsort(m, order).get(), indices));
+    CHECK(same_bytes(cleat::sort(m, order).get(), sorted));
+  }
+}
+
+// In rows for the network, and in one for the radix sort.
+template <class T>
+void check_key_type() {
+  check_row_sorts<T>(test::size_or_simulated(37, 2), test::size_or_simulated(301, 37));
+  if (!test::on_simulator()) check_sorts<T>(70001);
+}
+
 }  // namespace
 
 TEST_CASE("floats sort stably in both directions, with NaN last") {
   const auto sizes =
-      test::on_simulator() ? std::vector<size_t>{0, 1031} : std::vector<size_t>{0, 1, 1031, 8192, 8193, 200003};
+      test::on_simulator() ? std::vector<size_t>{0, 131} : std::vector<size_t>{0, 1, 1031, 8192, 8193, 16385, 200003};
   for (const size_t n : sizes) check_sorts<float>(n);
 }
 
@@ -86,19 +118,73 @@ TEST_CASE("signed keys of 64 bits sort") {
 }
 
 TEST_CASE("every type of key sorts" * doctest::test_suite("slow")) {
-  const size_t n = test::size_or_simulated(70001, 600);
-  check_sorts<std::int8_t>(n);
-  check_sorts<std::uint8_t>(n);
-  check_sorts<std::int16_t>(n);
-  check_sorts<std::uint16_t>(n);
-  check_sorts<std::int32_t>(n);
-  check_sorts<std::uint32_t>(n);
-  check_sorts<std::uint64_t>(n);
-  check_sorts<cleat::half>(n);
-  check_sorts<cleat::df64>(n);
+  check_key_type<std::int8_t>();
+  check_key_type<std::uint8_t>();
+  check_key_type<std::int16_t>();
+  check_key_type<std::uint16_t>();
+  check_key_type<std::int32_t>();
+  check_key_type<std::uint32_t>();
+  check_key_type<std::uint64_t>();
+  check_key_type<cleat::half>();
+  check_key_type<cleat::bfloat16>();
+  check_key_type<cleat::df64>();
   CHECK(test::same(cleat::sort(on_device<bool>({true, false, true, false})).get(), {false, false, true, true}));
   SKIP_WITHOUT_FP64();
-  check_sorts<double>(n);
+  check_key_type<double>();
+}
+
+TEST_CASE("rows are sorted apart, whether short or long") {
+  check_row_sorts<float>(test::size_or_simulated(5003, 70), 3);
+  check_row_sorts<std::int64_t>(test::size_or_simulated(131, 3), 45);
+  SKIP_ON_SIMULATOR();
+  check_row_sorts<float>(19, 1000);
+  check_row_sorts<float>(3, 70001);
+}
+
+TEST_CASE("rows of every size of network are sorted" * doctest::test_suite("slow")) {
+  SKIP_ON_SIMULATOR();
+  for (size_t power = 2; power <= 16384; power *= 2)
+    for (const size_t length : {power / 2 + 1, power}) check_row_sorts<float>(20000 / length + 17, length);
+  for (const size_t length : {2U, 2049U, 4096U}) check_row_sorts<std::int64_t>(21, length);
+}
+
+TEST_CASE("the radix sort keeps rows apart, and carries values") {
+  using namespace cleat::detail;
+  const size_t length = test::size_or_simulated(7001, 530);
+  const auto keys = awkward_keys<std::int16_t>(2 * length, 6);
+  const RadixSort radix(view_of(cleat::to_device(test::queue(), keys, {2, length})), Order::descending);
+  auto expected = host_argsort(std::vector(&keys[0], &keys[length]), Order::descending);
+  for (const std::int64_t index : host_argsort(std::vector(&keys[length], &keys[length] + length), Order::descending))
+    expected.push_back(index);
+  CHECK(test::same(array_of<std::int64_t>(radix.indices()).get(), expected));
+}
+
+TEST_CASE("sorting short rows takes one launch and no scratch") {
+  const cleat::Context context(test::device());
+  const auto m = cleat::to_device(cleat::Queue(context), awkward_keys<float>(400, 7), {20, 20});
+  const cleat::Stats before = context.stats();
+  const auto sorted = cleat::sort(m, 0);
+  CHECK(context.stats().launches == before.launches + 1);
+  CHECK(context.stats().bytes_peak == context.stats().bytes_in_use);
+  CHECK(same_bytes(sorted.get(), cleat::sort(m.transpose().copy()).transpose().get()));
+}
+
+TEST_CASE("a network fits the device's limits, or is not used") {
+  using namespace cleat::detail;
+  DeviceInfo info;
+  for (const size_t group : {1U, 32U, 1024U}) {
+    for (const size_t memory : {1024U, 16384U, 49152U}) {
+      info.max_group_size = group;
+      info.local_memory = memory;
+      const NetworkItem widest = network_item(double_type, true);
+      CHECK(!plan_network(info, traits_of(info), widest, memory));
+      const auto plan = plan_network(info, traits_of(info), widest, memory / 20);
+      REQUIRE(plan);
+      CHECK(plan->tiling.group <= group);
+      CHECK(plan->tiling.tile % (plan->tiling.group * plan->tiling.items) == 0);
+      CHECK(10 * (plan->most_slots + plan->most_slots / plan->tiling.items) <= memory);
+    }
+  }
 }
 
 TEST_CASE("equal keys stay in order when all are equal") {
@@ -136,6 +222,12 @@ TEST_CASE("a matrix is sorted along an axis") {
   CHECK(same_bytes(sorted.get(), by_row));
   CHECK(test::same(cleat::argsort(m, 0, Order::descending).get(), by_column));
   CHECK(test::throws<cleat::InvalidArgument>([&] { cleat::sort(m, 2); }, "sort", "axis 2"));
+}
+
+TEST_CASE("long columns are sorted") {
+  SKIP_ON_SIMULATOR();
+  const auto m = cleat::to_device(test::queue(), awkward_keys<float>(3 * 20011, 8), {20011, 3});
+  CHECK(same_bytes(cleat::sort(m, 0).get(), cleat::sort(m.transpose().copy()).transpose().get()));
 }
 
 TEST_CASE("sort_by_key carries numbers and rows") {

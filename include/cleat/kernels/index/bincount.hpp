@@ -77,8 +77,7 @@ inline BincountPlan plan_bincount(const DeviceInfo& info, const Traits& traits, 
   // A group's tallies are worth adding to the result only after several times as many indices.
   const size_t shortest = std::max<size_t>(4 * std::min(bins, tallies), on_cpu ? 65536 : 1);
   const size_t longest = prefers_few_items(traits) ? 4096 * group : size_t{1} << 30;
-  const size_t span =
-      std::min(std::max(ceil_div(n, size_t{info.compute_units} * (on_cpu ? 4 : 16)), shortest), longest);
+  const size_t span = std::min(std::max(ceil_div(n, size_t{info.compute_units} * 4), shortest), longest);
   return {{on_cpu, false, group, items, round_up(span, group * items)}, tallies};
 }
 

@@ -94,6 +94,13 @@ inline View as_widest_words(const View& view, size_t row_bytes) {
   return reinterpreted(words, bytes == 16 ? dtype_of<cl_uint4>() : unsigned_type(bytes));
 }
 
+/// A GPU needs twice as many narrow words in flight as wide ones.
+inline Tiling take_tiling(const Traits& traits, size_t word_bytes) {
+  Tiling tiling = elementwise_tiling(traits);
+  if (tiling.items > 1 && word_bytes <= 4) tiling.items *= 2, tiling.tile *= 2;
+  return tiling;
+}
+
 inline ArraySpec take_spec(const ArraySpec& x, const ArraySpec& indices, AxisOrFlat axis) {
   require_indices(indices.dtype, "take");
   if (!axis) return {indices.shape, x.dtype};
@@ -113,7 +120,7 @@ inline View take_view(const View& x, const View& indices, AxisOrFlat axis, Stray
   const size_t row_bytes = split.width * x.dtype.size;
   const View words = as_widest_words(x, row_bytes);
   const size_t n = out.bytes() / words.dtype.size, width = row_bytes / words.dtype.size, count = indices.size();
-  const Tiling tiling = elementwise_tiling(traits(x.queue.device()));
+  const Tiling tiling = take_tiling(traits(x.queue.device()), words.dtype.size);
   Routine routine(x.queue, "take", {indices_source, tiling.serial ? take_serial_source : take_grouped_source});
   routine.input("x", words).output("out", reinterpreted(out.with(row_major({n})), words.dtype));
   bind_indices(routine, indices, {split.length});

@@ -4,6 +4,7 @@
 #include <cleat/kernels/index/routine.hpp>
 
 #include <algorithm>
+#include <optional>
 
 namespace cleat::detail {
 
@@ -69,45 +70,42 @@ __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
 
 struct ColumnPlan {
   size_t strip, chunk_length;  // the columns and the rows of one work-item
+  size_t chunks;
 };
 
 /// Chunks cost a second reading of the input, so they are for when the columns alone would leave the device idle.
-inline ColumnPlan plan_columns(const DeviceInfo& info, const Traits& traits, const AxisSplit& split) {
+/// Nothing if a scan is better: for one column, and for what a GPU has in its cache, where launches take the time.
+inline std::optional<ColumnPlan> plan_columns(const DeviceInfo& info, const Traits& traits, const AxisSplit& split) {
+  if (split.width == 1) return std::nullopt;
   const bool on_cpu = traits.style == Style::cpu;
   const size_t strip = on_cpu ? 256 : 1, walks = split.planes * ceil_div(split.width, strip);
   const size_t longest = prefers_few_items(traits) ? 512 : 32768;
-  const size_t shortest = on_cpu ? std::max<size_t>(65536 / std::min(split.width, strip), 256) : 32;
+  const size_t shortest = on_cpu ? std::max<size_t>(65536 / std::min(split.width, strip), 256) : 64;
   const size_t enough = size_t{info.compute_units} * (on_cpu ? 1 : 384);
-  if (walks >= enough && split.length <= longest) return {strip, split.length};
-  const size_t chunks = ceil_div(4 * enough, walks);
-  return {strip, std::min(std::max(round_up(ceil_div(split.length, chunks), 8), shortest), longest)};
+  if (split.length <= (walks >= enough ? longest : std::min(shortest, longest)))
+    return ColumnPlan{strip, split.length, 1};
+  if (!on_cpu && split.planes * split.length * split.width <= 16 * enough) return std::nullopt;
+  const size_t wanted = round_up(ceil_div(split.length, ceil_div(4 * enough, walks)), 8);
+  const size_t chunk_length = std::min(std::max(wanted, shortest), longest);
+  return ColumnPlan{strip, chunk_length, ceil_div(split.length, chunk_length)};
 }
 
-/// `x` is not empty.
-inline void sum_columns(const View& x, const View& out, const AxisSplit& split) {
-  const Queue& queue = out.queue;
-  const Traits& of_device = traits(queue.device());
-  const ColumnPlan plan = plan_columns(info(queue.device()), of_device, split);
-  const size_t chunks = ceil_div(split.length, plan.chunk_length);
-  const size_t items = split.planes * chunks * ceil_div(split.width, plan.strip);
+/// One launch. With `carry`, the running sums of the chunks, each chunk starts from the one before. With
+/// `gives_totals`, `out` gets only the sum of each chunk.
+inline void walk_columns(const View& x, const View& out, const AxisSplit& split, const ColumnPlan& plan,
+                         bool gives_totals, const View* carry) {
+  const Traits& of_device = traits(out.queue.device());
+  const size_t items = split.planes * plan.chunks * ceil_div(split.width, plan.strip);
   const size_t group = of_device.style == Style::cpu ? 1 : of_device.group_size;
   const DType total = summed_type(out.dtype);
-  const auto walk = [&](const View& to, bool gives_totals, const View* carry) {
-    Routine routine(queue, "cumsum_columns", {column_sums_source});
-    routine.adds_in(total).input("x", x, total).output("out", to, total);
-    if (carry != nullptr) routine.input("carry", *carry, total);
-    routine.count("length", split.length).count("width", split.width);
-    routine.count("chunks", chunks).count("chunk_length", plan.chunk_length);
-    routine.define("STRIP", plan.strip).define("TOTALS", gives_totals).define("CARRIES", carry != nullptr);
-    routine.define("INDEX", cl_name(counter_type(items)));
-    routine.run(routine.kernel({}), groups_of(ceil_div(items, group), group), items);
-  };
-  if (chunks == 1) return walk(out, false, nullptr);
-  const Shape shape{split.planes, chunks, split.width};
-  const View totals = allocate_view(queue, total, shape), carry = allocate_view(queue, total, shape);
-  walk(totals, true, nullptr);
-  sum_columns(totals, carry, {split.planes, chunks, split.width});
-  walk(out, false, &carry);
+  Routine routine(out.queue, "cumsum_columns", {column_sums_source});
+  routine.adds_in(total).input("x", x, total).output("out", out, total);
+  if (carry != nullptr) routine.input("carry", *carry, total);
+  routine.count("length", split.length).count("width", split.width);
+  routine.count("chunks", plan.chunks).count("chunk_length", plan.chunk_length);
+  routine.define("STRIP", plan.strip).define("TOTALS", gives_totals).define("CARRIES", carry != nullptr);
+  routine.define("INDEX", cl_name(counter_type(items)));
+  routine.run(routine.kernel({}), groups_of(ceil_div(items, group), group), items);
 }
 
 }  // namespace cleat::detail

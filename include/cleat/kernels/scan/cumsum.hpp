@@ -24,20 +24,39 @@ inline ArraySpec cumsum_spec(const ArraySpec& x, AxisOrFlat axis) {
   return {axis ? x.shape : Shape{element_count(x.shape)}, running_sum_type(x.dtype)};
 }
 
+/// Starts afresh after every `length` elements, in row-major order.
+inline void scan_rows(const View& x, const View& out, size_t length) {
+  const DType total = summed_type(out.dtype);
+  const bool has_rows = length < x.size();
+  Routine routine(out.queue, "cumsum", {summing_source, cumsum_source});
+  routine.adds_in(total).input("x", x, total).output("out", out, total).count("length", length);
+  routine.define("INDEX", cl_name(counter_type(x.size()))).define("HAS_ROWS", has_rows);
+  run_scan(routine, {total, has_rows}, x.size());
+}
+
+/// `x` is not empty.
+inline void sum_along(const View& x, const View& out, size_t axis) {
+  const Queue& queue = out.queue;
+  const AxisSplit split = split_at(x.shape, to_index(axis), "cumsum");
+  const std::optional<ColumnPlan> plan = plan_columns(info(queue.device()), traits(queue.device()), split);
+  if (!plan) return scan_rows(with_axis_last(x, axis), with_axis_last(out, axis), split.length);
+  if (plan->chunks == 1) return walk_columns(x, out, split, *plan, false, nullptr);
+  const View totals = allocate_view(queue, summed_type(out.dtype), {split.planes, plan->chunks, split.width});
+  const View carry = allocate_view(queue, totals.dtype, totals.shape);
+  walk_columns(x, totals, split, *plan, true, nullptr);
+  sum_along(totals, carry, 1);
+  walk_columns(x, out, split, *plan, false, &carry);
+}
+
 inline View cumsum_view(const View& x, AxisOrFlat axis) {
   const ArraySpec spec = cumsum_spec(spec_of(x), axis);
   View out = allocate_view(x.queue, spec.dtype, spec.shape);
   if (out.size() == 0) return out;
-  const AxisSplit split = split_at(x.shape, axis, "cumsum");
-  if (split.width > 1) {
-    sum_columns(x, out, split);
-    return out;
+  if (axis) {
+    sum_along(x, out, checked_axis(*axis, x.shape, "cumsum"));
+  } else {
+    scan_rows(x, out, x.size());
   }
-  const DType total = summed_type(out.dtype);
-  Routine routine(x.queue, "cumsum", {summing_source, cumsum_source});
-  routine.adds_in(total).input("x", x, total).output("out", out, total).count("length", split.length);
-  routine.define("INDEX", cl_name(counter_type(x.size()))).define("HAS_ROWS", split.planes > 1);
-  run_scan(routine, {total, split.planes > 1}, x.size());
   return out;
 }
 

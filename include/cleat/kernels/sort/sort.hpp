@@ -4,6 +4,7 @@
 #include <cleat/kernels/index/compact.hpp>
 #include <cleat/kernels/index/each.hpp>
 #include <cleat/kernels/index/take.hpp>
+#include <cleat/kernels/sort/network.hpp>
 #include <cleat/kernels/sort/radix_sort.hpp>
 
 #include <cstdint>
@@ -27,6 +28,10 @@ inline View sorted_along(const View& x, std::int64_t given_axis, Order order, bo
   if (x.size() == 0) return allocate_view(x.queue, spec.dtype, spec.shape);
   const size_t axis = checked_axis(given_axis, x.shape, "sort");
   const View rows = with_axis_last(x, axis);
+  if (const NetworkSort network(rows, gives_indices); network.fits()) {
+    View out = allocate_view(x.queue, spec.dtype, spec.shape);
+    if (network.run(with_axis_last(out, axis), order)) return out;
+  }
   const View sorted = [&] {
     const RadixSort radix(contiguous(rows), order);
     return gives_indices ? radix.indices() : radix.keys();
@@ -46,7 +51,7 @@ inline SortedPairs sort_by_key_views(const View& keys, const View& values, Order
   if (keys.rank() != 1 || values.rank() == 0 || values.shape[0] != keys.shape[0])
     refuse({"sort_by_key of ", to_string(keys.shape), " and ", to_string(values.shape),
             ": the keys must have one axis, and the values' first axis must be as long"});
-  if (values.rank() == 1 && (values.dtype.size == 4 || values.dtype.size == 8))
+  if (values.rank() == 1 && (values.dtype.size == 4 || values.dtype.size == 8) && !NetworkSort(keys, true).fits())
     return RadixSort(contiguous(keys), order).pairs(contiguous(values));
   const View positions = argsort_view(keys, 0, order);
   return {take_view(keys, positions, 0, Strays::absent), take_view(values, positions, 0, Strays::absent)};

@@ -1,0 +1,98 @@
+"""Times PyTorch on a CUDA device, or NumPy, on the cases that the `algorithms` benchmark has written to a file."""
+
+import argparse
+import json
+import re
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy
+
+Call = Callable[[], object]
+
+
+class Peer:
+    """A library that has NumPy's names for what is timed here."""
+
+    def __init__(self, name: str) -> None:
+        self.on_gpu = name == "torch"
+        self.library: Any = __import__(name)
+        self.random = numpy.random.default_rng(1)
+
+    def share_of(self, count: int) -> int:
+        """As in shapes.cpp."""
+        return count if self.on_gpu else max(count // 4, 1)
+
+    def place(self, x: Any) -> Any:
+        return self.library.from_numpy(x).cuda() if self.on_gpu else x
+
+    def values(self, shape: tuple[int, ...], dtype: str = "float32") -> Any:
+        if dtype.startswith("float"):
+            return self.place(self.random.uniform(-1, 1, shape).astype(dtype))
+        return self.place(self.random.integers(numpy.iinfo(dtype).min, numpy.iinfo(dtype).max, shape).astype(dtype))
+
+    def indices(self, count: int, extent: int) -> Any:
+        return self.place(self.random.integers(0, extent, self.share_of(count)))
+
+    def calls(self, case: str) -> Iterator[tuple[str, Call]]:
+        """What the peer does for each of a case's contenders."""
+        xp, kind = self.library, case.split("/")[0]
+        sizes = [int(size) for size in re.findall(r"(?<=[/x])\d+", case)]
+        if kind == "rows":
+            x = self.values((self.share_of(sizes[0]), sizes[1]), case.split("/")[1])
+            yield "sort", lambda: xp.sort(x)
+            yield "argsort", lambda: xp.argsort(x)
+        elif kind == "take":
+            x, at = self.values((sizes[1], sizes[2])), self.indices(sizes[0], sizes[1])
+            yield "cleat", lambda: xp.index_select(x, 0, at) if self.on_gpu else xp.take(x, at, 0)
+        elif kind == "bincount":
+            x = self.indices(sizes[0], sizes[1])
+            yield "cleat", lambda: xp.bincount(x, minlength=sizes[1])
+        elif kind == "columns":
+            x = self.values((sizes[0], sizes[1]))
+            yield "cleat", lambda: xp.cumsum(x, 0)
+        elif case == "cumsum" and self.on_gpu:
+            x = 2 * xp.rand(2**28, device="cuda") - 1
+            yield "cleat", lambda: xp.cumsum(x, 0)
+        elif case == "argsort" and self.on_gpu:
+            x = 2 * xp.rand(2**26, device="cuda") - 1
+            yield "cleat", lambda: xp.argsort(x, stable=True)
+
+    def seconds(self, call: Call) -> float:
+        """The median time of a call, in batches that end with one wait, as in harness.hpp."""
+
+        def batch(count: int) -> float:
+            start = time.perf_counter()
+            for _ in range(count):
+                call()
+            if self.on_gpu:
+                self.library.cuda.synchronize()
+            return (time.perf_counter() - start) / count
+
+        batch(1)
+        count = min(max(int(0.02 / batch(1)), 1), 1000)
+        return statistics.median(batch(count) for _ in range(5))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=["torch", "numpy"])
+    parser.add_argument("results", help="the file given to --benchmark_out")
+    arguments = parser.parse_args()
+    with open(arguments.results, encoding="utf-8") as file:
+        results = json.load(file)
+    peer = Peer(arguments.peer)
+    print(f"cleat on {results['context']['device']}, and {arguments.peer} {peer.library.__version__}")
+    for result in results["benchmarks"]:
+        if result.get("error_occurred"):
+            continue
+        case = result["name"].split("/iterations")[0]
+        for contender, call in peer.calls(case):
+            ours, theirs = result[f"{contender} seconds"], peer.seconds(call)
+            print(f"{case:26} {contender:8}{ours * 1e6:9.1f} us {theirs * 1e6:9.1f} us {theirs / ours:7.2f}x", flush=True)
+
+
+if __name__ == "__main__":
+    main()
