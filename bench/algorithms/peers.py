@@ -46,7 +46,8 @@ class Peer:
             yield "argsort", lambda: xp.argsort(x)
         elif kind == "take":
             x, at = self.values((sizes[1], sizes[2])), self.indices(sizes[0], sizes[1])
-            yield "cleat", lambda: xp.index_select(x, 0, at) if self.on_gpu else xp.take(x, at, 0)
+            for contender in ("cleat", "deferred"):
+                yield contender, lambda: xp.index_select(x, 0, at) if self.on_gpu else xp.take(x, at, 0)
         elif kind == "bincount":
             x = self.indices(sizes[0], sizes[1])
             yield "cleat", lambda: xp.bincount(x, minlength=sizes[1])
@@ -91,7 +92,7 @@ def main() -> None:
         case = result["name"].split("/iterations")[0]
         for contender, call in peer.calls(case):
             ours, theirs = result[f"{contender} seconds"], peer.seconds(call)
-            print(f"{case:26} {contender:8}{ours * 1e6:9.1f} us {theirs * 1e6:9.1f} us {theirs / ours:7.2f}x", flush=True)
+            print(f"{case:26} {contender:8}{ours * 1e6:9.1f} us {theirs * 1e6:9.1f} us {theirs / ours:7.2f}x")
 
 
 if __name__ == "__main__":

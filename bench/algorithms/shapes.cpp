@@ -2,6 +2,7 @@
 #include "shapes.hpp"
 
 #include <cleat/cleat.hpp>
+#include <cleat/kernels/index/take.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -60,15 +61,20 @@ void add_take(size_t rows, size_t width, size_t count) {
     const auto indices = test::random_vector<std::int64_t>(share_of(count), 13, 0, static_cast<double>(rows - 1));
     const Array<float> x = to_device(bench::queue(), host, {rows, width});
     const Array<std::int64_t> at = to_device(bench::queue(), indices);
-    const auto check = [&] {
-      const std::vector<float> taken = cleat::take(x, at, 0).get();
+    const auto check = [&](const Array<float>& result) {
+      const std::vector<float> taken = result.get();
       for (size_t k = 0; k < indices.size(); ++k)
         if (!std::equal(&taken[k * width], &taken[k * width] + width, &host[static_cast<size_t>(indices[k]) * width]))
           return false;
       return true;
     };
-    c.add(
-        "cleat", [&] { cleat::take(x, at, 0); }, check);
+    const auto checked = [&] { return cleat::take(x, at, 0); };
+    const auto deferred = [&] {
+      using namespace cleat::detail;
+      return array_of<float>(take_view(view_of(x), view_of(at), 0));
+    };
+    c.add("cleat", checked, [&] { return check(checked()); });
+    c.add("deferred", deferred, [&] { return check(deferred()); });
     c.run();
   });
 }
@@ -120,6 +126,7 @@ void add_shape_cases() {
   }
   add_take(16384, 1000, 100000);
   add_take(16384, 1001, 100000);
+  add_take(100000, 768, 50000);
   add_take(1000000, 16, 4000000);
   add_take(1000000, 3, 10000000);
   add_take(10000000, 1, 30000000);

@@ -86,6 +86,21 @@ TEST_CASE("take moves rows of any width and alignment") {
   }
 }
 
+TEST_CASE("take moves many repeats of rows that no cache holds" * doctest::test_suite("slow")) {
+  SKIP_ON_SIMULATOR();
+  constexpr size_t rows = 3001, columns = 2200;
+  const auto host = test::random_vector<float>(rows * columns, 18);
+  const Indices indices = random_indices(2 * rows + 5, rows, 19);
+  std::vector<float> expected;
+  for (const std::int64_t index : indices) {
+    const float* row = &host[from_start(index, rows) * columns];
+    expected.insert(expected.end(), row, row + columns);
+  }
+  const auto m = cleat::to_device(test::queue(), host, {rows, columns});
+  CHECK(test::same(cleat::take(m, on_device(indices), 0).get(), expected));
+  CHECK(test::throws<cleat::InvalidArgument>([&] { cleat::take(m, on_device(Indices{0, rows}), 0); }, "position 1"));
+}
+
 TEST_CASE("put and add_at write through a strided view") {
   const auto m = cleat::zeros<int>(test::queue(), {2, 3});
   cleat::put(m.transpose(), on_device<std::int8_t>({1, -2}), on_device<int>({5, 6}));

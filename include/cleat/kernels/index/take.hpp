@@ -32,6 +32,7 @@ __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
 )CLC";
 
 // Each step is taken for all of a work-item's words before the next, so that their loads are in flight together.
+// The rows are moved `band` words at a time, and `cleat_n` counts the last band as a whole one.
 inline constexpr char take_grouped_source[] = R"CLC(
 #define FOR_ITEMS(k) _Pragma("unroll") for (int k = 0; k < CLEAT_ITEMS; ++k)
 #if IS_HUGE
@@ -47,12 +48,22 @@ __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
   const counter id = get_global_id(0), first = id / CLEAT_GROUP * (CLEAT_GROUP * CLEAT_ITEMS) + id % CLEAT_GROUP;
   index_type given[CLEAT_ITEMS];
   long start[CLEAT_ITEMS];
+  counter to[CLEAT_ITEMS];
   x_type word[CLEAT_ITEMS];
   FOR_ITEMS(k) {
-    const counter i = min(first + k * CLEAT_GROUP, (counter)(cleat_n - 1));
-    const counter row = OVER(i, width), plane = OVER(row, count);
+    const counter turn = first + k * CLEAT_GROUP, i = min(turn, (counter)(cleat_n - 1));
+    counter row = OVER(i, band), column = i - row * (counter)band;
+#if HAS_BANDS
+    const counter bands_before = OVER(row, count), plane = 0;
+    row -= bands_before * (counter)count, column += bands_before * (counter)band;
+    to[k] = turn == i && column < (counter)width ? row * (counter)width + column : (counter)cleat_n;
+    column = min(column, (counter)width - 1);
+#else
+    const counter plane = OVER(row, count);
+    to[k] = turn;
+#endif
     given[k] = index_at(row - plane * (counter)count);
-    start[k] = plane * (extent * width) + (i - row * (counter)width);
+    start[k] = plane * (extent * width) + column;
   }
   bool has_stray = false;
   FOR_ITEMS(k) {
@@ -61,7 +72,7 @@ __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
     if (place < extent) word[k] = x_at(start[k] + (long)place * width);
     else has_stray = true;
   }
-  FOR_ITEMS(k) if (first + k * CLEAT_GROUP < (counter)cleat_n) out_at(first + k * CLEAT_GROUP) = word[k];
+  FOR_ITEMS(k) if (to[k] < (counter)cleat_n) out_at(to[k]) = word[k];
   if (has_stray) FOR_ITEMS(k) if (place_of(given[k]) >= extent) NOTE_STRAY(given[k]);
 }
 )CLC";
@@ -101,6 +112,16 @@ inline Tiling take_tiling(const Traits& traits, size_t word_bytes) {
   return tiling;
 }
 
+/// Where rows are taken repeatedly from more memory than a GPU caches, a band of their columns at a time stays cached.
+inline size_t take_band(const AxisSplit& words, size_t word_bytes, size_t count) {
+  constexpr size_t cached_bytes = size_t{8} << 20, least_bytes = 512;
+  const size_t row_bytes = words.width * word_bytes;
+  // Bands that share a sector of 32 bytes would each write a part of it, which costs more than they gain.
+  if (words.planes != 1 || count < 2 * words.length || row_bytes % 32 != 0) return words.width;
+  const size_t bands = std::min(words.length * row_bytes / cached_bytes, row_bytes / least_bytes);
+  return bands < 3 ? words.width : round_up(ceil_div(row_bytes, bands), 128) / word_bytes;
+}
+
 inline ArraySpec take_spec(const ArraySpec& x, const ArraySpec& indices, AxisOrFlat axis) {
   require_indices(indices.dtype, "take");
   if (!axis) return {indices.shape, x.dtype};
@@ -109,34 +130,51 @@ inline ArraySpec take_spec(const ArraySpec& x, const ArraySpec& indices, AxisOrF
   return {shape, x.dtype};
 }
 
+/// `out` is not empty. Stray indices are posted if `posts`, and set the `int` at `flag` if that is given.
+inline void gather_rows(const View& out, const View& x, const View& indices, const AxisSplit& split, bool posts,
+                        const View* flag) {
+  const size_t row_bytes = split.width * x.dtype.size;
+  const View words = as_widest_words(x, row_bytes);
+  const size_t width = row_bytes / words.dtype.size, count = indices.size(), rows = split.planes * count;
+  const Tiling tiling = take_tiling(traits(x.queue.device()), words.dtype.size);
+  Routine routine(x.queue, "take", {indices_source, tiling.serial ? take_serial_source : take_grouped_source});
+  routine.input("x", words).output("out", reinterpreted(out.with(row_major({rows * width})), words.dtype));
+  bind_indices(routine, indices, {split.length});
+  routine.count("count", count).count("width", width);
+  if (posts) routine.posts_strays("take", "x");
+  if (flag != nullptr) routine.output("flag", *flag).define("POST_STRAY(index, size)", "atomic_or(&flag_at(0), 1)");
+  size_t n = rows * width, share = tiling.tile;
+  if (tiling.serial) {
+    share = ceil_div(n, std::min(n, cpu_items(x.queue, out.bytes() + 64 * rows)));
+    routine.count("share", share).define("IS_NARROW", width == 1);
+  } else {
+    const size_t band = take_band({split.planes, split.length, width}, words.dtype.size, count);
+    const Reciprocal of_band = reciprocal_of(band), of_count = reciprocal_of(count);
+    n = rows * round_up(width, band);
+    routine.count("band", band).scalar("band_magic", of_band.magic).scalar("band_shift", of_band.shift);
+    routine.scalar("count_magic", of_count.magic).scalar("count_shift", of_count.shift);
+    routine.define("HAS_BANDS", band < width).define("IS_HUGE", n > INT32_MAX);
+  }
+  routine.run(routine.kernel(tiling), groups_of(ceil_div(n, share), tiling.group), n);
+}
+
 inline View take_view(const View& x, const View& indices, AxisOrFlat axis, Strays strays = Strays::posted) {
   require_same_context(x, indices, "take");
   const ArraySpec spec = take_spec(spec_of(x), spec_of(indices), axis);
   const AxisSplit split = split_at(x.shape, axis, "take");
-  if (strays == Strays::refused) check_indices(indices, {split.length}, "take");
   View out = allocate_view(x.queue, spec.dtype, spec.shape);
-  if (out.size() == 0) return out;
-
-  const size_t row_bytes = split.width * x.dtype.size;
-  const View words = as_widest_words(x, row_bytes);
-  const size_t n = out.bytes() / words.dtype.size, width = row_bytes / words.dtype.size, count = indices.size();
-  const Tiling tiling = take_tiling(traits(x.queue.device()), words.dtype.size);
-  Routine routine(x.queue, "take", {indices_source, tiling.serial ? take_serial_source : take_grouped_source});
-  routine.input("x", words).output("out", reinterpreted(out.with(row_major({n})), words.dtype));
-  bind_indices(routine, indices, {split.length});
-  routine.count("count", count).count("width", width);
-  if (strays == Strays::posted) routine.posts_strays("take", "x");
-  size_t share = tiling.tile;
-  if (tiling.serial) {
-    share = ceil_div(n, std::min(n, cpu_items(x.queue, out.bytes() + 64 * (n / width))));
-    routine.count("share", share).define("IS_NARROW", width == 1);
-  } else {
-    const Reciprocal of_width = reciprocal_of(width), of_count = reciprocal_of(count);
-    routine.scalar("width_magic", of_width.magic).scalar("width_shift", of_width.shift);
-    routine.scalar("count_magic", of_count.magic).scalar("count_shift", of_count.shift);
-    routine.define("IS_HUGE", n > INT32_MAX);
+  // Where the indices are much of the work, they are read only once, and the call waits for the gather itself.
+  if (strays == Strays::refused && out.size() != 0 && out.bytes() / indices.size() <= 256) {
+    const View flag = allocate_view(x.queue, int_type, {});
+    std::int32_t has_stray = 0;
+    fill_elements(flag, &has_stray);
+    gather_rows(out, x, indices, split, false, &flag);
+    read_view(flag, &has_stray);
+    if (has_stray != 0) check_indices(indices, {split.length}, "take");
+    return out;
   }
-  routine.run(routine.kernel(tiling), groups_of(ceil_div(n, share), tiling.group), n);
+  if (strays == Strays::refused) check_indices(indices, {split.length}, "take");
+  if (out.size() != 0) gather_rows(out, x, indices, split, strays == Strays::posted, nullptr);
   return out;
 }
 

@@ -14,13 +14,19 @@ inline constexpr char radix_common_source[] = R"CLC(
       __global POSITION* table
 #define DIGIT(key) ((uint)(ordered_key(key, (KEY)flip) >> shift) & (DIGITS - 1))
 
-// Declares `row_start`, and the group's span from `first` to `end`.
-#define FIND_SPAN()                                                                                    \
-  const uint key_row = (uint)get_group_id(0) / spans, column = (uint)get_group_id(0) - key_row * spans; \
-  const long row_start = key_row * length, end = row_start + min(length, (column + 1) * span);          \
-  long first = row_start + column * span;                                                              \
-  table += (long)key_row * spans * DIGITS + column
-#define TABLE(digit) table[(digit) * (long)spans]
+// One row has a kernel of its own, since a few more registers cost a GPU a fifth of its speed.
+#if HAS_ROWS
+#define KEY_ROW ((uint)get_group_id(0) / spans)
+#define SPANS spans
+#else
+#define KEY_ROW 0
+#define SPANS get_num_groups(0)
+#endif
+#define ROW_START (KEY_ROW * length)
+#define SPAN (get_group_id(0) - KEY_ROW * SPANS)
+#define SPAN_START (ROW_START + (long)SPAN * span)
+#define SPAN_END (ROW_START + min(length, (long)(SPAN + 1) * span))
+#define TABLE(digit) table[((long)KEY_ROW * DIGITS + (digit)) * SPANS + SPAN]
 
 // With `numbers`, the values are the keys' positions in their row. With `finishes_indices`, they leave as longs, without
 // the keys.
@@ -46,7 +52,7 @@ __kernel void radix_count(PASS_PARAMS) {
   // Four tallies, so that a run of equal digits does not wait on one counter.
   uint tally[4][DIGITS];
   for (int d = 0; d < DIGITS; ++d) tally[0][d] = tally[1][d] = tally[2][d] = tally[3][d] = 0;
-  FIND_SPAN();
+  const long first = SPAN_START, end = SPAN_END;
   for (long i = first; i < end; ++i) ++tally[i & 3][DIGIT(keys[key_offset + i])];
   for (int d = 0; d < DIGITS; ++d) TABLE(d) = tally[0][d] + tally[1][d] + tally[2][d] + tally[3][d];
 }
@@ -88,7 +94,7 @@ __kernel void radix_scatter(SCATTER_PARAMS) {
 #ifdef VALUE
   VALUE held_values[DIGITS][BATCH];
 #endif
-  FIND_SPAN();
+  const long first = SPAN_START, end = SPAN_END;
   for (int d = 0; d < DIGITS; ++d) next[d] = TABLE(d), held[d] = 0;
   for (long i = first; i < end; ++i) {
     const KEY key = keys[key_offset + i];
@@ -96,7 +102,7 @@ __kernel void radix_scatter(SCATTER_PARAMS) {
     if (BATCH > 1) held[d] = (place + 1) % BATCH;
     held_keys[d][place] = key;
 #ifdef VALUE
-    held_values[d][place] = numbers ? (VALUE)(i - row_start) : values[value_offset + i];
+    held_values[d][place] = numbers ? (VALUE)(i - ROW_START) : values[value_offset + i];
 #endif
     if (place < BATCH - 1) continue;
     FLUSH(d, BATCH);
@@ -122,7 +128,8 @@ GROUP_KERNEL void radix_count(PASS_PARAMS) {
   const int id = get_local_id(0);
   FOR_DIGITS(d) tally[d] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
-  FIND_SPAN();
+  const long end = SPAN_END;
+  long first = SPAN_START;
   for (; first + TILE <= end; first += TILE) {
     KEY key[ITEMS];
     FOR_ITEMS(k) key[k] = keys[key_offset + first + id + k * GROUP];
@@ -150,11 +157,11 @@ GROUP_KERNEL void radix_scatter(SCATTER_PARAMS) {
   __local WIDEST sorted[TILE];
   const int id = get_local_id(0), lane = get_local_id(0) % LANES, warp = get_local_id(0) / LANES;
   const int piece = warp * LANES * ITEMS + lane;
-  FIND_SPAN();
   FOR_DIGITS(d) next[d] = TABLE(d);
   for (int d = lane; d < DIGITS; d += LANES) holders[warp][d] = 0;
 
-  for (; first < end; first += TILE) {
+  const long end = SPAN_END;
+  for (long first = SPAN_START; first < end; first += TILE) {
     const int size = (int)min((long)TILE, end - first);
     // Items are found by constant offsets from these, or each would hold registers of its own.
     const int unread = size - piece, unwritten = size - id;
@@ -218,7 +225,7 @@ GROUP_KERNEL void radix_scatter(SCATTER_PARAMS) {
 #ifdef VALUE
     VALUE value[ITEMS];
     if (numbers) {
-      FOR_ITEMS(k) value[k] = (VALUE)(first - row_start) + piece + k * LANES;
+      FOR_ITEMS(k) value[k] = (VALUE)(first - ROW_START) + piece + k * LANES;
     } else {
       __global const VALUE* my_values = values + value_offset + first + piece;
       FOR_ITEMS(k) value[k] = k * LANES < unread ? my_values[k * LANES] : 0;

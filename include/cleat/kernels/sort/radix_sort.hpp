@@ -127,7 +127,8 @@ class RadixSort {
   DType widest(DType values) const { return unsigned_type(std::max(keys_.dtype.size, values.size)); }
 
   BuiltKernel& kernel(const Tiling& tiling, bool counts, DType values) const {
-    std::string options = cat({"-w -DPOSITION=", cl_name(position_), counts ? " -DCOUNTS" : ""});
+    std::string options = cat({"-w -DPOSITION=", cl_name(position_), " -DHAS_ROWS=", keys_.shape.back() != to_index(n_),
+                               counts ? " -DCOUNTS" : ""});
     if (values.size != 0) append(options, {" -DVALUE=", cl_name(unsigned_type(values.size))});
     if (!tiling.serial)
       append(options, {" -DGROUP=", tiling.group, " -DITEMS=", tiling.items, " -DWIDEST=", cl_name(widest(values)),
