@@ -38,9 +38,9 @@ __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
   const int columns = min((long)STRIP, width - column), rows = min(chunk_length, length - (long)chunk * chunk_length);
   long at = (plane * length + chunk * chunk_length) * width + column;
 
-  total blocks[STRIP], earlier[STRIP], base[STRIP], closed[3][STRIP];
+  total blocks[STRIP], earlier[STRIP], base[STRIP], closed[4][STRIP];
   FOR_COLUMNS(k) {
-    base[k] = blocks[k] = closed[0][k] = closed[1][k] = closed[2][k] = zero();
+    base[k] = blocks[k] = closed[0][k] = closed[1][k] = closed[2][k] = closed[3][k] = zero();
 #if CARRIES
     if (chunk > 0) base[k] = carry_get((piece - 1) * width + column + k);
 #endif
@@ -57,7 +57,8 @@ __kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
       closed[0][k] = plus(closed[0][k], blocks[k]), blocks[k] = zero();
       if (row % 512 == 0) closed[1][k] = plus(closed[1][k], closed[0][k]), closed[0][k] = zero();
       if (row % 4096 == 0) closed[2][k] = plus(closed[2][k], closed[1][k]), closed[1][k] = zero();
-      earlier[k] = plus(base[k], plus(closed[2][k], plus(closed[1][k], closed[0][k])));
+      if (row % 32768 == 0) closed[3][k] = plus(closed[3][k], closed[2][k]), closed[2][k] = zero();
+      earlier[k] = plus(base[k], plus(closed[3][k], plus(closed[2][k], plus(closed[1][k], closed[0][k]))));
     }
   }
   if (rows % 8 != 0)
@@ -79,11 +80,11 @@ inline std::optional<ColumnPlan> plan_columns(const DeviceInfo& info, const Trai
   if (split.width == 1) return std::nullopt;
   const bool on_cpu = traits.style == Style::cpu;
   const size_t strip = on_cpu ? 256 : 1, walks = split.planes * ceil_div(split.width, strip);
-  const size_t longest = prefers_few_items(traits) ? 512 : 32768;
-  const size_t shortest = on_cpu ? std::max<size_t>(65536 / std::min(split.width, strip), 256) : 64;
+  const size_t longest = prefers_few_items(traits) ? 512 : 262144;
+  const size_t shortest = on_cpu ? (size_t{1} << 19) / std::min(split.width, strip) : 64;
   const size_t enough = size_t{info.compute_units} * (on_cpu ? 1 : 384);
-  if (split.length <= (walks >= enough ? longest : std::min(shortest, longest)))
-    return ColumnPlan{strip, split.length, 1};
+  const bool fills_device = walks * (on_cpu ? 3 : 1) >= enough;
+  if (split.length <= (fills_device ? longest : std::min(shortest, longest))) return ColumnPlan{strip, split.length, 1};
   if (!on_cpu && split.planes * split.length * split.width <= 16 * enough) return std::nullopt;
   const size_t wanted = round_up(ceil_div(split.length, ceil_div(4 * enough, walks)), 8);
   const size_t chunk_length = std::min(std::max(wanted, shortest), longest);
