@@ -145,7 +145,7 @@ inline void gather_rows(const View& out, const View& x, const View& indices, con
   if (flag != nullptr) routine.output("flag", *flag).define("POST_STRAY(index, size)", "atomic_or(&flag_at(0), 1)");
   size_t n = rows * width, share = tiling.tile;
   if (tiling.serial) {
-    share = ceil_div(n, std::min(n, cpu_items(x.queue, out.bytes() + 64 * rows)));
+    share = ceil_div(n, std::min(n, cpu_items(generated_programs(x.queue).target, out.bytes() + 64 * rows)));
     routine.count("share", share).define("IS_NARROW", width == 1);
   } else {
     const size_t band = take_band({split.planes, split.length, width}, words.dtype.size, count);

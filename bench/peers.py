@@ -1,4 +1,4 @@
-"""Times PyTorch on a CUDA device, or NumPy, on the cases that the `algorithms` benchmark has written to a file."""
+"""Times PyTorch on a CUDA device, or NumPy, on the cases that `algorithms` or `tensor` has written to a file."""
 
 import argparse
 import json
@@ -29,12 +29,35 @@ class Peer:
         return self.library.from_numpy(x).cuda() if self.on_gpu else x
 
     def values(self, shape: tuple[int, ...], dtype: str = "float32") -> Any:
+        if dtype.startswith("float") and self.on_gpu:
+            return 2 * self.library.rand(shape, dtype=getattr(self.library, dtype), device="cuda") - 1
         if dtype.startswith("float"):
             return self.place(self.random.uniform(-1, 1, shape).astype(dtype))
         return self.place(self.random.integers(numpy.iinfo(dtype).min, numpy.iinfo(dtype).max, shape).astype(dtype))
 
     def indices(self, count: int, extent: int) -> Any:
         return self.place(self.random.integers(0, extent, self.share_of(count)))
+
+    def on_rows(self, kind: str, x: Any) -> Call:
+        """PyTorch's own kernels, or the usual NumPy."""
+        xp = self.library
+        gain, bias = xp.full_like(x[0], 2), xp.full_like(x[0], 1)
+        if kind == "argmax":
+            return lambda: xp.argmax(x, -1)
+        if self.on_gpu and kind == "softmax":
+            return lambda: xp.softmax(x, -1)
+        if self.on_gpu:
+            return lambda: xp.nn.functional.layer_norm(x, gain.shape, gain, bias)
+
+        def softmax() -> Any:
+            powers = xp.exp(x - x.max(-1, keepdims=True))
+            return powers / powers.sum(-1, keepdims=True)
+
+        def layer_norm() -> Any:
+            centred = x - x.mean(-1, keepdims=True)
+            return centred / xp.sqrt((centred * centred).mean(-1, keepdims=True) + 1e-5) * gain + bias
+
+        return softmax if kind == "softmax" else layer_norm
 
     def calls(self, case: str) -> Iterator[tuple[str, Call]]:
         """What the peer does for each of a case's contenders."""
@@ -54,6 +77,8 @@ class Peer:
         elif kind == "columns":
             x = self.values((sizes[0], sizes[1]))
             yield "cleat", lambda: xp.cumsum(x, 0)
+        elif kind in ("softmax", "layer_norm", "argmax"):
+            yield "cleat", self.on_rows(kind, self.values((self.share_of(sizes[0]), sizes[1]), case.split("/")[1]))
         elif case == "cumsum" and self.on_gpu:
             x = 2 * xp.rand(2**28, device="cuda") - 1
             yield "cleat", lambda: xp.cumsum(x, 0)
@@ -92,7 +117,7 @@ def main() -> None:
         case = result["name"].split("/iterations")[0]
         for contender, call in peer.calls(case):
             ours, theirs = result[f"{contender} seconds"], peer.seconds(call)
-            print(f"{case:26} {contender:8}{ours * 1e6:9.1f} us {theirs * 1e6:9.1f} us {theirs / ours:7.2f}x")
+            print(f"{case:32} {contender:8}{ours * 1e6:9.1f} us {theirs * 1e6:9.1f} us {theirs / ours:7.2f}x")
 
 
 if __name__ == "__main__":
