@@ -226,7 +226,7 @@ TEST_CASE("a matrix is sorted along an axis") {
 
 TEST_CASE("long columns are sorted") {
   SKIP_ON_SIMULATOR();
-  const auto m = cleat::to_device(test::queue(), awkward_keys<float>(3 * 20011, 8), {20011, 3});
+  const auto m = cleat::to_device(test::queue(), awkward_keys<float>(size_t{3} * 20011, 8), {20011, 3});
   CHECK(same_bytes(cleat::sort(m, 0).get(), cleat::sort(m.transpose().copy()).transpose().get()));
 }
 
