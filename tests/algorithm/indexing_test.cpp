@@ -243,6 +243,16 @@ TEST_CASE("bfloat16 is sorted, told apart and moved") {
   CHECK(test::same(cleat::take(x, on_device(Indices{1, 0})).get(), {7, 3e38F}));
 }
 
+TEST_CASE("add_at and bincount sum bfloat16 in float") {
+  using cleat::bfloat16;
+  // In bfloat16 itself, the sums would stop at 256.
+  const auto ones = on_device(std::vector<bfloat16>(300, 1)), x = on_device<bfloat16>({5, 100});
+  const auto at = on_device(Indices(300, 1));
+  cleat::add_at(x, at, ones);
+  CHECK(test::same(x.get(), {5, 400}));
+  CHECK(test::same(cleat::bincount(at, ones).get(), {0.F, 300.F}));
+}
+
 TEST_CASE("concatenate joins arrays along an axis") {
   const auto a = on_device<float>({1, 2, 3, 4}).reshape({2, 2}), b = on_device<float>({5, 6}).reshape({2, 1});
   CHECK(test::same(cleat::concatenate({a, b, a(cleat::all, Slice(0, 0))}, -1).get(), {1, 2, 5, 3, 4, 6}));

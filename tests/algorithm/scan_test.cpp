@@ -131,6 +131,16 @@ TEST_CASE("long columns are summed in chunks, as accurately as pairwise") {
   }
 }
 
+TEST_CASE("cumsum adds bfloat16 in float") {
+  // In bfloat16 itself, the sums would stop at 256.
+  std::vector<cleat::bfloat16> counts(600);
+  std::iota(counts.begin(), counts.end(), 1);
+  const auto ones = on_device(std::vector<cleat::bfloat16>(600, 1));
+  CHECK(test::same(cleat::cumsum(ones).get(), counts));
+  counts.resize(300);
+  CHECK(test::same(cleat::cumsum(ones.reshape({300, 2}), 0)(cleat::all, 1).get(), counts));
+}
+
 TEST_CASE("cumsum goes along the rows or the columns of a strided view") {
   const auto m = on_device<float>({1, 2, 3, 4, 5, 6}).reshape({2, 3}).transpose();
   CHECK(test::same(cleat::cumsum(m, 0).get(), {1, 4, 3, 9, 6, 15}));
