@@ -41,7 +41,8 @@ static inline void philox(OF(uint)* w, uint key0, uint key1) {
 
 #ifdef STATE_ON_DEVICE
 __kernel void philox_fill(__global T* restrict out, ulong n, SETTING start, SETTING scale, SETTING most,
-                          __global const ulong* restrict state, long offset, long stride, __global ulong* restrict next) {
+                          __global const ulong* restrict state, long offset, long stride,
+                          __global ulong* restrict next) {
   const ulong seed = state[offset], stream = state[offset + stride], position = state[offset + 2 * stride];
   if (get_global_id(0) == 0) next[0] = seed, next[1] = stream, next[2] = position + (n + EACH - 1) / EACH;
 #else

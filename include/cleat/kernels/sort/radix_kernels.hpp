@@ -28,8 +28,8 @@ inline constexpr char radix_common_source[] = R"CLC(
 #define SPAN_END (ROW_START + min(length, (long)(SPAN + 1) * span))
 #define TABLE(digit) table[((long)KEY_ROW * DIGITS + (digit)) * SPANS + SPAN]
 
-// With `numbers`, the values are the keys' positions in their row. With `finishes_indices`, they leave as longs, without
-// the keys.
+// With `numbers`, the values are the keys' positions in their row. With `finishes_indices`, they leave as longs,
+// without the keys.
 #ifdef VALUE
 #define SCATTER_PARAMS                                                                                       \
   PASS_PARAMS, __global KEY* restrict out_keys, long out_key_offset, __global const VALUE* restrict values, \
