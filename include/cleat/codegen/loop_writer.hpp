@@ -26,11 +26,13 @@ class LoopWriter {
  public:
   using Selection = std::vector<size_t>;  // of instructions, in order
 
+  enum class Arrays { may_overlap, apart };  // the stores, from each other and from the loads
+
   /// `named` are the names of the emitter's own numbers, separated by spaces.
-  LoopWriter(const Loops& loops, std::string_view named)
+  LoopWriter(const Loops& loops, std::string_view named, Arrays arrays = Arrays::may_overlap)
       : loops_(loops), fusion_(loops.fusion), traversal_(loops.traversal), speller_(prelude_, traversal_.width()) {
     for (size_t k = 0; k < fusion_.array_count(); ++k)
-      parameters_.add_pointer(cat({"p", k}), fusion_.array(k).type, k < fusion_.stores.size() ? Access::write : Access::read);
+      parameters_.add_pointer(cat({"p", k}), fusion_.array(k).type, k < fusion_.stores.size() ? Access::write : Access::read, arrays == Arrays::apart);
     for (const std::string& name : split(named, ' ')) parameters_.add_number(name);
     for (size_t loop = 0; loop < traversal_.loop_count(); ++loop) {
       parameters_.add_number(cat({"n", loop}));

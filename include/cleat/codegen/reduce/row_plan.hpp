@@ -1,6 +1,7 @@
 // How the row emitter shares out its work. These are pure functions.
 #pragma once
 
+#include <cleat/codegen/reduce/reduction_plan.hpp>
 #include <cleat/codegen/target.hpp>
 #include <cleat/core/axes.hpp>
 
@@ -29,7 +30,8 @@ inline bool suits_rows(const Shape& shape, AxisSet reduced, const Target& target
 /// `sharers` work-items share a row, or a vector of rows.
 struct RowPlan {
   size_t group = 1, sharers = 1;
-  size_t held = 0;  // the vectors of a row that each keeps in registers; if 0, each pass loads the row again
+  size_t held = 0;   // the vectors of a row that each keeps in registers
+  size_t block = 0;  // if there are more, each pass loads those again, this many at a time
 };
 
 inline size_t ceil_power_of_two(size_t n) { return floor_power_of_two(2 * n - 1); }
@@ -37,15 +39,15 @@ inline thread_local std::map<std::string, size_t> knobs;
 inline size_t knob(const char* name, size_t usual) { return knobs.count(name) ? knobs[name] : usual; }
 
 /// There are `slots` rows, or vectors of rows, of `steps` vectors of `width` elements. No group exceeds `largest`.
-inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool across_lanes, size_t largest, bool is_light,
+inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool is_spread, bool across_lanes, size_t largest, bool is_light,
                          const Target& target) {
-  if (target.cpu) return {};
+  if (target.cpu) return {1, 1, 0, block_steps};
   RowPlan plan;
   const size_t usual = std::min(knob("ROW_GROUP", target.group_size), largest);
   if (across_lanes) {
     // Several loads in flight for each work-item, unless that leaves the device idle or a row's run too short.
     const size_t each = slots * steps >= 16 * target.busy_items ? std::max<size_t>(knob("ROW_EACH", 16) / width, 1) : 1;
-    plan.sharers = std::min(std::max(ceil_power_of_two(ceil_div(steps, each)), std::min<size_t>(ceil_power_of_two(steps), knob("ROW_LEAST", 4))), largest);
+    plan.sharers = std::min(std::max(ceil_power_of_two(ceil_div(steps, each)), std::min<size_t>(ceil_power_of_two(steps), knob("ROW_LEAST", is_spread ? 8 : 4))), largest);
     plan.group = std::max(plan.sharers, usual);
   } else {
     plan.group = usual;
@@ -54,7 +56,12 @@ inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool across
   const size_t each = ceil_div(steps, plan.sharers);
   // llvmpipe takes seconds to compile many unrolled copies.
   const size_t most_held = target.max_turns != unlimited_turns ? 2 : (is_light ? knob("ROW_HELD", 32) : 8) / width;
-  if (each <= std::max<size_t>(most_held, 1)) plan.held = each;
+  if (each <= std::max<size_t>(most_held, 1)) {
+    plan.held = each;
+  } else {
+    plan.held = std::min(most_held, knob("ROW_PART", 16) / width);
+    plan.block = std::max<size_t>(knob("ROW_BLOCK", 16) / std::max(width, 4U), 1);
+  }
   return plan;
 }
 

@@ -33,18 +33,24 @@ inline constexpr char cpu_row_loop[] = R"(
 // One past the end of the row repeats its last vector, so that no branch keeps the loads apart.
 inline constexpr char gpu_block_loop[] = R"(
 #pragma unroll
-    for (int k = 0; k < BLOCK; ++k) {
-      const bool exists = start + k * SHARERS < (INDEX)steps;
+    for (int k = 0; k < @count; ++k) {
+      const bool exists = @is_whole || start + k * SHARERS < (INDEX)steps;
       const INDEX step = exists ? start + k * SHARERS : (INDEX)steps - 1;
 @step
     }
 )";
 
 inline constexpr char cpu_block_loop[] = R"(
-    for (long step = start, stop = min(steps, step + BLOCK); step < stop; ++step) {
+    for (long step = start, stop = min(steps, step + @count); step < stop; ++step) {
       const bool exists = true;
 @step
     }
+)";
+
+// A pass that goes back over the row starts on what the one before has left in the cache.
+inline constexpr char streamed_loop[] = R"(
+    for (INDEX round = 0, rounds = (steps - HELD * SHARERS - 1) / (BLOCK * SHARERS) + 1; round < rounds; ++round) {
+    const INDEX start = lane + (HELD + (@goes_back ? rounds - 1 - round : round) * BLOCK) * SHARERS;
 )";
 
 // Leaves every sharer of a row with the same `result`.
@@ -93,7 +99,7 @@ struct RowForm {
 class RowWriter {
  public:
   RowWriter(const Loops& loops, const RowForm& form)
-      : loops_(loops), fusion_(loops.fusion), form_(form), writer_(loops, "slots steps share count") {
+      : loops_(loops), fusion_(loops.fusion), form_(form), writer_(loops, "slots steps share count", LoopWriter::Arrays::apart) {
     for (const Instruction& each : fusion_.instructions) {
       size_t pass = 0;
       for (size_t k = 0; k < each.arity(); ++k) pass = std::max(pass, ready_[each.operands[k]]);
@@ -106,16 +112,17 @@ class RowWriter {
 
   std::string source() {
     const RowPlan& plan = form_.plan;
-    choose_passes();
+    is_held_.assign(ready_.size(), false);
+    held_ = passes(plan.held > 0);
+    streamed_ = passes(false);
     std::string row = writer_.indices("slot", 0, loops_.kept) + (loops_.across_lanes() ? "" : writer_.position());
     for (size_t k = 0; k < ready_.size(); ++k)
-      if (is_held_[k]) append(row, {"    ", type_of(k), " held", k, "[BLOCK];\n"});
-    for (size_t pass = 0; pass < passes_.size(); ++pass) append(row, {row_values(pass), pass_text(pass)});
+      if (is_held_[k]) append(row, {"    ", type_of(k), " held", k, "[HELD];\n"});
+    for (size_t pass = 0; pass < held_.size(); ++pass) append(row, {row_values(pass), pass_text(pass)});
     row += row_stores();
 
     std::string locals, functions = cat({"#define ACROSS_LANES ", loops_.across_lanes(), "\n#define GROUP ", plan.group,
-                                         "\n#define SHARERS ", plan.sharers, "\n#define BLOCK ",
-                                         plan.held > 0 ? plan.held : loops_.target.cpu ? block_steps : knob("ROW_BLOCK", 4),
+                                         "\n#define SHARERS ", plan.sharers, "\n#define HELD ", plan.held, "\n#define BLOCK ", plan.block,
                                          "\n#define INDEX ", cl_name(index_type()), "\n"});
     for (const States& states : states_) {
       append(functions, {states.source(), shuffles() ? with_fields(butterfly_source, {{"R", states.slim()}}) : ""});
@@ -130,34 +137,37 @@ class RowWriter {
   struct Pass {
     LoopWriter::Selection computed, fetched;  // of the instructions that vary by element
     std::vector<size_t> reductions, stores;
+    bool holds = false;
   };
 
   DType index_type() const { return form_.is_long ? long_type : int_type; }
   bool shuffles() const { return loops_.target.has_shuffles && loops_.across_lanes() && form_.plan.group >= 32; }
   std::string type_of(size_t k) const { return writer_.speller().type(fusion_.instructions[k].type); }
 
-  void choose_passes() {
-    passes_.resize(*std::max_element(ready_.begin(), ready_.end()) + 1);
+  /// With `holds`, what a later pass needs is kept for it, and otherwise computed again.
+  std::vector<Pass> passes(bool holds) {
+    std::vector<Pass> all(*std::max_element(ready_.begin(), ready_.end()) + 1);
     for (size_t k = 0; k < ready_.size(); ++k)
-      if (fusion_.instructions[k].op == Op::reduce) passes_[ready_[k] - 1].reductions.push_back(k);
+      if (fusion_.instructions[k].op == Op::reduce) all[ready_[k] - 1].reductions.push_back(k);
     for (size_t k = 0; k < fusion_.stores.size(); ++k)
-      if (writer_.motion_of(k) == Varies::by_element) passes_.back().stores.push_back(k);
+      if (writer_.motion_of(k) == Varies::by_element) all.back().stores.push_back(k);
     std::vector<bool> is_known(ready_.size());
-    is_held_.assign(ready_.size(), false);
-    for (Pass& pass : passes_) {
+    for (Pass& pass : all) {
+      pass.holds = holds;
       std::vector<bool> is_needed(ready_.size());
       for (const size_t k : pass.reductions) is_needed[fusion_.instructions[k].operands[0]] = true;
       for (const size_t k : pass.stores) is_needed[fusion_.stores[k].instruction] = true;
       for (size_t k = ready_.size(); k-- > 0;) {
         if (!is_needed[k] || writer_.varies(k) != Varies::by_element) continue;
         (is_known[k] ? pass.fetched : pass.computed).push_back(k);
-        is_held_[k] = is_known[k];
+        if (is_known[k]) is_held_[k] = true;
         const Instruction& each = fusion_.instructions[k];
         for (size_t j = 0; j < each.arity() && !is_known[k]; ++j) is_needed[each.operands[j]] = true;
-        is_known[k] = form_.plan.held > 0;
+        is_known[k] = holds;
       }
       std::reverse(pass.computed.begin(), pass.computed.end());
     }
+    return all;
   }
 
   /// What varies by row, and can be computed before a pass.
@@ -175,7 +185,7 @@ class RowWriter {
     for (const size_t k : pass.fetched) append(text, {"    const ", type_of(k), " ", writer_.name(k), " = held", k, "[k];\n"});
     text += writer_.compute(pass.computed, form_.is_full);
     for (const size_t k : pass.computed)
-      if (is_held_[k]) append(text, {"    held", k, "[k] = ", writer_.name(k), ";\n"});
+      if (pass.holds && is_held_[k]) append(text, {"    held", k, "[k] = ", writer_.name(k), ";\n"});
     for (const size_t k : pass.reductions) {
       const Instruction& reduction = fusion_.instructions[k];
       const States& states = states_[reduction.index];
@@ -191,7 +201,7 @@ class RowWriter {
   LoopWriter::Storing storing() const { return form_.is_full ? LoopWriter::Storing::full : LoopWriter::Storing::checked; }
 
   std::string pass_text(size_t number) const {
-    const Pass& pass = passes_[number];
+    const Pass& pass = held_[number];
     if (pass.reductions.empty() && pass.stores.empty()) return {};
     const auto for_reductions = [&](std::string_view pattern) {
       std::string text;
@@ -201,14 +211,17 @@ class RowWriter {
       }
       return text;
     };
-    const bool is_one_block = form_.plan.held > 0;
-    std::string text = cat(
-        {for_reductions("    const state@W nothing@K = @nothing;\n    state@W total@K = nothing@K, error@K = nothing@K;\n"),
-         is_one_block ? "    {\n    const INDEX start = lane;\n" : "    for (INDEX start = lane; start < steps; start += BLOCK * SHARERS) {\n",
-         for_reductions("    state@W block@K = nothing@K;\n"),
-         with_fields(loops_.target.cpu ? cpu_block_loop : gpu_block_loop, {{"step", step_text(pass)}}),
-         for_reductions(is_one_block ? "    total@K = block@K;\n" : "    total@K = carry@W(total@K, block@K, &error@K);\n"),
-         "    }\n"});
+    const RowPlan& plan = form_.plan;
+    const auto block = [&](const Pass& part, const char* count, bool is_whole) {
+      return for_reductions("    state@W block@K = nothing@K;\n") +
+             with_fields(loops_.target.cpu ? cpu_block_loop : gpu_block_loop, {{"step", step_text(part)}, {"count", count}, {"is_whole", is_whole}});
+    };
+    std::string text = for_reductions("    const state@W nothing@K = @nothing;\n    state@W total@K = nothing@K, error@K = nothing@K;\n");
+    if (plan.held > 0)
+      append(text, {"    {\n    const INDEX start = lane;\n", block(pass, "HELD", plan.block > 0), for_reductions("    total@K = block@K;\n"), "    }\n"});
+    if (plan.block > 0)
+      append(text, {with_fields(streamed_loop, {{"goes_back", !loops_.target.cpu && number % 2 == 1 && knob("ROW_BACK", 1)}}), block(streamed_[number], "BLOCK", false),
+                    for_reductions("    total@K = carry@W(total@K, block@K, &error@K);\n"), "    }\n"});
     for (const size_t k : pass.reductions) text += result_text(k);
     return text;
   }
@@ -246,7 +259,7 @@ class RowWriter {
   LoopWriter writer_;
   std::vector<States> states_;  // for each reducer
   std::vector<size_t> ready_;   // for each instruction, the first pass that can use it
-  std::vector<Pass> passes_;
+  std::vector<Pass> held_, streamed_;  // over the two parts of a row
   std::vector<bool> is_held_;
 };
 
@@ -267,8 +280,8 @@ inline Launch row_launch(const Fusion& fusion, Builder& builder) {
   }
   ProgramPtr program;
   do {
-    form.plan = plan_rows(slots, steps, traversal.width(), loops.across_lanes(), largest, fusion.cost() < 128, target);
-    program = builder.find(loops.key("rows", {form.plan.group, form.plan.sharers, form.plan.held, form.is_full, form.is_long, knob("ROW_BLOCK", 4)}),
+    form.plan = plan_rows(slots, steps, traversal.width(), traversal.lanes() == Lanes::spread, loops.across_lanes(), largest, fusion.cost() < 128, target);
+    program = builder.find(loops.key("rows", {form.plan.group, form.plan.sharers, form.plan.held, form.is_full, form.is_long, form.plan.block, knob("ROW_BACK", 1)}),
                            [&] { return RowWriter(loops, form).source(); });
     largest = builder.group_limit(program);
   } while (largest < form.plan.group);
