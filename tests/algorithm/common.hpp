@@ -3,6 +3,7 @@
 
 #include <cleat/algorithm/layer.hpp>
 #include <cleat/array/layer.hpp>
+#include <cleat/device/device_state.hpp>
 #include <cleat/kernels/tiling.hpp>
 #include <cstddef>
 #include <cstdint>

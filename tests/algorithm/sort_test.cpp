@@ -1,4 +1,5 @@
 #include <cleat/kernels/sort/network.hpp>
+#include <cleat/kernels/sort/radix_sort.hpp>
 
 #include <algorithm>
 #include <cmath>

@@ -1,18 +1,6 @@
 // Spellings that differ among compilers.
 #pragma once
 
-// CLEAT_COLD is for code that runs once or on failure, and CLEAT_NOINLINE for other code that is kept out of line.
-#if defined(__GNUC__)
-#define CLEAT_COLD __attribute__((cold, noinline))
-#define CLEAT_NOINLINE __attribute__((noinline))
-#elif defined(_MSC_VER)
-#define CLEAT_COLD __declspec(noinline)
-#define CLEAT_NOINLINE __declspec(noinline)
-#else
-#define CLEAT_COLD
-#define CLEAT_NOINLINE
-#endif
-
 // For a function so small that a call to it takes longer to compile than its body.
 #if defined(__GNUC__)
 #define CLEAT_INLINE __attribute__((always_inline))

@@ -12,6 +12,8 @@ namespace cleat::detail {
 CLEAT_API void copy_elements(const View& to, const View& from, Event* done = nullptr);
 /// A new contiguous array with the same elements.
 CLEAT_API View copy_of(const View& view, Event* done = nullptr);
+/// The view itself, or a copy with elements of another type.
+CLEAT_API View converted(const View& view, DType type);
 /// Blocks until the elements are in `host`, in row-major order.
 CLEAT_API void read_view(const View& view, void* host);
 /// Sets the elements from `host`, in row-major order.
@@ -44,6 +46,10 @@ inline View as_words(View view) {
 
 namespace cleat::detail {
 
+inline void require_convertible(DType from, DType to) {
+  if (!is_number(from) || !is_number(to)) refuse({"elements of ", describe(from), " cannot be converted to ", describe(to)});
+}
+
 /// Runs a map whose one store is `target`, with at most one load, from `source`.
 inline void run_map(const Fusion& fusion, const View& target, const Storage* source, Event* done) {
   if (target.size() == 0) return;
@@ -62,6 +68,14 @@ CLEAT_API void copy_elements(const View& to, const View& from, Event* done) {
 CLEAT_API View copy_of(const View& view, Event* done) {
   View result = allocate_view(view.queue, view.dtype, view.shape);
   copy_elements(result, view, done);
+  return result;
+}
+
+CLEAT_API View converted(const View& view, DType type) {
+  if (view.dtype == type) return view;
+  require_convertible(view.dtype, type);
+  View result = allocate_view(view.queue, type, view.shape);
+  run_map(conversion_of({view, view.dtype}, result, type), result, &view.storage, nullptr);
   return result;
 }
 

@@ -68,9 +68,6 @@ inline Event assign(const View& target, const NodePtr& source) {
 /// Broadcasts, converts and minds overlap, as `assign` does. Structs are copied too.
 inline Event copy(const View& to, const View& from) { return assign(to, load_node(from)); }
 
-/// The view itself, or a copy with elements of another type.
-inline View converted(const View& view, DType type) { return view_of(cast_node(load_node(view), type)); }
-
 template <class T>
 NodePtr constant_node(T number) {
   return scalar_node(scalar_of(number));

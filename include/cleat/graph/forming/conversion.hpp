@@ -75,8 +75,7 @@ CLEAT_API NodePtr settled(const NodePtr& node) {
 
 CLEAT_API NodePtr cast_node(NodePtr node, DType type, bool provisional) {
   if (node->type == type) return node;
-  if (!is_number(node->type) || !is_number(type))
-    refuse({"elements of ", describe(node->type), " cannot be converted to ", describe(type)});
+  require_convertible(node->type, type);
   if (node->op() == Op::view && node->operands[0]->op() == Op::integer_power)
     return view_node(cast_node(node->operands[0], type, provisional), node->layout);
   if (node->op() == Op::integer_power && !is_whole(type)) node = floating_power(node);
