@@ -141,22 +141,33 @@ void extended(bench::Comparison& c) {
 void square(bench::Comparison& c) {
   const std::vector<float> hx = test::random_vector<float>(large_side() * large_side() / 4, 1);
   const Array<float> x = to_device(bench::queue(), hx), z = zeros_like(x);
-  const auto check = [&] { return holds(z, [&](size_t i) { return hx[i] * hx[i]; }, 1e-6); };
+  const auto check = [&] {
+    return holds(
+        z, [&](size_t i) { return hx[i] * hx[i]; }, 1e-6);
+  };
   c.work(8e-9 * static_cast<double>(hx.size()), "GB/s");
-  c.add("pow(x, 2)", [&] { z.assign(pow(x, 2)); }, check);
-  c.add("x * x", [&] { z.assign(x * x); }, check);
+  c.add(
+      "pow(x, 2)", [&] { z.assign(pow(x, 2)); }, check);
+  c.add(
+      "x * x", [&] { z.assign(x * x); }, check);
   c.run();
 }
 
 void costly_factor(bench::Comparison& c) {
   const size_t side = large_side() / 2;
   const std::vector<float> hx = test::random_vector<float>(side, 1, 0, 3);
-  const Array<float> x = to_device(bench::queue(), hx), m = cleat::full<float>(bench::queue(), {side, side}, 2), z = zeros_like(m);
+  const Array<float> x = to_device(bench::queue(), hx), m = cleat::full<float>(bench::queue(), {side, side}, 2),
+                     z = zeros_like(m);
   const auto w = pow(x, 1.5) * sin(x);
-  const auto check = [&] { return holds(z, [&](size_t i) { return 2 * std::pow(hx[i % side], 1.5) * std::sin(hx[i % side]); }, 1e-5); };
+  const auto check = [&] {
+    return holds(
+        z, [&](size_t i) { return 2 * std::pow(hx[i % side], 1.5) * std::sin(hx[i % side]); }, 1e-5);
+  };
   c.work(8e-9 * static_cast<double>(m.size()), "GB/s");
-  c.add("m * w", [&] { z.assign(m * w); }, check);
-  c.add("m * eval(w)", [&] { z.assign(m * eval(w)); }, check);
+  c.add(
+      "m * w", [&] { z.assign(m * w); }, check);
+  c.add(
+      "m * eval(w)", [&] { z.assign(m * eval(w)); }, check);
   c.run();
 }
 

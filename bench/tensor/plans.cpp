@@ -21,7 +21,8 @@ void replay(bench::Comparison& c) {
   constexpr size_t kernels = 200;
   const cleat::Queue& queue = bench::queue();
   const cleat::Array<float> x = cleat::arange<float>(queue, 256).reshape({16, 16});
-  const cleat::Compiled function = cleat::compile([](const Tensors& in) { return Tensors{crossing_chain(in[0], kernels)}; });
+  const cleat::Compiled function =
+      cleat::compile([](const Tensors& in) { return Tensors{crossing_chain(in[0], kernels)}; });
   const core::Plan plan = core::make_plan({{core::node_of(crossing_chain(x, kernels))}}, queue);
   std::vector<core::Launch> launches;
   for (const core::Step& step : plan.steps) launches.push_back(step.action.target<core::Launches>()->launches.at(0));
@@ -42,7 +43,8 @@ void replay(bench::Comparison& c) {
   // Each turn is a reflection, and those along the two axes commute.
   const Tensors inputs{x};
   c.work(1e-3 * kernels, "thousand kernels/s");
-  c.add("cleat", [&] { function(inputs); }, [&] { return function(inputs)[0].as<float>().get() == x.get(); });
+  c.add(
+      "cleat", [&] { function(inputs); }, [&] { return function(inputs)[0].as<float>().get() == x.get(); });
   c.add("bare", bare, [&] { return launches.size() == kernels && turns[1].get() == x.get(); });
   c.run();
 }
@@ -63,8 +65,14 @@ void planning(bench::Comparison& c) {
   const Tensor start = cleat::zeros<float>(bench::queue(), {16, 16});
   size_t steps = 0;
   c.work(1e-3 * 100000, "thousand nodes/s");
-  c.add("100,000 nodes", [&] { steps = steps_of_graph(start, 100000); }, [&] { return steps > 10000; });
-  c.add("10,000 nodes, ten times", [&] { for (int turn = 0; turn < 10; ++turn) steps = steps_of_graph(start, 10000); }, [&] { return steps > 1000; });
+  c.add(
+      "100,000 nodes", [&] { steps = steps_of_graph(start, 100000); }, [&] { return steps > 10000; });
+  c.add(
+      "10,000 nodes, ten times",
+      [&] {
+        for (int turn = 0; turn < 10; ++turn) steps = steps_of_graph(start, 10000);
+      },
+      [&] { return steps > 1000; });
   c.run();
 }
 

@@ -72,7 +72,8 @@ void compare(bench::Comparison& c, const Work& work, size_t rows_on_gpu, size_t 
                       [=](double a, double b) { return std::abs(a - b) <= tolerance * (std::abs(b) + 0.1); });
   };
   c.work(1e-9 * work.passes * static_cast<double>(rows * length * sizeof(T)), "GB/s");
-  c.add("cleat", [&] { function(inputs); }, is_right);
+  c.add(
+      "cleat", [&] { function(inputs); }, is_right);
   c.run();
 }
 
@@ -88,8 +89,10 @@ void add_row_cases() {
   for (const Work& work : works) {
     for (const auto& shape : shapes) {
       const std::string size = std::to_string(shape.first) + "x" + std::to_string(shape.second);
-      bench::add(work.name + ("/float32/" + size), [&work, shape](bench::Comparison& c) { compare<float>(c, work, shape.first, shape.second); });
-      bench::add(work.name + ("/float16/" + size), [&work, shape](bench::Comparison& c) { compare<cleat::half>(c, work, shape.first, shape.second); });
+      bench::add(work.name + ("/float32/" + size),
+                 [&work, shape](bench::Comparison& c) { compare<float>(c, work, shape.first, shape.second); });
+      bench::add(work.name + ("/float16/" + size),
+                 [&work, shape](bench::Comparison& c) { compare<cleat::half>(c, work, shape.first, shape.second); });
     }
   }
 }

@@ -29,7 +29,8 @@ Expected rounded_in(const Type& type, Number exact, Real scale) {
 }
 
 bool is_rounded(Op op) {
-  return op == Op::add || op == Op::subtract || op == Op::multiply || op == Op::divide || op == Op::modulo || op == Op::sqrt || op == Op::log;
+  return op == Op::add || op == Op::subtract || op == Op::multiply || op == Op::divide || op == Op::modulo ||
+         op == Op::sqrt || op == Op::log;
 }
 
 class ExtremeTrial {
@@ -51,7 +52,7 @@ class ExtremeTrial {
     core::NodePtr chosen = core::cast_node(terms[0].node, type_.dtype);
     for (size_t k = 1; k < terms.size(); ++k)
       chosen = core::operation_node({Op::where, "where"}, core::node_of(choice == static_cast<int>(k)),
-                                core::cast_node(terms[k].node, type_.dtype), chosen);
+                                    core::cast_node(terms[k].node, type_.dtype), chosen);
 
     const OddView odd(random_, extents_);
     const std::vector<Number> before = numbers(type_, count_of(odd.sizes));
@@ -69,7 +70,8 @@ class ExtremeTrial {
   }
 
   void check_reduction(const core::Reducer& asked) {
-    const core::Reducer& reducer = type_.is_complex() && asked.op != Op::add && asked.op != Op::multiply ? core::reducers::norm : asked;
+    const core::Reducer& reducer =
+        type_.is_complex() && asked.op != Op::add && asked.op != Op::multiply ? core::reducers::norm : asked;
     is_tame_ = !type_.is_whole() && !reducer.needs_elements;
     const Operand x = array(type_);
     const Shape axes = random_axes(random_);
@@ -147,10 +149,9 @@ class ExtremeTrial {
     term.taken = &type_for(taken);
     // The model's df64 is a double, and rounds a 64-bit integer otherwise.
     const bool rounds_apart = taken.kind == core::Kind::extended && term.a.type != term.b.type;
-    const bool is_exact = term.taken->is_whole() || (!is_rounded(op) && !rounds_apart &&
-                                                     !(op == Op::abs && term.taken->is_complex()));
-    if (pattern_of(op, taken) == nullptr || (!is_exact && (type_.is_whole() || op == Op::modulo)))
-      return {};
+    const bool is_exact =
+        term.taken->is_whole() || (!is_rounded(op) && !rounds_apart && !(op == Op::abs && term.taken->is_complex()));
+    if (pattern_of(op, taken) == nullptr || (!is_exact && (type_.is_whole() || op == Op::modulo))) return {};
     try {
       term.node = core::operation_node(term.operation, term.a.node, is_unary ? nullptr : term.b.node);
     } catch (const InvalidArgument&) {
@@ -160,7 +161,8 @@ class ExtremeTrial {
     }
     term.given = &type_for(term.node->type);
     // A function of integers is computed in the type that takes it, if that is wider than float.
-    if (core::operation_of(op).rule == core::Rule::floating && term.a.type->is_whole() && type_.epsilon < term.given->epsilon)
+    if (core::operation_of(op).rule == core::Rule::floating && term.a.type->is_whole() &&
+        type_.epsilon < term.given->epsilon)
       term.taken = term.given = &type_for(core::real_type(type_.dtype));
     if (!term.a.node->on_host && term.a.type->lowest < 0 && op != Op::maximum) CHECK(term.taken->lowest < 0);
     return term;
@@ -171,7 +173,8 @@ class ExtremeTrial {
     const Op op = term.operation.op;
     const Type* taken = term.taken;
     const Number number = !term.a.node->on_host ? y : x;
-    if (taken->dtype == core::half_type && !(!term.a.node->on_host && !term.b.node->on_host) && std::abs(number) >= 65520)
+    if (taken->dtype == core::half_type && !(!term.a.node->on_host && !term.b.node->on_host) &&
+        std::abs(number) >= 65520)
       taken = &type_for(core::float_type);
     const Number a = taken->is_whole() ? x : taken->narrow(x), b = taken->is_whole() ? y : taken->narrow(y);
     const Number exact = apply(term.operation, *taken, a, b);
@@ -179,8 +182,8 @@ class ExtremeTrial {
     if (!term.given->is_whole()) result = rounded_in(*term.given, exact, std::abs(exact));
     if (!taken->is_whole()) {
       const auto is_tiny = [&](Number z) { return z != Number() && std::abs(z) < taken->tiny; };
-      const bool is_delicate =
-          taken->is_complex() && (op == Op::multiply || op == Op::divide || op == Op::abs || core::operation_of(op).rule == core::Rule::floating);
+      const bool is_delicate = taken->is_complex() && (op == Op::multiply || op == Op::divide || op == Op::abs ||
+                                                       core::operation_of(op).rule == core::Rule::floating);
       result.is_open = result.is_open || is_tiny(a) || is_tiny(b) ||
                        (is_delicate && !(is_finite(a) && is_finite(b) && std::abs(exact) < taken->highest));
       if (taken->dtype.kind == core::Kind::extended && (a != x || b != y)) {

@@ -43,7 +43,8 @@ TEST_CASE("a traced value cannot be read, within the trace or after it") {
   CHECK(test::throws<InvalidArgument>([&] { reads({x}); }, "traced", "cond"));
   compile([&](const Tensors& in) { return Tensors{leaked = in[0] + 1}; })({x});
   CHECK(test::throws<InvalidArgument>([&] { eval(leaked * 2); }, "traced"));
-  CHECK(test::throws<InvalidArgument>([&] { compile([&](const Tensors& in) { return Tensors{in[0] + leaked}; })({x}); }, "traced"));
+  CHECK(test::throws<InvalidArgument>([&] { compile([&](const Tensors& in) { return Tensors{in[0] + leaked}; })({x}); },
+                                      "traced"));
   CHECK(test::throws<InvalidArgument>([&] { Compiled()({x}); }, "Compiled"));
   CHECK(test::throws<InvalidArgument>([] { compile({}); }, "empty function"));
 }
@@ -78,7 +79,8 @@ TEST_CASE("donation is right where the input is read elsewhere, or under another
   CHECK(values(flip({counting<float>(500)})[0]) == tabulate(500, [](size_t i) { return 998 - static_cast<float>(i); }));
   const Compiled add = compile([](const Tensors& in) { return Tensors{in[0] + in[1] * 2}; }, {{0}});
   const Array<float> x = counting<float>(500);
-  CHECK(values(add({x, x(Slice({}, {}, -1))})[0]) == tabulate(500, [](size_t i) { return 998 - static_cast<float>(i); }));
+  CHECK(values(add({x, x(Slice({}, {}, -1))})[0]) ==
+        tabulate(500, [](size_t i) { return 998 - static_cast<float>(i); }));
   const Array<float> whole = counting<float>(4);
   add({whole(Slice(0, 2)), counting<float>(2)});
   CHECK(holds(whole(Slice(2, 4)), {2, 3}));
@@ -110,14 +112,16 @@ TEST_CASE("threads share a compiled function") {
 TEST_CASE("cond picks a branch on the device, and the other's indices and NaNs do no harm") {
   const Compiled f = compile([](const Tensors& in) {
     return cond(
-        in[1] < 3, [](const Tensors& x) { return Tensors{take(x[0], x[1])}; }, [](const Tensors& x) { return Tensors{sqrt(cleat::cast<float>(x[1] - 5))}; }, in);
+        in[1] < 3, [](const Tensors& x) { return Tensors{take(x[0], x[1])}; },
+        [](const Tensors& x) { return Tensors{sqrt(cleat::cast<float>(x[1] - 5))}; }, in);
   });
   const Tensor x = counting<float>(3) * 10;
   CHECK(values(f({x, up<int>({2})})[0]) == std::vector<float>{20});
   CHECK(values(f({x, up<int>({9})})[0]) == std::vector<float>{2});
   const auto same = [](const Tensors& in) { return in; };
   CHECK(test::throws<InvalidArgument>([&] { cond(x > 0, same, same, {x}); }, "one element"));
-  CHECK(test::throws<InvalidArgument>([&] { cond(x(0), same, [](const Tensors& in) { return Tensors{in[0](0)}; }, {x}); }, "differ", "(3,)"));
+  CHECK(test::throws<InvalidArgument>(
+      [&] { cond(x(0), same, [](const Tensors& in) { return Tensors{in[0](0)}; }, {x}); }, "differ", "(3,)"));
 }
 
 TEST_CASE("scan_loop traces its body once, and takes what is around it") {
@@ -140,11 +144,17 @@ TEST_CASE("scan_loop traces its body once, and takes what is around it") {
 TEST_CASE("loops nest, may have no turns, and are checked") {
   const Tensor one = up<int>({1});
   const auto doubles = [](const Tensors& carry, const Tensors&) { return Turn{{carry[0] * 2}, {}}; };
-  const auto thrice = [&](const Tensors& carry, const Tensors&) { return Turn{cleat::scan_loop(doubles, carry, {}, {3}).first, {}}; };
+  const auto thrice = [&](const Tensors& carry, const Tensors&) {
+    return Turn{cleat::scan_loop(doubles, carry, {}, {3}).first, {}};
+  };
   CHECK(values<int>(cleat::scan_loop(thrice, {one}, {}, {4}).first[0]) == std::vector<int>{4096});
   CHECK(values<int>(cleat::scan_loop(doubles, {one}, {}, {0}).first[0]) == std::vector<int>{1});
   CHECK(test::throws<InvalidArgument>([&] { cleat::scan_loop(doubles, {one}, {}); }, "length"));
-  CHECK(test::throws<InvalidArgument>([&] { cleat::scan_loop(doubles, {one}, {one, counting<int>(2)}); }, "first axis"));
+  CHECK(test::throws<InvalidArgument>(
+      [&] {
+        cleat::scan_loop(doubles, {one}, {one, counting<int>(2)});
+      },
+      "first axis"));
   const auto widens = [](const Tensors& carry, const Tensors&) { return Turn{{carry[0] * 0.5F}, {}}; };
   CHECK(test::throws<InvalidArgument>([&] { cleat::scan_loop(widens, {one}, {}, {2}); }, "int", "float"));
 }

@@ -23,13 +23,17 @@ TEST_CASE("a normalisation that has no name is one kernel, at any length of row"
     const Tensor centred = x - min(Tensor(x), -1, keepdims);
     const Tensor y = tanh(centred / mean(abs(centred - 0.5F), -1, keepdims));
     if (!test::on_llvmpipe()) CHECK(kernels_for({y}) == 1);
-    CHECK(test::close(values(y), by_rows(x, [](std::vector<double> row) {
-                        const double least = *std::min_element(row.begin(), row.end());
-                        double spread = 0;
-                        for (double& e : row) spread += std::abs((e -= least) - 0.5) / static_cast<double>(row.size());
-                        for (double& e : row) e = std::tanh(e / spread);
-                        return row;
-                      }), 1e-5, 1e-6));
+    CHECK(test::close(values(y),
+                      by_rows(x,
+                              [](std::vector<double> row) {
+                                const double least = *std::min_element(row.begin(), row.end());
+                                double spread = 0;
+                                for (double& e : row)
+                                  spread += std::abs((e -= least) - 0.5) / static_cast<double>(row.size());
+                                for (double& e : row) e = std::tanh(e / spread);
+                                return row;
+                              }),
+                      1e-5, 1e-6));
   }
 }
 
@@ -65,7 +69,8 @@ TEST_CASE("several outputs and several reductions of the same elements share a k
 }
 
 TEST_CASE("the work after a product is its epilogue") {
-  const Array<float> x = random_array({2, 9, 20}, 3), w = random_array({20, 24}, 4), bias = random_array(24, 5), skip = random_array({2, 9, 24}, 6);
+  const Array<float> x = random_array({2, 9, 20}, 3), w = random_array({20, 24}, 4), bias = random_array(24, 5),
+                     skip = random_array({2, 9, 24}, 6);
   const auto layer = [&] { return maximum(matmul(Tensor(x), w) + bias, 0) * 2 + skip; };
   const Array<float> plain = matmul(x.reshape({18, 20}), w);
   CHECK(test::close(values(layer()), (maximum(plain.reshape({2, 9, 24}) + bias, 0) * 2 + skip).get(), 0, 1e-5));

@@ -13,7 +13,8 @@ using Memory = std::vector<float>;
 /// Runs one task as its kernel would.
 class Interpreter {
  public:
-  Interpreter(const core::Task& task, const core::Step& step, std::vector<Memory>& slots) : task_(task), step_(step), slots_(slots) {}
+  Interpreter(const core::Task& task, const core::Step& step, std::vector<Memory>& slots)
+      : task_(task), step_(step), slots_(slots) {}
 
   void run() {
     const core::Fusion& fusion = task_.fusion;
@@ -22,7 +23,8 @@ class Interpreter {
       const array_test::Positions places = places_of(fusion.stores[k]);
       Memory& memory = slots_.at(step_.results[k].slot);
       memory.assign(step_.results[k].bytes / fusion.stores[k].type.size, nan);
-      for (size_t i = 0; i < places.size(); ++i) memory.at(static_cast<size_t>(places[i])) = values_[fusion.stores[k].instruction][i];
+      for (size_t i = 0; i < places.size(); ++i)
+        memory.at(static_cast<size_t>(places[i])) = values_[fusion.stores[k].instruction][i];
     }
     for (const size_t slot : step_.last_uses) slots_[slot].clear();
   }
@@ -33,11 +35,13 @@ class Interpreter {
     return array_test::positions(core::broadcast(array.layout, task_.fusion.shape, "a test"));
   }
   Memory read(size_t k, const array_test::Positions& places) const {
-    return tabulate(places.size(), [&](size_t i) { return slots_.at(step_.reads[k]).at(static_cast<size_t>(places[i])); });
+    return tabulate(places.size(),
+                    [&](size_t i) { return slots_.at(step_.reads[k]).at(static_cast<size_t>(places[i])); });
   }
 
   Memory product() const {
-    const Memory a = read(0, array_test::positions(task_.operands[0].layout)), b = read(1, array_test::positions(task_.operands[1].layout));
+    const Memory a = read(0, array_test::positions(task_.operands[0].layout)),
+                 b = read(1, array_test::positions(task_.operands[1].layout));
     const auto columns = static_cast<size_t>(task_.operands[1].layout.shape.back());
     const size_t depth = b.size() / columns;
     return tabulate(count(), [&](size_t i) {
@@ -56,7 +60,8 @@ class Interpreter {
     const Memory results = tabulate(rows.size(), [&](size_t k) {
       const Memory& row = rows[k];
       if (reducer.finds_index()) return static_cast<float>(std::min_element(row.begin(), row.end()) - row.begin());
-      return reducer.op == core::Op::add ? std::accumulate(row.begin(), row.end(), 0.F) : *std::max_element(row.begin(), row.end());
+      return reducer.op == core::Op::add ? std::accumulate(row.begin(), row.end(), 0.F)
+                                         : *std::max_element(row.begin(), row.end());
     });
     return tabulate(x.size(), [&](size_t i) { return results[static_cast<size_t>(row_of[i])]; });
   }
@@ -64,17 +69,28 @@ class Interpreter {
   static float operation(core::Op op, float a, float b, float c) {
     using core::Op;
     switch (op) {
-      case Op::cast: return a;
-      case Op::add: return a + b;
-      case Op::subtract: return a - b;
-      case Op::multiply: return a * b;
-      case Op::maximum: return std::max(a, b);
-      case Op::abs: return std::abs(a);
-      case Op::fmod: return std::fmod(a, b);
-      case Op::shift_right: return std::floor(std::ldexp(a, -static_cast<int>(b)));
-      case Op::less: return a < b ? 1 : 0;
-      case Op::where: return a != 0 ? b : c;
-      default: throw std::logic_error(core::operation_of(op).name);
+      case Op::cast:
+        return a;
+      case Op::add:
+        return a + b;
+      case Op::subtract:
+        return a - b;
+      case Op::multiply:
+        return a * b;
+      case Op::maximum:
+        return std::max(a, b);
+      case Op::abs:
+        return std::abs(a);
+      case Op::fmod:
+        return std::fmod(a, b);
+      case Op::shift_right:
+        return std::floor(std::ldexp(a, -static_cast<int>(b)));
+      case Op::less:
+        return a < b ? 1 : 0;
+      case Op::where:
+        return a != 0 ? b : c;
+      default:
+        throw std::logic_error(core::operation_of(op).name);
     }
   }
 
@@ -115,14 +131,16 @@ void check_planned_graphs(std::uint64_t first, std::uint64_t last, size_t most_e
     const core::Plan plan = planner.plan();
     slots.resize(plan.slots);
     for (size_t k = 0; k < plan.steps.size(); ++k) Interpreter(planner.tasks()[k], plan.steps[k], slots).run();
-    for (size_t k = 0; k < plan.outputs.size(); ++k) REQUIRE(test::same(slots[plan.outputs[k].slot], graph.outputs[k].host));
+    for (size_t k = 0; k < plan.outputs.size(); ++k)
+      REQUIRE(test::same(slots[plan.outputs[k].slot], graph.outputs[k].host));
   }
 }
 
 void check_computed_graphs(std::uint64_t first, std::uint64_t last, size_t most_elements) {
   for (std::uint64_t seed = first; seed < last; ++seed) {
     CAPTURE(seed);
-    const RandomGraph graph(seed, most_elements, [](const Memory& host, const Shape& shape) -> Tensor { return up(host).reshape(shape); });
+    const RandomGraph graph(seed, most_elements,
+                            [](const Memory& host, const Shape& shape) -> Tensor { return up(host).reshape(shape); });
     eval(tabulate(graph.outputs.size(), [&](size_t k) { return graph.outputs[k].tensor; }));
     for (const Known& output : graph.outputs) CHECK(test::same(values(output.tensor), output.host));
   }

@@ -21,7 +21,8 @@ TEST_CASE("tensors have the types that expressions have, at run time") {
   CHECK((floats < 2).dtype() == dtype_of<bool>());
   CHECK(sum(bytes).dtype() == dtype_of<std::uint64_t>());
   CHECK(argmax(floats).dtype() == dtype_of<std::int64_t>());
-  CHECK(values<cleat::half>(cast(ints, dtype_of<cleat::half>()) / 2) == std::vector<cleat::half>{cleat::half(-3.5F), cleat::half(3.5F)});
+  CHECK(values<cleat::half>(cast(ints, dtype_of<cleat::half>()) / 2) ==
+        std::vector<cleat::half>{cleat::half(-3.5F), cleat::half(3.5F)});
   CHECK(values(mean(ints + 4)) == std::vector<float>{4});
   CHECK(test::throws<InvalidArgument>([&] { ints.as<float>(); }, "int", "float", "cast"));
   CHECK(test::throws<InvalidArgument>([&] { return floats & ints; }, "float"));
@@ -48,7 +49,8 @@ TEST_CASE("outputs that are equal, or are inputs, get memory of their own") {
 
 TEST_CASE("tensors without elements pass through") {
   const Tensor none = cleat::zeros<float>(test::queue(), {0, 3});
-  const Tensors out = eval(Tensors{softmax(none + 1), sum(none, 0) + 1, matmul(none.transpose(), none) + 2, cumsum(none, 0)});
+  const Tensors out =
+      eval(Tensors{softmax(none + 1), sum(none, 0) + 1, matmul(none.transpose(), none) + 2, cumsum(none, 0)});
   CHECK(out[0].shape() == Shape{0, 3});
   CHECK(values(out[1]) == std::vector<float>(3, 1));
   CHECK(values(out[2]) == std::vector<float>(9, 2));
@@ -59,8 +61,14 @@ TEST_CASE("gather, scatter, scan and sort are nodes") {
   const Tensor x = up<float>({3, 1, 2, 6, 5, 4}).reshape({2, 3}), at = up<int>({2, 0, 2});
   Tensors out;
   CHECK(launches_of([&] {
-          out = {take(x + 1, at, 1) * 2, put(x(0), at(Slice(0, 2)), -1), add_at(x(0), at, x(1)), cumsum(x * 2, 1), sort(-x), argsort(x, 0, cleat::Order::descending),
-                 bincount(at, 4),        bincount(at, x(0), 3)};
+          out = {take(x + 1, at, 1) * 2,
+                 put(x(0), at(Slice(0, 2)), -1),
+                 add_at(x(0), at, x(1)),
+                 cumsum(x * 2, 1),
+                 sort(-x),
+                 argsort(x, 0, cleat::Order::descending),
+                 bincount(at, 4),
+                 bincount(at, x(0), 3)};
         }) == 0);
   eval(out);
   CHECK(values(out[0]) == std::vector<float>{6, 8, 6, 10, 14, 10});
@@ -86,7 +94,8 @@ TEST_CASE("an index that is out of range is reported by the next wait") {
 TEST_CASE("pad and concatenate") {
   const Tensor x = counting<float>({2, 2});
   CHECK(values(pad(x.transpose(), {{1, 0}, {0, 1}}, 9) + 1) == std::vector<float>{10, 10, 10, 1, 3, 10, 2, 4, 10});
-  CHECK(values(cleat::concatenate({x, up<int>({7, 8}).reshape({2, 1}), x(all, Slice(0, 0))}, 1)) == std::vector<float>{0, 1, 7, 2, 3, 8});
+  CHECK(values(cleat::concatenate({x, up<int>({7, 8}).reshape({2, 1}), x(all, Slice(0, 0))}, 1)) ==
+        std::vector<float>{0, 1, 7, 2, 3, 8});
   CHECK(test::throws<InvalidArgument>([&] { pad(x, {{1, 0}}); }, "pad"));
   CHECK(test::throws<InvalidArgument>([&] { pad(x, {{-1, 0}, {0, 0}}); }, "pad"));
   CHECK(test::throws<InvalidArgument>([&] { cleat::concatenate({x, x(0)}); }, "concatenate"));

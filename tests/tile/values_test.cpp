@@ -27,8 +27,10 @@ TEST_CASE("a position is exact, or refused where the output cannot hold it") {
   std::vector<double> v(4100, 0);
   v[4099] = v[2047] = 1;
   CHECK(output_of(position, upload(v, 4100)) == std::vector<float>{4099});
-  CHECK(test::close(output_of(position, upload<cleat::half>(v, 4100)(cleat::Slice(0, 2049))), std::vector<double>{2047}, 0));
-  CHECK(test::throws<cleat::InvalidArgument>([&] { output_of(position, upload<cleat::half>(v, 4100)); }, "half", "4099"));
+  CHECK(test::close(output_of(position, upload<cleat::half>(v, 4100)(cleat::Slice(0, 2049))), std::vector<double>{2047},
+                    0));
+  CHECK(
+      test::throws<cleat::InvalidArgument>([&] { output_of(position, upload<cleat::half>(v, 4100)); }, "half", "4099"));
   CHECK(rejected("function (V) -> (O) { " + position + " }", {{30000002}}, "float", "30000001"));
 }
 
@@ -41,8 +43,9 @@ TEST_CASE("min and max give NaN if either side is") {
 }
 
 TEST_CASE("builtin_logsoftmax is stable") {
-  CHECK(test::close(output_of("X = reshape(V, 2, 2); O = builtin_logsoftmax(X, 2, 2);", upload({1000, 1000, 0, -500}, 4)),
-                    std::vector<double>{-std::log(2.0), -std::log(2.0), 0, -500}, 1e-6));
+  CHECK(
+      test::close(output_of("X = reshape(V, 2, 2); O = builtin_logsoftmax(X, 2, 2);", upload({1000, 1000, 0, -500}, 4)),
+                  std::vector<double>{-std::log(2.0), -std::log(2.0), 0, -500}, 1e-6));
 }
 
 TEST_CASE("outputs that differ in a constant share a kernel") {
@@ -59,12 +62,15 @@ TEST_CASE("outputs that differ in a constant share a kernel") {
 
 TEST_CASE("a new shape needs no new kernel for operations and reductions") {
   const std::string source = "function (X[R,C]) -> (O) { S[r : R] = +(X[r,c]); O = exp(S) / C; }";
-  CHECK(plan_of(source, {{70, 64}}, imagined_target(true)).kernels == plan_of(source, {{90, 128}}, imagined_target(true)).kernels);
+  CHECK(plan_of(source, {{70, 64}}, imagined_target(true)).kernels ==
+        plan_of(source, {{90, 128}}, imagined_target(true)).kernels);
 }
 
 TEST_CASE("the cache of plans and kernels lets go of the one that was used longest ago") {
   cleat::detail::LruCache cache(2);
-  const auto get = [&](const char* key, int value) { return cache.get<int>(key, [=] { return std::make_shared<int>(value); }); };
+  const auto get = [&](const char* key, int value) {
+    return cache.get<int>(key, [=] { return std::make_shared<int>(value); });
+  };
   get("a", 1);
   const std::weak_ptr<int> second = get("b", 2);
   CHECK(*get("a", 0) == 1);

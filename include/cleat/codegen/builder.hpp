@@ -32,8 +32,8 @@ struct GeneratedPrograms {
 };
 
 inline GeneratedPrograms& generated_programs(const Queue& queue) {
-  return device_slots(queue).get<GeneratedPrograms>("generated",
-                                                    [&] { return std::make_shared<GeneratedPrograms>(queue.device()); });
+  return device_slots(queue).get<GeneratedPrograms>(
+      "generated", [&] { return std::make_shared<GeneratedPrograms>(queue.device()); });
 }
 
 using ProgramPtr = std::shared_ptr<BuiltProgram>;

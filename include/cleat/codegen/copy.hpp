@@ -47,7 +47,8 @@ inline View as_words(View view) {
 namespace cleat::detail {
 
 inline void require_convertible(DType from, DType to) {
-  if (!is_number(from) || !is_number(to)) refuse({"elements of ", describe(from), " cannot be converted to ", describe(to)});
+  if (!is_number(from) || !is_number(to))
+    refuse({"elements of ", describe(from), " cannot be converted to ", describe(to)});
 }
 
 /// Runs a map whose one store is `target`, with at most one load, from `source`.

@@ -32,7 +32,8 @@ class LoopWriter {
   LoopWriter(const Loops& loops, std::string_view named, Arrays arrays = Arrays::may_overlap)
       : loops_(loops), fusion_(loops.fusion), traversal_(loops.traversal), speller_(prelude_, traversal_.width()) {
     for (size_t k = 0; k < fusion_.array_count(); ++k)
-      parameters_.add_pointer(cat({"p", k}), fusion_.array(k).type, k < fusion_.stores.size() ? Access::write : Access::read, arrays == Arrays::apart);
+      parameters_.add_pointer(cat({"p", k}), fusion_.array(k).type,
+                              k < fusion_.stores.size() ? Access::write : Access::read, arrays == Arrays::apart);
     for (const std::string& name : split(named, ' ')) parameters_.add_number(name);
     for (size_t loop = 0; loop < traversal_.loop_count(); ++loop) {
       parameters_.add_number(cat({"n", loop}));
@@ -57,7 +58,8 @@ class LoopWriter {
 
   Varies motion_of(size_t array) const {
     for (size_t loop = traversal_.loop_count(); loop-- > 0;)
-      if (traversal_.motion(array, loop) != Motion::still) return loop >= loops_.kept ? Varies::by_element : Varies::by_row;
+      if (traversal_.motion(array, loop) != Motion::still)
+        return loop >= loops_.kept ? Varies::by_element : Varies::by_row;
     return Varies::never;
   }
 
@@ -67,11 +69,11 @@ class LoopWriter {
     Selection constant;
     for (size_t k = 0; k < varies_.size(); ++k)
       if (varies_[k] == Varies::never) constant.push_back(k);
-    const std::string setup = cat({"  const long chunks = (n", traversal_.vector_loop(), " + ", width() - 1, ") / ", width(),
-                                   ", pitch = ", traversal_.lanes() == Lanes::spread ? "chunks" : "1", ";\n",
-                                   compute(constant, true)});
-    return cat({prelude_, parameters_.numbers_type(), functions, "\nkernel ", head, "(", parameters_.list(), ") {\n", locals,
-                parameters_.setup(), setup, body, "}\n"});
+    const std::string setup =
+        cat({"  const long chunks = (n", traversal_.vector_loop(), " + ", width() - 1, ") / ", width(),
+             ", pitch = ", traversal_.lanes() == Lanes::spread ? "chunks" : "1", ";\n", compute(constant, true)});
+    return cat({prelude_, parameters_.numbers_type(), functions, "\nkernel ", head, "(", parameters_.list(), ") {\n",
+                locals, parameters_.setup(), setup, body, "}\n"});
   }
 
   /// The number of turns that a loop makes.
@@ -120,7 +122,10 @@ class LoopWriter {
         const Vectors vectors(speller_, each.type);
         const std::string at = address(array), stride = lane_stride(array);
         append(declarations, {"    ", speller_.stored_type(each.type), " m", k, ";\n"});
-        append(full, {"      m", k, " = ", is_whole_vector(array) ? vectors.whole(at, is_aligned()) : vectors.gather(at, stride, "pitch", last_lane()), ";\n"});
+        append(full, {"      m", k, " = ",
+                      is_whole_vector(array) ? vectors.whole(at, is_aligned())
+                                             : vectors.gather(at, stride, "pitch", last_lane()),
+                      ";\n"});
         if (!is_full) append(partial, {"      m", k, " = ", vectors.gather(at, stride, "pitch", "room"), ";\n"});
         value = speller_.unpack(each.type, cat({"m", k}));
       }
@@ -141,7 +146,8 @@ class LoopWriter {
     return text;
   }
 
-  /// How a store is made. `streamed` calls for a macro `STREAMED(v, p)`, which stores a vector and is true, or is false.
+  /// How a store is made. `streamed` calls for a macro `STREAMED(v, p)`, which stores a vector and is true, or is
+  /// false.
   enum class Storing { checked, full, streamed };
 
   /// Stores a vector at an address that moves as an array does.
@@ -156,7 +162,9 @@ class LoopWriter {
       full.insert(0, cat({"if (!STREAMED(packed, (global ", stored, "*)(", at, "))) "}));
     full.insert(0, "      ");
     return cat({"    {\n    const ", stored, " packed = ", speller_.pack(type, vector), ";\n",
-                how == Storing::full ? full : by_fullness(full, "      " + vectors.scatter(at, stride, "pitch", "room", "packed")),
+                how == Storing::full
+                    ? full
+                    : by_fullness(full, "      " + vectors.scatter(at, stride, "pitch", "room", "packed")),
                 "    }\n"});
   }
 
@@ -170,7 +178,9 @@ class LoopWriter {
   bool is_aligned() const { return traversal_.lanes() == Lanes::aligned; }
   Motion lane_motion(size_t array) const { return traversal_.motion(array, traversal_.vector_loop()); }
   bool moves_with_lanes(size_t array) const { return width() > 1 && lane_motion(array) != Motion::still; }
-  bool is_whole_vector(size_t array) const { return lane_motion(array) == Motion::unit && traversal_.lanes() != Lanes::spread; }
+  bool is_whole_vector(size_t array) const {
+    return lane_motion(array) == Motion::unit && traversal_.lanes() != Lanes::spread;
+  }
   std::string last_lane() const { return cat({width() - 1, " * pitch"}); }
   std::string lane_stride(size_t array) const {
     return lane_motion(array) == Motion::unit ? "1" : cat({"s", array, "_", traversal_.vector_loop()});

@@ -110,7 +110,8 @@ inline Launch map_launch(const Fusion& fusion, Builder& builder, bool in_place =
     const size_t turns = first_turns * other_turns;
     const size_t items = std::min(turns, cpu_items(target, count * (fusion.cost() + size)));
     // A line that the kernel reads is in the cache already, and one that a store fills only in part must be read.
-    const bool streams = !in_place && count * size >= streaming_bytes && traversal.width() * size >= (crossed ? 64U : 16U);
+    const bool streams =
+        !in_place && count * size >= streaming_bytes && traversal.width() * size >= (crossed ? 64U : 16U);
     launch = loops.launch({turns, ceil_div(turns, items), size_t{streams}});
     launch.groups = items;
   } else {

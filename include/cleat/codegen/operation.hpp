@@ -49,7 +49,8 @@ enum class Whole : std::uint8_t {
 };
 // clang-format on
 
-/// An operation's OpenCL C for each kind of operand, or null where it has none. `$a`, `$b` and `$c` are the operands and
+/// An operation's OpenCL C for each kind of operand, or null where it has none. `$a`, `$b` and `$c` are the operands
+/// and
 /// `$*` all of them, `$T` their type, `$U` its unsigned twin, `$N` its width in bits, `$C` the prefix of complex
 /// functions, and `$F` the operation's name.
 struct Patterns {
@@ -78,8 +79,8 @@ constexpr Operation math_row(Op op, const char* name, unsigned arity, unsigned c
 }
 
 // Integers wrap, and dividing by 0 or shifting too far gives what NumPy gives. Dividing the most negative integer by -1
-// traps on a CPU, and compilers take its `abs` to be undefined. A shift finds the sign, since Mesa says that an int which
-// was widened to a long is never below a literal.
+// traps on a CPU, and compilers take its `abs` to be undefined. A shift finds the sign, since Mesa says that an int
+// which was widened to a long is never below a literal.
 // clang-format off
 inline constexpr Operation operations[] = {
     {Op::load,      "load",      0, Rule::structural},

@@ -136,8 +136,7 @@ class Speller {
 
   /// A floating-point value over one of its `real_type`.
   std::string over_real(DType of, Text a, Text b) const {
-    return of.kind == Kind::complex ? cat({prefix(of), "_divider(", a, ", ", b, ")"})
-                                    : apply(Op::divide, of, a, b);
+    return of.kind == Kind::complex ? cat({prefix(of), "_divider(", a, ", ", b, ")"}) : apply(Op::divide, of, a, b);
   }
 
   std::string cast(DType from, DType to, Text a) const {
@@ -153,7 +152,9 @@ class Speller {
     if (to == bool_type) return truth(cat({a, " != (", type(from), ")(0)"}));
     if (to == half_type)
       return unpack(to, from == double_type ? half_bits(from, a) : half_bits(float_type, cast(from, float_type, a)));
-    if (to == bfloat_type) return unpack(to, pack(to, from.size < 4 || from == float_type ? cast(from, float_type, a) : rounded_to_odd(from, a)));
+    if (to == bfloat_type)
+      return unpack(
+          to, pack(to, from.size < 4 || from == float_type ? cast(from, float_type, a) : rounded_to_odd(from, a)));
     if (!is_whole(to) || is_whole(from)) return cat({"convert_", type(to), "(", a, ")"});
     // OpenCL says that saturation turns NaN into 0, and Mesa's does not.
     return cat({"convert_", type(to), "_sat(", a, " == ", a, " ? ", a, " : (", type(from), ")(0))"});
@@ -190,8 +191,8 @@ class Speller {
   /// A float that rounds to fewer bits as the wider value does: if it is not exact, it is made odd.
   std::string rounded_to_odd(DType from, Text value) const {
     const std::string floats = type(float_type), ints = widened("int");
-    const std::string body = cat({"const ", floats, " f = convert_", floats, "_rtz(x); return as_", floats, "(as_", ints,
-                                  "(f) | (convert_", ints, "(convert_", type(from), "(f) != x) & 1));"});
+    const std::string body = cat({"const ", floats, " f = convert_", floats, "_rtz(x); return as_", floats, "(as_",
+                                  ints, "(f) | (convert_", ints, "(convert_", type(from), "(f) != x) & 1));"});
     return call(floats, "odd_from_" + type(from), type(from), body, value);
   }
 

@@ -55,7 +55,8 @@ class Traversal {
     for (size_t axis = shape_.rank(); axis-- > 0;) {
       if (!has_axis(mask, axis) || shape_[axis] == 1) continue;
       order.push_back(to_index(axis));
-      for (size_t place = order.rank() - 1; place > 0 && lies_inside(guide, axis, static_cast<size_t>(order[place - 1])); --place)
+      for (size_t place = order.rank() - 1;
+           place > 0 && lies_inside(guide, axis, static_cast<size_t>(order[place - 1])); --place)
         std::swap(order[place], order[place - 1]);
     }
     const MergedAxes merged = merge_axes(shape_, order, operands_.data(), operands_.size());
@@ -96,9 +97,9 @@ class Traversal {
     const auto length = static_cast<size_t>(extents_[loop]);
     width_ = loop_count() == 1 ? width : static_cast<unsigned>(std::min<size_t>(width, floor_power_of_two(length)));
     lanes_ = on_cpu || width_ == 1 ? Lanes::adjacent
-             : is_aligned(crossed)              ? Lanes::aligned
-             : crossed                          ? Lanes::adjacent
-                                                : Lanes::spread;
+             : is_aligned(crossed) ? Lanes::aligned
+             : crossed             ? Lanes::adjacent
+                                   : Lanes::spread;
   }
 
   void append_key(std::string& key) const {

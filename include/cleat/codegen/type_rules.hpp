@@ -125,7 +125,9 @@ constexpr DType type_of(Op op, OperandTypes x) {
 constexpr const char* pattern_of(Op op, DType type) {
   const Patterns& code = operation_of(op).code;
   if (is_whole(type)) {
-    const char* const own = type == bool_type ? code.boolean : type.kind == Kind::signed_integer ? code.with_sign : nullptr;
+    const char* const own = type == bool_type                   ? code.boolean
+                            : type.kind == Kind::signed_integer ? code.with_sign
+                                                                : nullptr;
     return own != nullptr ? own : code.whole;
   }
   if (is_pair(type)) return type.kind == Kind::complex ? code.complex : code.df64;

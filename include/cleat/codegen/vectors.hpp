@@ -14,8 +14,8 @@ class Vectors {
 
   Vectors(const Speller& speller, DType type) : speller_(speller), type_(type) {}
 
-  /// Consecutive elements, to be read or assigned to. `is_aligned` makes them one transaction on a GPU, whereas `vloadn`
-  /// is moved in pieces by GPUs and by PoCL.
+  /// Consecutive elements, to be read or assigned to. `is_aligned` makes them one transaction on a GPU, whereas
+  /// `vloadn` is moved in pieces by GPUs and by PoCL.
   std::string whole(Text address, bool is_aligned) const {
     std::string type = speller_.stored_type(type_);
     if (!is_aligned && speller_.width() > 1) {
@@ -41,14 +41,16 @@ class Vectors {
     std::string text =
         "static inline void scatter_@vector(global @element* p, long stride, long pitch, long room, @vector v) {\n";
     for (unsigned lane = 0; lane < speller_.width(); ++lane)
-      append(text, {"  if (", lane, " * pitch <= room) p[", lane, " * pitch * stride] = ", speller_.lane("v", lane), ";\n"});
+      append(text,
+             {"  if (", lane, " * pitch <= room) p[", lane, " * pitch * stride] = ", speller_.lane("v", lane), ";\n"});
     speller_.define(typed(text + "}\n"));
     return cat({typed("scatter_@vector("), address, ", ", stride, ", ", pitch, ", ", room, ", ", vector, ");\n"});
   }
 
  private:
   std::string typed(Text text) const {
-    return with_fields(text, {{"vector", speller_.stored_type(type_)}, {"element", speller_.narrow().stored_type(type_)}});
+    return with_fields(text,
+                       {{"vector", speller_.stored_type(type_)}, {"element", speller_.narrow().stored_type(type_)}});
   }
 
   Speller speller_;

@@ -30,7 +30,9 @@ inline MergedAxes merge_axes(const Shape& shape, const Shape& order, const Layou
     if (shape[axis] == 1) continue;
     bool runs_on = !merged.axes.empty();
     for (size_t k = 0; k < count && runs_on; ++k) {
-      const auto stride = [&](std::int64_t at) { return broadcast_stride(*layouts[k], shape.rank(), static_cast<size_t>(at)); };
+      const auto stride = [&](std::int64_t at) {
+        return broadcast_stride(*layouts[k], shape.rank(), static_cast<size_t>(at));
+      };
       runs_on = stride(axis) == stride(merged.axes.back()) * merged.extents.back();
     }
     if (runs_on) {

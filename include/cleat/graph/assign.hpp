@@ -32,7 +32,8 @@ inline void assign_planned(const View& target, const NodePtr& node, Event* done)
     is_clobbered |= clobbers(target, view_in(*each));
     return true;
   });
-  if (is_clobbered || (reads_target && has_views)) return copy_elements(target, evaluate(node, target.queue, done), done);
+  if (is_clobbered || (reads_target && has_views))
+    return copy_elements(target, evaluate(node, target.queue, done), done);
   PlanRequest request{{broadcast(node->on_host ? full_node(node, {}, target.queue) : node, target.shape, "assign")}};
   request.target = &target;
   make_plan(request, target.queue).run(target.queue, {}, &target, done);

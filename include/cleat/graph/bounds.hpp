@@ -1,4 +1,5 @@
-// Keeps an Expr that a loop goes on extending from growing in time, memory and kernels, by computing what it has so far.
+// Keeps an Expr that a loop goes on extending from growing in time, memory and kernels, by computing what it has so
+// far.
 #pragma once
 
 #include <cleat/graph/evaluate.hpp>
@@ -17,7 +18,8 @@ inline NodePtr computed_part(const NodePtr& node, bool is_in_rounds) {
   for_each_node({node}, [&](const NodePtr& each) {
     for (const auto& watch : each->watches) {
       const auto [first, end, period, length] = watch->region();
-      if (watch->memory() != nullptr && watched.emplace(watch->memory(), first, end, period, length).second) watches.push_back(watch);
+      if (watch->memory() != nullptr && watched.emplace(watch->memory(), first, end, period, length).second)
+        watches.push_back(watch);
     }
     return true;
   });

@@ -10,7 +10,7 @@ enum class Finish : char { none, divide, root, index };
 
 struct Reducer {
   const char* name;
-  Op op;                  // all commute, so a kernel may take the elements in any order
+  Op op;                   // all commute, so a kernel may take the elements in any order
   DType (*values)(DType);  // the type that elements are combined in, given their own
   Finish finish = Finish::none;
   bool needs_elements = false;

@@ -58,13 +58,14 @@ inline ReductionPlan plan_gpu_reduction(const ReductionWork& work, size_t group,
   } else {
     while (most_sharers > 1 && group / most_sharers < std::min(work.slots, 2 * neighbours)) most_sharers /= 2;
   }
-  while (plan.sharers < most_sharers && plan.sharers * 2 <= work.steps && work.slots * plan.sharers < wanted) plan.sharers *= 2;
+  while (plan.sharers < most_sharers && plan.sharers * 2 <= work.steps && work.slots * plan.sharers < wanted)
+    plan.sharers *= 2;
 
   // A second launch costs as much as a short loop.
   const bool is_short = work.steps <= 4 * least_steps * plan.sharers;
-  const size_t useful =
-      is_short ? 1
-               : std::min({wanted / (work.slots * plan.sharers), work.steps / (plan.sharers * least_steps), work.most_parts});
+  const size_t useful = is_short ? 1
+                                 : std::min({wanted / (work.slots * plan.sharers),
+                                             work.steps / (plan.sharers * least_steps), work.most_parts});
   // The math functions have loops of their own, which count against the same limit.
   const auto most_steps =
       static_cast<size_t>(std::min<std::uint64_t>(max_turns / 16, 1 << 16)) / block_steps * block_steps;

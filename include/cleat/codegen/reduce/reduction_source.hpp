@@ -100,10 +100,12 @@ class ReductionWriter {
         reducer_(*loops.fusion.reducers[0]),
         largest_group_(largest_group),
         writer_(loops, "slots steps share groups_per_part part_stride sharing tile count unit"),
-        states_(reducer_, loops.fusion.operand_type(reduction_), long_type, 0, writer_.speller(), loops.across_lanes()) {}
+        states_(reducer_, loops.fusion.operand_type(reduction_), long_type, 0, writer_.speller(),
+                loops.across_lanes()) {}
 
   std::string source() const {
-    const std::string slot = writer_.indices("first + j", 0, loops_.kept) + (loops_.across_lanes() ? "" : writer_.position());
+    const std::string slot =
+        writer_.indices("first + j", 0, loops_.kept) + (loops_.across_lanes() ? "" : writer_.position());
     const std::string body = with_fields(reduction_kernel, {{"nothing", states_.nothing()},
                                                             {"slot", slot},
                                                             {"unrolled", unrolled()},
@@ -134,8 +136,9 @@ class ReductionWriter {
 
   std::string revisit() const {
     if (!revisits()) return {};
-    return with_fields(revisited_block, {{"needs_scaling", needs_scaling(states_.type(), "block.value", writer_.speller())},
-                                         {"scaled_step", step(false)}});
+    return with_fields(revisited_block,
+                       {{"needs_scaling", needs_scaling(states_.type(), "block.value", writer_.speller())},
+                        {"scaled_step", step(false)}});
   }
 
   /// The compiler leaves out what is overwritten here.
@@ -147,9 +150,10 @@ class ReductionWriter {
   std::string step(bool is_full) const {
     const std::string index = reduction_.arity() > 1 ? writer_.name(reduction_.operands[1])
                                                      : position_in_row(loops_, writer_.speller(), long_type);
-    return cat({writer_.indices("step", loops_.kept, loops_.traversal.loop_count()),
-                loops_.across_lanes() ? writer_.position() : "", writer_.compute(writer_.varying(), is_full),
-                states_.item(writer_.name(reduction_.operands[0]), index, "nothing", !is_full && loops_.across_lanes())});
+    return cat(
+        {writer_.indices("step", loops_.kept, loops_.traversal.loop_count()),
+         loops_.across_lanes() ? writer_.position() : "", writer_.compute(writer_.varying(), is_full),
+         states_.item(writer_.name(reduction_.operands[0]), index, "nothing", !is_full && loops_.across_lanes())});
   }
 
   std::string store() const {
@@ -157,9 +161,10 @@ class ReductionWriter {
     for (size_t k = 0; k < loops_.fusion.stores.size(); ++k) {
       const std::string at = writer_.address(k, loops_.kept) + " + part * part_stride";
       const std::string result = k == 0 ? states_.result() : "result.value";
-      text += loops_.across_lanes()
-                  ? cat({"    *(", at, ") = ", states_.slim_speller().pack(loops_.fusion.stores[k].type, result), ";\n"})
-                  : writer_.store(k, at, result);
+      text +=
+          loops_.across_lanes()
+              ? cat({"    *(", at, ") = ", states_.slim_speller().pack(loops_.fusion.stores[k].type, result), ";\n"})
+              : writer_.store(k, at, result);
     }
     return text;
   }

@@ -20,10 +20,12 @@ inline bool suits_rows(const Shape& shape, AxisSet reduced, const Target& target
   while (shape[inner] == 1) --inner;
   const bool is_contiguous = has_axis(reduced, inner);
   // Each pass over a row is a loop, and so are some math functions.
-  if (length / std::max<size_t>(is_contiguous ? target.group_size : target.group_size / 32, 1) > target.max_turns / 128) return false;
+  if (length / std::max<size_t>(is_contiguous ? target.group_size : target.group_size / 32, 1) > target.max_turns / 128)
+    return false;
   const bool is_small = length * rows <= (target.cpu ? 1 << 17 : 1 << 15);
   if (target.cpu) return is_small || (is_contiguous && rows >= target.compute_units) || length <= 64;
-  const size_t items = is_contiguous ? rows * std::min(length, target.largest_group) : rows * std::min<size_t>(length, 8) / 4;
+  const size_t items =
+      is_contiguous ? rows * std::min(length, target.largest_group) : rows * std::min<size_t>(length, 8) / 4;
   return is_small || items >= target.busy_items;
 }
 
@@ -39,15 +41,17 @@ inline thread_local std::map<std::string, size_t> knobs;
 inline size_t knob(const char* name, size_t usual) { return knobs.count(name) ? knobs[name] : usual; }
 
 /// There are `slots` rows, or vectors of rows, of `steps` vectors of `width` elements. No group exceeds `largest`.
-inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool is_spread, bool across_lanes, size_t largest, bool is_light,
-                         const Target& target) {
+inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool is_spread, bool across_lanes, size_t largest,
+                         bool is_light, const Target& target) {
   if (target.cpu) return {1, 1, 0, block_steps};
   RowPlan plan;
   const size_t usual = std::min(knob("ROW_GROUP", target.group_size), largest);
   if (across_lanes) {
     // Several loads in flight for each work-item, unless that leaves the device idle or a row's run too short.
     const size_t each = slots * steps >= 16 * target.busy_items ? std::max<size_t>(knob("ROW_EACH", 16) / width, 1) : 1;
-    plan.sharers = std::min(std::max(ceil_power_of_two(ceil_div(steps, each)), std::min<size_t>(ceil_power_of_two(steps), knob("ROW_LEAST", is_spread ? 8 : 4))), largest);
+    plan.sharers = std::min(std::max(ceil_power_of_two(ceil_div(steps, each)),
+                                     std::min<size_t>(ceil_power_of_two(steps), knob("ROW_LEAST", is_spread ? 8 : 4))),
+                            largest);
     plan.group = std::max(plan.sharers, usual);
   } else {
     plan.group = usual;

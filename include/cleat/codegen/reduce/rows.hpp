@@ -99,7 +99,10 @@ struct RowForm {
 class RowWriter {
  public:
   RowWriter(const Loops& loops, const RowForm& form)
-      : loops_(loops), fusion_(loops.fusion), form_(form), writer_(loops, "slots steps share count", LoopWriter::Arrays::apart) {
+      : loops_(loops),
+        fusion_(loops.fusion),
+        form_(form),
+        writer_(loops, "slots steps share count", LoopWriter::Arrays::apart) {
     for (const Instruction& each : fusion_.instructions) {
       size_t pass = 0;
       for (size_t k = 0; k < each.arity(); ++k) pass = std::max(pass, ready_[each.operands[k]]);
@@ -121,16 +124,19 @@ class RowWriter {
     for (size_t pass = 0; pass < held_.size(); ++pass) append(row, {row_values(pass), pass_text(pass)});
     row += row_stores();
 
-    std::string locals, functions = cat({"#define ACROSS_LANES ", loops_.across_lanes(), "\n#define GROUP ", plan.group,
-                                         "\n#define SHARERS ", plan.sharers, "\n#define HELD ", plan.held, "\n#define BLOCK ", plan.block,
-                                         "\n#define INDEX ", cl_name(index_type()), "\n"});
+    std::string locals,
+        functions = cat({"#define ACROSS_LANES ", loops_.across_lanes(), "\n#define GROUP ", plan.group,
+                         "\n#define SHARERS ", plan.sharers, "\n#define HELD ", plan.held, "\n#define BLOCK ",
+                         plan.block, "\n#define INDEX ", cl_name(index_type()), "\n"});
     for (const States& states : states_) {
       append(functions, {states.source(), shuffles() ? with_fields(butterfly_source, {{"R", states.slim()}}) : ""});
       if (plan.sharers > (shuffles() ? 32 : 1))
-        append(locals, {"  local state", states.slim(), " shared", states.slim(), shuffles() ? "[GROUP / 32];\n" : "[GROUP];\n"});
+        append(locals, {"  local state", states.slim(), " shared", states.slim(),
+                        shuffles() ? "[GROUP / 32];\n" : "[GROUP];\n"});
     }
-    return writer_.program(functions, "__attribute__((reqd_work_group_size(GROUP, 1, 1))) void rows", locals,
-                           "  const long unit = 1;" + with_fields(loops_.target.cpu ? cpu_row_loop : gpu_row_loop, {{"row", row}}));
+    return writer_.program(
+        functions, "__attribute__((reqd_work_group_size(GROUP, 1, 1))) void rows", locals,
+        "  const long unit = 1;" + with_fields(loops_.target.cpu ? cpu_row_loop : gpu_row_loop, {{"row", row}}));
   }
 
  private:
@@ -182,23 +188,27 @@ class RowWriter {
   std::string step_text(const Pass& pass) const {
     std::string text = cat({writer_.indices("step", loops_.kept, loops_.traversal.loop_count()),
                             loops_.across_lanes() ? writer_.position() : ""});
-    for (const size_t k : pass.fetched) append(text, {"    const ", type_of(k), " ", writer_.name(k), " = held", k, "[k];\n"});
+    for (const size_t k : pass.fetched)
+      append(text, {"    const ", type_of(k), " ", writer_.name(k), " = held", k, "[k];\n"});
     text += writer_.compute(pass.computed, form_.is_full);
     for (const size_t k : pass.computed)
       if (pass.holds && is_held_[k]) append(text, {"    held", k, "[k] = ", writer_.name(k), ";\n"});
     for (const size_t k : pass.reductions) {
       const Instruction& reduction = fusion_.instructions[k];
       const States& states = states_[reduction.index];
-      append(text, {"    if (exists) {\n",
-                    states.item(writer_.name(reduction.operands[0]), position_in_row(loops_, writer_.speller(), index_type()),
-                                cat({"nothing", k}), !form_.is_full && loops_.across_lanes()),
-                    "    block", k, " = merge", states.wide(), "(block", k, ", item);\n    }\n"});
+      append(text,
+             {"    if (exists) {\n",
+              states.item(writer_.name(reduction.operands[0]), position_in_row(loops_, writer_.speller(), index_type()),
+                          cat({"nothing", k}), !form_.is_full && loops_.across_lanes()),
+              "    block", k, " = merge", states.wide(), "(block", k, ", item);\n    }\n"});
     }
     for (const size_t k : pass.stores) append(text, {"    if (exists && has_row)\n", writer_.store(k, storing())});
     return text;
   }
 
-  LoopWriter::Storing storing() const { return form_.is_full ? LoopWriter::Storing::full : LoopWriter::Storing::checked; }
+  LoopWriter::Storing storing() const {
+    return form_.is_full ? LoopWriter::Storing::full : LoopWriter::Storing::checked;
+  }
 
   std::string pass_text(size_t number) const {
     const Pass& pass = held_[number];
@@ -214,14 +224,19 @@ class RowWriter {
     const RowPlan& plan = form_.plan;
     const auto block = [&](const Pass& part, const char* count, bool is_whole) {
       return for_reductions("    state@W block@K = nothing@K;\n") +
-             with_fields(loops_.target.cpu ? cpu_block_loop : gpu_block_loop, {{"step", step_text(part)}, {"count", count}, {"is_whole", is_whole}});
+             with_fields(loops_.target.cpu ? cpu_block_loop : gpu_block_loop,
+                         {{"step", step_text(part)}, {"count", count}, {"is_whole", is_whole}});
     };
-    std::string text = for_reductions("    const state@W nothing@K = @nothing;\n    state@W total@K = nothing@K, error@K = nothing@K;\n");
+    std::string text = for_reductions(
+        "    const state@W nothing@K = @nothing;\n    state@W total@K = nothing@K, error@K = nothing@K;\n");
     if (plan.held > 0)
-      append(text, {"    {\n    const INDEX start = lane;\n", block(pass, "HELD", plan.block > 0), for_reductions("    total@K = block@K;\n"), "    }\n"});
+      append(text, {"    {\n    const INDEX start = lane;\n", block(pass, "HELD", plan.block > 0),
+                    for_reductions("    total@K = block@K;\n"), "    }\n"});
     if (plan.block > 0)
-      append(text, {with_fields(streamed_loop, {{"goes_back", !loops_.target.cpu && number % 2 == 1 && knob("ROW_BACK", 1)}}), block(streamed_[number], "BLOCK", false),
-                    for_reductions("    total@K = carry@W(total@K, block@K, &error@K);\n"), "    }\n"});
+      append(text,
+             {with_fields(streamed_loop, {{"goes_back", !loops_.target.cpu && number % 2 == 1 && knob("ROW_BACK", 1)}}),
+              block(streamed_[number], "BLOCK", false),
+              for_reductions("    total@K = carry@W(total@K, block@K, &error@K);\n"), "    }\n"});
     for (const size_t k : pass.reductions) text += result_text(k);
     return text;
   }
@@ -232,10 +247,12 @@ class RowWriter {
     const States& states = states_[reduction.index];
     const Speller& slim = states.slim_speller();
     const std::string merging = form_.plan.sharers == 1 ? "" : shuffles() ? shuffled_merge_source : shared_merge_source;
-    const std::string value = is_narrow(reduction.type) ? slim.cast(float_type, reduction.type, states.result()) : states.result();
-    return cat({"    ", type_of(k), " ", writer_.name(k), ";\n    {\n    state", states.slim(), " result = fold", states.wide(),
-                "(total", k, ");\n", with_fields(merging, {{"R", states.slim()}}), "    ", writer_.name(k), " = ",
-                loops_.across_lanes() ? writer_.speller().splat(reduction.type, value) : value, ";\n    }\n"});
+    const std::string value =
+        is_narrow(reduction.type) ? slim.cast(float_type, reduction.type, states.result()) : states.result();
+    return cat({"    ", type_of(k), " ", writer_.name(k), ";\n    {\n    state", states.slim(), " result = fold",
+                states.wide(), "(total", k, ");\n", with_fields(merging, {{"R", states.slim()}}), "    ",
+                writer_.name(k), " = ", loops_.across_lanes() ? writer_.speller().splat(reduction.type, value) : value,
+                ";\n    }\n"});
   }
 
   std::string row_stores() const {
@@ -244,11 +261,12 @@ class RowWriter {
       if (writer_.motion_of(k) == Varies::by_element) continue;
       const Fusion::Store& store = fusion_.stores[k];
       const Speller& speller = writer_.speller();
-      append(text, {"    if (has_row && lane == 0)\n",
-                    loops_.across_lanes()
-                        ? cat({"    *(", writer_.address(k), ") = ",
-                               speller.narrow().pack(store.type, speller.lane(writer_.name(store.instruction), 0)), ";\n"})
-                        : writer_.store(k, storing())});
+      append(text,
+             {"    if (has_row && lane == 0)\n",
+              loops_.across_lanes()
+                  ? cat({"    *(", writer_.address(k), ") = ",
+                         speller.narrow().pack(store.type, speller.lane(writer_.name(store.instruction), 0)), ";\n"})
+                  : writer_.store(k, storing())});
     }
     return text;
   }
@@ -257,8 +275,8 @@ class RowWriter {
   const Fusion& fusion_;
   RowForm form_;
   LoopWriter writer_;
-  std::vector<States> states_;  // for each reducer
-  std::vector<size_t> ready_;   // for each instruction, the first pass that can use it
+  std::vector<States> states_;         // for each reducer
+  std::vector<size_t> ready_;          // for each instruction, the first pass that can use it
   std::vector<Pass> held_, streamed_;  // over the two parts of a row
   std::vector<bool> is_held_;
 };
@@ -269,19 +287,24 @@ inline Launch row_launch(const Fusion& fusion, Builder& builder) {
   Loops loops(fusion, target);
   loops.arrange_rows(target.cpu ? 4 : static_cast<unsigned>(knob("ROW_SIZE", 2)));
   const Traversal& traversal = loops.traversal;
-  const size_t slots = loops.row_turns(), steps = loops.turns_in_row(), count = count_along(fusion.shape, fusion.reduced);
+  const size_t slots = loops.row_turns(), steps = loops.turns_in_row(),
+               count = count_along(fusion.shape, fusion.reduced);
   RowForm form{{}, traversal.extent(traversal.vector_loop()) % traversal.width() == 0, count > size_t{1} << 30};
   size_t largest = std::min(target.largest_group, knob("ROW_LARGEST", 1024));
   if (!target.has_shuffles || !loops.across_lanes()) {
     size_t bytes = 1;
     for (const Instruction& each : fusion.instructions)
-      if (each.op == Op::reduce) bytes += size_t{3} * std::max(fusion.operand_type(each).size, 8U) * (loops.across_lanes() ? 1 : traversal.width());
+      if (each.op == Op::reduce)
+        bytes +=
+            size_t{3} * std::max(fusion.operand_type(each).size, 8U) * (loops.across_lanes() ? 1 : traversal.width());
     largest = std::min(largest, floor_power_of_two(std::max<size_t>(target.local_bytes / bytes, 1)));
   }
   ProgramPtr program;
   do {
-    form.plan = plan_rows(slots, steps, traversal.width(), traversal.lanes() == Lanes::spread, loops.across_lanes(), largest, fusion.cost() < 128, target);
-    program = builder.find(loops.key("rows", {form.plan.group, form.plan.sharers, form.plan.held, form.is_full, form.is_long, form.plan.block, knob("ROW_BACK", 1)}),
+    form.plan = plan_rows(slots, steps, traversal.width(), traversal.lanes() == Lanes::spread, loops.across_lanes(),
+                          largest, fusion.cost() < 128, target);
+    program = builder.find(loops.key("rows", {form.plan.group, form.plan.sharers, form.plan.held, form.is_full,
+                                              form.is_long, form.plan.block, knob("ROW_BACK", 1)}),
                            [&] { return RowWriter(loops, form).source(); });
     largest = builder.group_limit(program);
   } while (largest < form.plan.group);

@@ -53,7 +53,7 @@ struct NormRange {
 
   int top;
   int shift = top / 4 * 3;   // brings either end of the range to where its squares can be added
-  int most = top / 2;       // lesser squares do not count in a sum that overflows
+  int most = top / 2;        // lesser squares do not count in a sum that overflows
   int least = -top / 2 - 2;  // squares that underflow do not count in a greater sum
 };
 
@@ -97,11 +97,9 @@ inline std::string needs_scaling(DType type, std::string_view sum, const Speller
 inline std::string norm_result(DType type, const Speller& speller) {
   const NormRange range(type);
   const auto root = [&](std::string_view sum) { return speller.apply(Op::sqrt, type, sum); };
-  const std::string is_small =
-      speller.apply(Op::less, type, "result.value", power_of_two(type, range.least, speller));
+  const std::string is_small = speller.apply(Op::less, type, "result.value", power_of_two(type, range.least, speller));
   return speller.where(
-      type, speller.apply(Op::isinf, type, "result.value"),
-      speller.scaled(type, root("result.large"), range.shift),
+      type, speller.apply(Op::isinf, type, "result.value"), speller.scaled(type, root("result.large"), range.shift),
       speller.where(type, is_small, speller.scaled(type, root("result.small"), -range.shift), root("result.value")));
 }
 

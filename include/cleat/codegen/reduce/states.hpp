@@ -77,11 +77,13 @@ class States {
 
   /// Declares `item`, the state of one vector. With `masks`, lanes that do not exist take the state `nothing`.
   std::string item(std::string_view value, std::string_view index, std::string_view nothing, bool masks) const {
-    std::string text = cat({"    state", wide(), " item = make", wide(), "(", value, ", ", reducer_.finds_index() ? index : "0", ");\n"});
+    std::string text = cat(
+        {"    state", wide(), " item = make", wide(), "(", value, ", ", reducer_.finds_index() ? index : "0", ");\n"});
     if (!masks || wide_.width() == 1) return text;
     const std::string exists = wide_.truth(wide_.lane_numbers(long_type) + " * pitch <= room");
-    return text + for_members(reducer_.finish, cat({"    if (room < ", wide_.width() - 1, " * pitch) item.@member = ",
-                                                    wide_.where(type_, exists, "item.@member", cat({nothing, ".@member"})), ";\n"}));
+    return text + for_members(reducer_.finish,
+                              cat({"    if (room < ", wide_.width() - 1, " * pitch) item.@member = ",
+                                   wide_.where(type_, exists, "item.@member", cat({nothing, ".@member"})), ";\n"}));
   }
 
   /// What the slim state `result` comes to. A mean is over `count / unit`.
@@ -128,7 +130,8 @@ class States {
                      {"finite_part", wide_.where(type_, is_finite, "lost", wide_.constant(neutral_of(Op::add, type_)))},
                      {"value", wide_.type(type_)}});
     return with_fields(
-        "static inline state@N carry@N(state@N total, state@N block, state@N* error) {\n  state@N s;@steps\n  return s;\n}\n",
+        "static inline state@N carry@N(state@N total, state@N block, state@N* error) {\n  state@N s;@steps\n  return "
+        "s;\n}\n",
         {{"steps", for_members(reducer_.finish, step)}, {"N", wide()}});
   }
 
@@ -137,7 +140,8 @@ class States {
     const Speller half = speller.with_width(speller.width() / 2);
     const std::string fold =
         is_slim ? "return s;"
-                : cat({"state@H lo, hi; ", for_members(reducer_.finish, "lo.@member = s.@member.lo; hi.@member = s.@member.hi; "),
+                : cat({"state@H lo, hi; ",
+                       for_members(reducer_.finish, "lo.@member = s.@member.lo; hi.@member = s.@member.hi; "),
                        reducer_.finds_index() ? "lo.index = s.index.lo; hi.index = s.index.hi; " : "",
                        "return fold@H(merge@H(lo, hi));"});
     return cat({is_slim ? "" : fold_source(half), state_source(speller),

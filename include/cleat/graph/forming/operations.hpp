@@ -14,7 +14,9 @@ inline NodePtr by_magnitude(Op op, const char* name, DType type, const NodePtr& 
 
 /// What is left after the nearest multiple, or of two the even one.
 inline NodePtr whole_remainder(const char* name, DType type, const NodePtr& a, const NodePtr& b) {
-  const auto apply = [name](Op op, const NodePtr& x, const NodePtr& y) { return typed_node({op, name}, ulong_type, x, y); };
+  const auto apply = [name](Op op, const NodePtr& x, const NodePtr& y) {
+    return typed_node({op, name}, ulong_type, x, y);
+  };
   const NodePtr p = magnitude_of(a), q = magnitude_of(b), rest = apply(Op::modulo, p, q);
   const NodePtr is_odd = apply(Op::bit_and, apply(Op::divide, p, q), constant_node(1));
   const NodePtr rounds_up = apply(Op::less, apply(Op::subtract, q, rest), apply(Op::add, rest, is_odd));
@@ -22,7 +24,8 @@ inline NodePtr whole_remainder(const char* name, DType type, const NodePtr& a, c
 }
 
 /// `type` is the form's `exact_type`.
-inline NodePtr exact_node(Whole form, const char* name, DType type, const NodePtr& a, const NodePtr& b, const NodePtr& c) {
+inline NodePtr exact_node(Whole form, const char* name, DType type, const NodePtr& a, const NodePtr& b,
+                          const NodePtr& c) {
   const auto apply = [&](Op op, const NodePtr& x, const NodePtr& y) { return typed_node({op, name}, type, x, y); };
   switch (form) {
     case Whole::magnitude:
@@ -55,7 +58,8 @@ inline NodePtr exact_node(Whole form, const char* name, DType type, const NodePt
 }
 
 inline void require_numbers(const Node& node, const char* operation) {
-  if (!is_number(node.type)) refuse({operation, " needs elements that are numbers, and was given ", describe(node.type)});
+  if (!is_number(node.type))
+    refuse({operation, " needs elements that are numbers, and was given ", describe(node.type)});
 }
 
 #if CLEAT_DEFINES_API

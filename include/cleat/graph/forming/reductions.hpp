@@ -36,21 +36,26 @@ inline NodePtr reduced(const Reducer& reducer, const NodePtr& input, DType type,
     refuse({reducer.name, " is not defined for ", describe(type), ". Reduce its cleat::abs or cleat::real."});
   const Shape shape = collapsed(input->shape, axes);
   if (count_along(input->shape, axes) == 0) {
-    if (reducer.needs_elements) refuse({reducer.name, " of the shape ", to_string(input->shape), " has no elements to choose from"});
-    const Scalar nothing = reducer.finish == Finish::divide ? converted(scalar_of(std::numeric_limits<double>::quiet_NaN()), type)
-                                                            : neutral_of(reducer.op, type);
+    if (reducer.needs_elements)
+      refuse({reducer.name, " of the shape ", to_string(input->shape), " has no elements to choose from"});
+    const Scalar nothing = reducer.finish == Finish::divide
+                               ? converted(scalar_of(std::numeric_limits<double>::quiet_NaN()), type)
+                               : neutral_of(reducer.op, type);
     return full_node(scalar_node(nothing), shape, input->queue);
   }
   const bool takes_magnitudes = reducer.finish == Finish::root && input->type.kind == Kind::complex;
-  const std::shared_ptr<Node> node = new_node({Op::reduce, reducer.name}, reducer.finds_index() ? long_type : type, shape,
-                                              {takes_magnitudes ? input : cast_node(input, computed_type(type))});
+  const std::shared_ptr<Node> node =
+      new_node({Op::reduce, reducer.name}, reducer.finds_index() ? long_type : type, shape,
+               {takes_magnitudes ? input : cast_node(input, computed_type(type))});
   node->reducer = &reducer;
   node->axes = axes;
   return node;
 }
 
 /// An Expr holds no reduction, so for one this is computed now.
-inline NodePtr started(const NodePtr& node, Front front) { return front == Front::expr ? load_node(evaluate(node)) : node; }
+inline NodePtr started(const NodePtr& node, Front front) {
+  return front == Front::expr ? load_node(evaluate(node)) : node;
+}
 
 /// The mean of integers as a provisional float, from their exact sum. 64-bit ones are added as two words, neither of
 /// which can overflow.

@@ -44,20 +44,26 @@ class StatisticWriter {
     const NodePtr d = deviations(), drift = apply(Op::abs_squared, reduce(reducers::mean, d));
     const NodePtr square = reduce(reducers::mean, apply(Op::abs_squared, d));
     const NodePtr mean = where_node(apply(Op::isinf, square), square, positive(apply(Op::subtract, square, drift)));
-    return without_axes(rounded(along_.ddof == 0 ? mean : apply(Op::multiply, mean, constant_node(count() / freedom()))), axes_, along_);
+    return without_axes(
+        rounded(along_.ddof == 0 ? mean : apply(Op::multiply, mean, constant_node(count() / freedom()))), axes_,
+        along_);
   }
 
   NodePtr stddev() const {
     const NodePtr d = deviations(), length = reduce(reducers::norm, d), one = constant_node(1);
-    const NodePtr drift = apply(Op::multiply, apply(Op::abs, reduce(reducers::mean, d)), constant_node(std::sqrt(count())));
+    const NodePtr drift =
+        apply(Op::multiply, apply(Op::abs, reduce(reducers::mean, d)), constant_node(std::sqrt(count())));
     const NodePtr ratio = where_node(apply(Op::less, drift, length), apply(Op::divide, drift, length), one);
-    const NodePtr kept = apply(Op::multiply, length, apply(Op::sqrt, apply(Op::subtract, one, apply(Op::abs_squared, ratio))));
+    const NodePtr kept =
+        apply(Op::multiply, length, apply(Op::sqrt, apply(Op::subtract, one, apply(Op::abs_squared, ratio))));
     return without_axes(rounded(apply(Op::divide, kept, constant_node(std::sqrt(freedom())))), axes_, along_);
   }
 
  private:
   NodePtr apply(Op op, const NodePtr& a, const NodePtr& b = {}) const { return promoted_node({op, name_}, a, b); }
-  NodePtr reduce(const Reducer& reducer, const NodePtr& x) const { return reduced(reducer, x, reducer.values(x->type), axes_); }
+  NodePtr reduce(const Reducer& reducer, const NodePtr& x) const {
+    return reduced(reducer, x, reducer.values(x->type), axes_);
+  }
   NodePtr widened(const NodePtr& x) const { return settled(cast_node(x, computed_type(floating(x->type)))); }
   NodePtr rounded(const NodePtr& x) const { return cast_node(x, real_type(floating(input_->type))); }
   NodePtr positive(const NodePtr& x) const { return apply(Op::maximum, x, constant_node(0)); }
@@ -110,7 +116,9 @@ CLEAT_API NodePtr statistic_node(Statistic what, const NodePtr& input, const Alo
 
 /// From `exp(-|x|)`, which cannot overflow, so that tiny results keep their digits.
 CLEAT_API NodePtr sigmoid_node(const NodePtr& input) {
-  const auto apply = [](Op op, const NodePtr& a, const NodePtr& b = {}) { return operation_node({op, "sigmoid"}, a, b); };
+  const auto apply = [](Op op, const NodePtr& a, const NodePtr& b = {}) {
+    return operation_node({op, "sigmoid"}, a, b);
+  };
   if (input->type.kind == Kind::complex) refuse({"sigmoid is not defined for ", describe(input->type)});
   const NodePtr x = cast_node(input, computed_type(input->type)), one = constant_node(1);
   const NodePtr power = apply(Op::exp, apply(Op::negative, promoted_node({Op::fabs, "sigmoid"}, x)));

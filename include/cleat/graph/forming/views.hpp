@@ -39,11 +39,13 @@ CLEAT_API NodePtr view_node(const NodePtr& node, const Layout& layout, Front fro
   if (layout.shape == node->shape && is_identity(layout)) return node;
   if (node->op() == Op::load || (front == Front::expr && node->is_small)) {
     if (NodePtr viewed = on_views(node, layout)) return viewed;
-    if (!is_number(node->type)) return view_node(load_node(copy_of(view_of(node))), layout, front);  // no kernel takes it
+    if (!is_number(node->type))
+      return view_node(load_node(copy_of(view_of(node))), layout, front);  // no kernel takes it
   }
   const std::optional<Layout> direct = node->op() == Op::view ? compose(layout, node->layout) : std::nullopt;
   const NodePtr& base = direct ? node->operands[0] : node;
-  const std::shared_ptr<Node> view = new_node({Op::view, "a view", base->operation.provisional}, node->type, layout.shape, {base});
+  const std::shared_ptr<Node> view =
+      new_node({Op::view, "a view", base->operation.provisional}, node->type, layout.shape, {base});
   view->layout = direct ? *direct : canonical(layout);
   return view;
 }

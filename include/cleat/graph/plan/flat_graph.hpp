@@ -52,7 +52,8 @@ class FlatGraph {
       const ValueId id = flatten(output.get());
       const bool is_its_own = request.target == nullptr && claimed.insert(owner(id)).second;
       if (!is_its_own) layouts_.push_back(canonical(row_major(output->shape)));
-      outputs.push_back(is_its_own ? owner(id) : append({output.get(), Op::view, {id}, &layouts_.back(), values[id].serial}));
+      outputs.push_back(is_its_own ? owner(id)
+                                   : append({output.get(), Op::view, {id}, &layouts_.back(), values[id].serial}));
     }
   }
 

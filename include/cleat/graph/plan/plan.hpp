@@ -44,7 +44,9 @@ struct Plan {
     std::vector<Storage> memory(slots);
     for (size_t k = 0; k < inputs.size(); ++k) memory[k] = inputs[k].storage;
     std::copy(constants.begin(), constants.end(), memory.begin() + static_cast<std::ptrdiff_t>(inputs.size()));
-    const auto shift_of = [&inputs](size_t slot) { return slot < inputs.size() ? inputs[slot].offset / shift_step * shift_step : 0; };
+    const auto shift_of = [&inputs](size_t slot) {
+      return slot < inputs.size() ? inputs[slot].offset / shift_step * shift_step : 0;
+    };
 
     std::vector<Binding> bindings;
     for (const Step& step : steps) {
@@ -76,7 +78,8 @@ struct Plan {
 
     std::vector<View> views;
     views.reserve(outputs.size());
-    for (const Output& output : outputs) views.push_back({row_major(output.shape), queue, std::move(memory[output.slot]), output.type});
+    for (const Output& output : outputs)
+      views.push_back({row_major(output.shape), queue, std::move(memory[output.slot]), output.type});
     return views;
   }
 

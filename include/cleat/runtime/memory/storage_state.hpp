@@ -90,7 +90,9 @@ CLEAT_API void Storage::note_write(const Region& region) const {
       shifted({region.first, std::min(region.end, bytes()), region.period, region.length}, origin()));
 }
 
-CLEAT_API WatchesFrom Storage::watches() const { return {{own().whole ? state_->whole : state_, &whole().watches}, origin()}; }
+CLEAT_API WatchesFrom Storage::watches() const {
+  return {{own().whole ? state_->whole : state_, &whole().watches}, origin()};
+}
 CLEAT_API void Storage::prepare(const Queue& queue, Access access) const {
   const std::shared_ptr<Stream>& stream = state(queue).stream;
   StorageState& memory = whole();
