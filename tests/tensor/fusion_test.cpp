@@ -5,10 +5,10 @@
 
 namespace tensor_test {
 
-/// `row(first, length)` gives the results for each row of `x`.
-template <class Row>
-std::vector<double> by_rows(const Array<float>& x, const Row& row) {
-  const std::vector<float> host = x.get();
+/// `row(elements)` gives the results for each row of `x`.
+template <class T, class Row>
+std::vector<double> by_rows(const Array<T>& x, const Row& row) {
+  const std::vector<T> host = x.get();
   const auto length = static_cast<std::ptrdiff_t>(x.shape().back());
   std::vector<double> results;
   for (auto first = host.begin(); first != host.end(); first += length)
@@ -66,6 +66,18 @@ TEST_CASE("several outputs and several reductions of the same elements share a k
   CHECK(values(folds[0]) == std::vector<float>{6, 22, 38});
   CHECK(values(folds[1]) == std::vector<float>{0, -8, -16});
   CHECK(values<std::int64_t>(folds[2]) == std::vector<std::int64_t>(3, 3));
+}
+
+TEST_CASE_TEMPLATE("rows of small integers keep their extremes and the first positions of those", T, std::int8_t, std::uint16_t) {
+  for (const size_t length : {size_t{67}, size_t{200}}) {
+    const Array<T> x = random_array<T>({16, length}, length, 0, 20);
+    const Tensors found = eval(Tensors{cleat::cast<float>(argmax(Tensor(x), 1)), cleat::cast<float>(max(Tensor(x), 1))});
+    CHECK(argmax(x.transpose().copy(), 0).get() == argmax(x, 1).get());
+    using Row = std::vector<double>;
+    const auto position = [](const Row& row) { return Row{static_cast<double>(std::max_element(row.begin(), row.end()) - row.begin())}; };
+    CHECK(test::close(values(found[0]), by_rows(x, position), 0));
+    CHECK(test::close(values(found[1]), by_rows(x, [](const Row& row) { return Row{*std::max_element(row.begin(), row.end())}; }), 0));
+  }
 }
 
 TEST_CASE("the work after a product is its epilogue") {

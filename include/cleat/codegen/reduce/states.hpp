@@ -25,9 +25,9 @@ static inline state@N make@N(@value value, @index index) { state@N s; s.value = 
 static inline state@N merge@N(state@N a, state@N b) { return make@N(@combined, 0); }
 )";
 
-// NaN beats every number, and the lower index wins a tie.
+// NaN beats every number, and the lower index wins a tie. Mesa miscopies a struct unless its wider member is first.
 inline constexpr char index_state_source[] = R"(
-typedef struct { @value value; @index index; } state@N;
+typedef struct { @members } state@N;
 static inline state@N make@N(@value value, @index index) { state@N s; s.value = value; s.index = index; return s; }
 static inline state@N merge@N(state@N a, state@N b) {
   const @flag a_holds = @a_holds, b_holds = @b_holds;
@@ -106,7 +106,7 @@ class States {
         return cat({speller.apply(Op::less_equal, type_, least ? p : q, least ? q : p), " | ",
                     speller.apply(Op::not_equal, type_, p, p)});
       };
-      text = with_fields(index_state_source, {{"flag", speller.type(bool_type)},
+      text = with_fields(index_state_source, {{"members", type_.size < index_.size ? "@index index; @value value;" : "@value value; @index index;"}, {"flag", speller.type(bool_type)},
                                               {"a_holds", holds("a.value", "b.value")},
                                               {"b_holds", holds("b.value", "a.value")},
                                               {"a_is_first", speller.truth("a.index < b.index")},
