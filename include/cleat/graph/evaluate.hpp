@@ -18,7 +18,14 @@ class SmallFusion {
            !is_wasted_on(node, element_count(shape), 0);
   }
 
-  explicit SmallFusion(const Shape& shape) : fusion{shape}, bindings(1) { fusion.instructions.reserve(16); }
+  explicit SmallFusion(const Shape& shape) : fusion{shape} {
+    // A statement on a small array spends much of its time in the allocator.
+    fusion.instructions.reserve(16);
+    fusion.loads.reserve(3);
+    nodes_.reserve(16);
+    bindings.reserve(8);
+    bindings.emplace_back();
+  }
 
   Fusion fusion;
   std::vector<Binding> bindings;  // the first is for the store
