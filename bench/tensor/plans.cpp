@@ -25,6 +25,7 @@ void replay(bench::Comparison& c) {
       cleat::compile([](const Tensors& in) { return Tensors{crossing_chain(in[0], kernels)}; });
   const core::Plan plan = core::make_plan({{core::node_of(crossing_chain(x, kernels))}}, queue);
   std::vector<core::Launch> launches;
+  launches.reserve(kernels);
   for (const core::Step& step : plan.steps) launches.push_back(step.action.target<core::Launches>()->launches.at(0));
   const cleat::Array<float> turns[] = {zeros_like(x), zeros_like(x)};
   const auto handle_of = [](const cleat::Array<float>& array) { return core::view_of(array).storage.get(); };

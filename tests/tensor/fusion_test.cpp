@@ -68,15 +68,20 @@ TEST_CASE("several outputs and several reductions of the same elements share a k
   CHECK(values<std::int64_t>(folds[2]) == std::vector<std::int64_t>(3, 3));
 }
 
-TEST_CASE_TEMPLATE("rows of small integers keep their extremes and the first positions of those", T, std::int8_t, std::uint16_t) {
+TEST_CASE_TEMPLATE("rows of small integers keep their extremes and the first positions of those", T, std::int8_t,
+                   std::uint16_t) {
   for (const size_t length : {size_t{67}, size_t{200}}) {
     const Array<T> x = random_array<T>({16, length}, length, 0, 20);
-    const Tensors found = eval(Tensors{cleat::cast<float>(argmax(Tensor(x), 1)), cleat::cast<float>(max(Tensor(x), 1))});
+    const Tensors found =
+        eval(Tensors{cleat::cast<float>(argmax(Tensor(x), 1)), cleat::cast<float>(max(Tensor(x), 1))});
     CHECK(argmax(x.transpose().copy(), 0).get() == argmax(x, 1).get());
     using Row = std::vector<double>;
-    const auto position = [](const Row& row) { return Row{static_cast<double>(std::max_element(row.begin(), row.end()) - row.begin())}; };
+    const auto position = [](const Row& row) {
+      return Row{static_cast<double>(std::max_element(row.begin(), row.end()) - row.begin())};
+    };
     CHECK(test::close(values(found[0]), by_rows(x, position), 0));
-    CHECK(test::close(values(found[1]), by_rows(x, [](const Row& row) { return Row{*std::max_element(row.begin(), row.end())}; }), 0));
+    CHECK(test::close(values(found[1]),
+                      by_rows(x, [](const Row& row) { return Row{*std::max_element(row.begin(), row.end())}; }), 0));
   }
 }
 

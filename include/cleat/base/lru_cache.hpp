@@ -68,7 +68,8 @@ class LruCache {
 /// Appends a value's bytes to a cache's key. It must have no padding.
 template <class T>
 void append_bytes(std::string& key, const T& value) {
-  key.append(reinterpret_cast<const char*>(&value), sizeof value);
+  key.append(reinterpret_cast<const char*>(&value),
+             sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be a handle
 }
 
 }  // namespace cleat::detail

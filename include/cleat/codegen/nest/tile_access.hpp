@@ -111,6 +111,7 @@ class TileAccess {
       note_index(reach.highest - reach.lowest + 1);
       const Int last_lane = step * (schedule_.width - 1);
       std::vector<std::string> lanes;
+      lanes.reserve(static_cast<size_t>(schedule_.width));
       for (Int lane = 0; lane < schedule_.width; ++lane)
         lanes.push_back(element(
             tensor, cat({"within(", offset_text(at, lane * step), ", ", reach.lowest, ", ", reach.highest, ")"})));

@@ -1,4 +1,4 @@
-// The kernel that computes a formula and reduces it, in one pass over memory.
+// The kernel that computes a fusion and reduces it, in one pass over memory.
 #pragma once
 
 #include <cleat/codegen/loop_writer.hpp>

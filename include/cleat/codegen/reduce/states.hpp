@@ -106,7 +106,9 @@ class States {
         return cat({speller.apply(Op::less_equal, type_, least ? p : q, least ? q : p), " | ",
                     speller.apply(Op::not_equal, type_, p, p)});
       };
-      text = with_fields(index_state_source, {{"members", type_.size < index_.size ? "@index index; @value value;" : "@value value; @index index;"}, {"flag", speller.type(bool_type)},
+      text = with_fields(index_state_source, {{"members", type_.size < index_.size ? "@index index; @value value;"
+                                                                                   : "@value value; @index index;"},
+                                              {"flag", speller.type(bool_type)},
                                               {"a_holds", holds("a.value", "b.value")},
                                               {"b_holds", holds("b.value", "a.value")},
                                               {"a_is_first", speller.truth("a.index < b.index")},

@@ -19,7 +19,7 @@ inline ArraySpec spec_of(const NodePtr& node) { return {node->shape, node->type}
 
 /// `run(operands)` gives the one result.
 template <class Run>
-NodePtr routine_node(const char* name, const ArraySpec& result, std::vector<NodePtr> operands, Run run) {
+NodePtr routine_node(const char* name, const ArraySpec& result, std::vector<NodePtr> operands, const Run& run) {
   return call_node(name, result.dtype, result.shape, std::move(operands),
                    [run](const Queue&, const std::vector<View>& views) { return std::vector<View>{run(views)}; });
 }
