@@ -78,7 +78,7 @@ TEST_CASE("a stored tile that the device cannot run is passed over") {
 
 TEST_CHILD(multiply_with_a_damaged_tuning_file) {
   const OwnConfiguration own;
-  REQUIRE_FALSE(cleat::detail::write_file_atomically(tuning_file(), std::string(tuning_version_1).substr(0, 40)));
+  if (cleat::detail::write_file_atomically(tuning_file(), std::string(tuning_version_1).substr(0, 40))) return 2;
   return agrees_with_host<float>({5, 4, 3}) ? 0 : 1;
 }
 

@@ -28,7 +28,12 @@ static inline state@N merge@N(state@N a, state@N b) { return make@N(@combined, 0
 // NaN beats every number, and the lower index wins a tie. Mesa miscopies a struct unless its wider member is first.
 inline constexpr char index_state_source[] = R"(
 typedef struct { @members } state@N;
-static inline state@N make@N(@value value, @index index) { state@N s; s.value = value; s.index = index; return s; }
+static inline state@N make@N(@value value, @index index) {
+  state@N s = {0};  // the padding too, which is copied
+  s.value = value;
+  s.index = index;
+  return s;
+}
 static inline state@N merge@N(state@N a, state@N b) {
   const @flag a_holds = @a_holds, b_holds = @b_holds;
   const @flag keep = a_holds & (~b_holds | @a_is_first);
