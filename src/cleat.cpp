@@ -4,4 +4,5 @@
 
 #include <cleat/cleat.hpp>
 #include <cleat/graph.hpp>
+#include <cleat/nn.hpp>
 #include <cleat/tile.hpp>

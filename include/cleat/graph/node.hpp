@@ -35,6 +35,17 @@ class Producer {
                          Builder& builder) const = 0;
 };
 
+/// What the gradient of a node is formed from.
+struct Backward {
+  const NodePtr& node;
+  const std::vector<NodePtr>& cotangents;  // of each result, with its shape and type; null for one that has none
+  const std::vector<bool>& is_wanted;      // of each operand
+};
+
+/// Gives each wanted operand's cotangent, or null for zeros. It may have any floating-point type, and any shape to which
+/// the operand broadcasts. It is made of nodes, so that it can be differentiated in its turn.
+using Pullback = std::function<std::vector<NodePtr>(const Backward&)>;
+
 /// What a node's operations and views come to, down to the nodes that are in memory. Shared parts count each time.
 struct Weight {
   size_t nodes = 1, loads = 0, work = 0;
@@ -66,6 +77,7 @@ struct Node {
   AxisSet axes = 0;                                   //
   std::shared_ptr<const Producer> producer;           // a primitive has this or a call
   std::shared_ptr<const Call> call;                   //
+  std::shared_ptr<const Pullback> pullback;           // of a primitive that has a gradient
   size_t result = 0;                                  // of `Op::result`: which of its operand's
 
   std::uint64_t serial = next_serial();  // operands have lower ones
@@ -186,10 +198,20 @@ inline NodePtr full_node(const NodePtr& value, const Shape& shape, const std::op
 }
 
 /// A routine with one result.
-inline std::shared_ptr<Node> call_node(const char* name, DType type, const Shape& shape, std::vector<NodePtr> operands,
-                                       Call call) {
-  std::shared_ptr<Node> node = new_node({Op::primitive, name}, type, shape, std::move(operands));
+inline NodePtr call_node(const char* name, DType type, const Shape& shape, std::vector<NodePtr> operands, Call call,
+                         Pullback pullback = {}) {
+  const std::shared_ptr<Node> node = new_node({Op::primitive, name}, type, shape, std::move(operands));
   node->call = std::make_shared<const Call>(std::move(call));
+  if (pullback) node->pullback = std::make_shared<const Pullback>(std::move(pullback));
+  return node;
+}
+
+inline std::shared_ptr<Node> producer_node(const char* name, DType type, const Shape& shape,
+                                           std::vector<NodePtr> operands, std::shared_ptr<const Producer> producer,
+                                           Pullback pullback = {}) {
+  std::shared_ptr<Node> node = new_node({Op::primitive, name}, type, shape, std::move(operands));
+  node->producer = std::move(producer);
+  if (pullback) node->pullback = std::make_shared<const Pullback>(std::move(pullback));
   return node;
 }
 

@@ -1,0 +1,15 @@
+// All of <cleat/graph.hpp>, with convolution, pooling, normalisation and attention.
+#pragma once
+
+#include <cleat/cleat.hpp>
+
+// <windows.h> defines these as macros unless NOMINMAX is set.
+#pragma push_macro("min")
+#pragma push_macro("max")
+#undef min
+#undef max
+
+#include <cleat/nn/layer.hpp>
+
+#pragma pop_macro("max")
+#pragma pop_macro("min")

@@ -1,0 +1,4 @@
+// The layers of networks.
+#pragma once
+
+#include <cleat/tensor/layer.hpp>

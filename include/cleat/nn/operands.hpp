@@ -1,0 +1,19 @@
+// The functions of `cleat::nn` work on tensors. Given only arrays, they compute their result as an array.
+#pragma once
+
+#include <cleat/tensor/tensor.hpp>
+
+namespace cleat::detail {
+
+/// For the overload that takes no Tensor.
+template <class... A>
+using if_arrays = std::enable_if_t<(is_array_like<A> && ...), int>;
+
+/// `result` as an array of the operands' common type.
+template <class First, class... Rest>
+auto array_from(const Tensor& result) {
+  using Sum = decltype((std::declval<const First&>() + ... + std::declval<const Rest&>()));
+  return result.as<typename Sum::value_type>();
+}
+
+}  // namespace cleat::detail
