@@ -61,7 +61,7 @@ Event gemm(const Queue& queue, Layout layout, Transpose transpose_a, Transpose t
            size_t k, detail::GemmFactor<T> alpha, const Buffer<T>& a, size_t a_offset, size_t lda, const Buffer<T>& b,
            size_t b_offset, size_t ldb, detail::GemmFactor<T> beta, const Buffer<T>& c, size_t c_offset, size_t ldc,
            const GemmOptions& options = {}) {
-  static_assert(detail::is_gemm_type<T>, "cleat: blas::gemm needs half, float, double, df64 or complex elements");
+  static_assert(detail::is_gemm_type<T>, "cleat: blas::gemm needs floating-point or complex elements");
   using detail::storage_of;
   constexpr detail::DType type = detail::dtype_of<T>();
   constexpr bool is_complex = type.kind == detail::Kind::complex;

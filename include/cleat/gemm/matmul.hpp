@@ -16,20 +16,14 @@ inline constexpr DType product_dtype = common_type(operand_type_of<A>(), operand
 template <class A, class B>
 using ProductType = TypeOf<product_dtype<A, B>.kind, product_dtype<A, B>.size>;
 
-/// The type that kernels multiply elements of `T` in. None takes bfloat16.
-template <class T>
-using MultipliedAs = std::conditional_t<std::is_same_v<T, bfloat16>, float, T>;
-
 /// An operand of a product in `T`.
 template <class T, class A>
 View gemm_operand(const A& operand) {
-  using Multiplied = MultipliedAs<T>;
-  static_assert(is_gemm_type<Multiplied>,
-                "cleat: a matrix product needs floating-point or complex elements. Use cast.");
-  if constexpr (std::is_same_v<Multiplied, typename A::value_type>) {
+  static_assert(is_gemm_type<T>, "cleat: a matrix product needs floating-point or complex elements. Use cast.");
+  if constexpr (std::is_same_v<T, typename A::value_type>) {
     return view_of(operand);
   } else {
-    return view_of(cast<Multiplied>(operand));
+    return view_of(cast<T>(operand));
   }
 }
 
@@ -40,13 +34,7 @@ View gemm_operand(const A& operand) {
 template <class A, class B, detail::if_array_like<A> = 0, detail::if_array_like<B> = 0>
 Array<detail::ProductType<A, B>> matmul(const A& a, const B& b, const GemmOptions& options = {}) {
   using T = detail::ProductType<A, B>;
-  auto product = detail::array_of<detail::MultipliedAs<T>>(
-      detail::matmul_views(detail::gemm_operand<T>(a), detail::gemm_operand<T>(b), options));
-  if constexpr (std::is_same_v<T, detail::MultipliedAs<T>>) {
-    return product;
-  } else {
-    return cast<T>(product);
-  }
+  return detail::array_of<T>(detail::matmul_views(detail::gemm_operand<T>(a), detail::gemm_operand<T>(b), options));
 }
 
 /// `c = alpha * matmul(a, b) + beta * c`, on the queue of `c`, which may be any view and may overlap the inputs.
@@ -56,15 +44,8 @@ Event gemm(detail::GemmFactor<T> alpha, const A& a, const B& b, detail::GemmFact
            const GemmOptions& options = {}) {
   static_assert(std::is_same_v<typename A::value_type, T> && std::is_same_v<typename B::value_type, T>,
                 "cleat: the three arrays of gemm must have one element type. Use cast.");
-  if constexpr (std::is_same_v<T, detail::MultipliedAs<T>>) {
-    return detail::gemm_views(detail::gemm_operand<T>(a), detail::gemm_operand<T>(b), detail::view_of(c),
-                              {alpha, beta, options});
-  } else {
-    using Wide = detail::MultipliedAs<T>;
-    const Array<Wide> sums = beta != 0 ? Array<Wide>(cast<Wide>(c)) : empty<Wide>(c.queue(), c.shape());
-    gemm(alpha, cast<Wide>(a), cast<Wide>(b), beta, sums, options);
-    return c.assign(cast<T>(sums));
-  }
+  return detail::gemm_views(detail::gemm_operand<T>(a), detail::gemm_operand<T>(b), detail::view_of(c),
+                            {alpha, beta, options});
 }
 
 /// The family that `matmul(a, b, options)` runs on.

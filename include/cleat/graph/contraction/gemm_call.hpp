@@ -47,8 +47,7 @@ class GemmCall {
       : epilogue_(fusion, {inside_out(product.batch), inside_out(product.rows), inside_out(product.columns)}),
         left_(product.left) {
     const Operand& result = fusion.stores[0];
-    const bool is_uniform =
-        operands[0].type == result.type && operands[1].type == result.type && result.type != bfloat_type;
+    const bool is_uniform = operands[0].type == result.type && operands[1].type == result.type;
     const DType type = is_uniform ? result.type : computed_type(result.type);
     problem_ = gemm_problem(nest, product, addresses, type);
     for (size_t k = 0; k < 3; ++k) {

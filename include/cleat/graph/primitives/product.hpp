@@ -47,10 +47,30 @@ class Product : public Producer {
   GemmOptions options_;
 };
 
+/// The conjugate transpose of each matrix.
+inline NodePtr adjoint_node(const NodePtr& node) {
+  Layout layout = row_major(node->shape);
+  std::swap(layout.shape[-1], layout.shape[-2]);
+  std::swap(layout.strides[-1], layout.strides[-2]);
+  const NodePtr swapped = view_node(node, layout);
+  return node->type.kind == Kind::complex ? operation_node({Op::conj, "conj"}, swapped) : swapped;
+}
+
+inline NodePtr product_node(NodePtr a, NodePtr b, const GemmOptions& options);
+
+inline NodePtr matrix_product_node(const NodePtr& a, const NodePtr& b, const GemmOptions& options) {
+  const auto pullback = [options](const Backward& back) -> std::vector<NodePtr> {
+    const NodePtr &left = back.node->operands[0], &right = back.node->operands[1], &cotangent = back.cotangents[0];
+    return {back.is_wanted[0] ? product_node(cotangent, adjoint_node(right), options) : nullptr,
+            back.is_wanted[1] ? product_node(adjoint_node(left), cotangent, options) : nullptr};
+  };
+  return producer_node("matmul", a->type, product_shape(a->shape, b->shape, "matmul"), {a, b},
+                       std::make_shared<Product>(options), pullback);
+}
+
 inline NodePtr product_node(NodePtr a, NodePtr b, const GemmOptions& options) {
   const Shape shape = product_shape(a->shape, b->shape, "matmul");
   const DType type = common_type(operand_type_of(a), operand_type_of(b)).type;
-  const DType multiplied = type == bfloat_type ? float_type : type;
   if (!is_number(type) || is_whole(type))
     refuse({"matmul of ", describe(a->type), " and ", describe(b->type),
             ": it needs floating-point or complex elements. Use cast."});
@@ -59,11 +79,7 @@ inline NodePtr product_node(NodePtr a, NodePtr b, const GemmOptions& options) {
   // Against one matrix, a batch is only more rows.
   if (a->shape.rank() == 1 || b->shape.rank() == 2)
     a = reshaped(a, {count_along(a->shape, (1U << (a->shape.rank() - 1)) - 1), inner});
-  const std::shared_ptr<Node> node =
-      new_node({Op::primitive, "matmul"}, multiplied, product_shape(a->shape, b->shape, "matmul"),
-               {cast_node(a, multiplied), cast_node(b, multiplied)});
-  node->producer = std::make_shared<Product>(options);
-  return cast_node(reshaped(node, shape), type);
+  return reshaped(matrix_product_node(cast_node(a, type), cast_node(b, type), options), shape);
 }
 
 }  // namespace cleat::detail

@@ -23,7 +23,7 @@ struct PlanKey {
     std::int64_t batch_strides[batch_axes];
   };
 
-  std::uint64_t m, n, k, largest_group, family;
+  std::uint64_t m, n, k, largest_group, family, kind;
   std::uint64_t batch[batch_axes];
   Operand a, b;
 
@@ -42,8 +42,10 @@ inline PlanKey plan_key(const GemmProblem& p) {
     return {x.offset % 8, x.row_stride, x.col_stride, {batch[0], batch[1], batch[2], batch[3]}};
   };
   const auto family = static_cast<std::uint64_t>(p.options.kernel);
-  return {p.m,          p.n,         p.k, p.largest_group, family, {p.batch[0], p.batch[1], p.batch[2], p.batch[3]},
-          operand(p.a), operand(p.b)};
+  const auto kind = static_cast<std::uint64_t>(p.type.kind);
+  return {
+      p.m,          p.n,         p.k, p.largest_group, family, kind, {p.batch[0], p.batch[1], p.batch[2], p.batch[3]},
+      operand(p.a), operand(p.b)};
 }
 
 class GemmCatalogue {
@@ -68,12 +70,13 @@ class GemmCatalogue {
     const PlanKey key = plan_key(p);
     if (const auto known = own.recent.find(key); known != own.recent.end()) return known->second;
 
+    const bool in_bfloat = p.type == bfloat_type;
     std::optional<GemmPlan> chosen;
     do {
       chosen = choose_plan(p, own.tiles, info(device), traits(device));
       if (!chosen) return chosen;
-    } while (is_vendor_family(chosen->tile.family) && (own.checked & bit_of(chosen->tile.family)) == 0 &&
-             !check(queue, math, chosen->tile));
+    } while (is_vendor_family(chosen->tile.family) && (own.checked & bit_of(chosen->tile.family, in_bfloat)) == 0 &&
+             !check(queue, math, chosen->tile, in_bfloat));
     if (own.recent.size() == most_recent) own.recent.clear();
     own.recent[key] = *chosen;
     return chosen;
@@ -95,17 +98,19 @@ class GemmCatalogue {
   struct Entry {
     std::vector<GemmTile> tiles;
     std::unordered_map<PlanKey, GemmPlan, PlanKey::Hash> recent;
-    unsigned checked = 0;  // a bit for each family
+    unsigned checked = 0;  // a bit for each family, and another for it in bfloat16
   };
 
-  static unsigned bit_of(GemmKernel family) { return 1U << static_cast<unsigned>(family); }
+  static unsigned bit_of(GemmKernel family, bool in_bfloat) {
+    return (in_bfloat ? 2U : 1U) << 2 * static_cast<unsigned>(family);
+  }
   Entry& entry(GemmMath math) { return entries_[math]; }
 
-  bool check(const Queue& queue, GemmMath math, const GemmTile& tile) {
+  bool check(const Queue& queue, GemmMath math, const GemmTile& tile, bool in_bfloat) {
     try {
       // On a queue of its own, so as not to wait for the caller's work.
-      if (gives_right_result(Queue(queue.context(), queue.device()), math, tile)) {
-        entry(math).checked |= bit_of(tile.family);
+      if (gives_right_result(Queue(queue.context(), queue.device()), math, tile, in_bfloat)) {
+        entry(math).checked |= bit_of(tile.family, in_bfloat);
         return true;
       }
       drop(queue.device(), math, tile.family, "it gave a wrong result");
@@ -121,7 +126,8 @@ class GemmCatalogue {
     log_line(LogLevel::info, {error.what()});
     Entry& own = entry(math);
     if (exceeds_local_memory(failed, math, info(device))) {
-      own = {without_tiles_as_large(own.tiles, failed, math, info(device)), {}, own.checked & ~bit_of(failed.family)};
+      const unsigned bits = bit_of(failed.family, false) | bit_of(failed.family, true);
+      own = {without_tiles_as_large(own.tiles, failed, math, info(device)), {}, own.checked & ~bits};
       for (const GemmTile& tile : own.tiles)
         if (tile.family == failed.family) return;
     }

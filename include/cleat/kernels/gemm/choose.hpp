@@ -52,7 +52,7 @@ struct TimedPlan {
   double time;
 };
 
-/// Makes a plan for `half` on tensor cores read aligned operands, which are five times as fast, if it can.
+/// Makes a plan for 16 bits on tensor cores read aligned operands, which are five times as fast, if it can.
 inline bool align_halves(const GemmProblem& p, GemmPlan& plan) {
   plan.repack_a = !has_tensor_map(p.a, form_of_a(p, 8).wide);
   plan.repack_b = !has_tensor_map(p.b, form_of_b(p, 8).wide);
@@ -76,7 +76,7 @@ inline void consider_tile(const GemmProblem& p, const GemmTile& tile, const Devi
     const size_t splits = waves * device.compute_units / tiles;
     if (waves > 0 && splits < 2) continue;
     GemmPlan plan = split_plan(p, tile, splits, traits);
-    if (!is_half(p.type) || !is_vendor_family(tile.family)) {
+    if (!is_narrow(p.type) || !is_vendor_family(tile.family)) {
       offer(plan, 1);
       continue;
     }

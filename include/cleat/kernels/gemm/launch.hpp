@@ -3,10 +3,12 @@
 
 #include <cleat/base/builtin_headers.hpp>
 #include <cleat/base/scalar.hpp>
+#include <cleat/codegen/spelling.hpp>
 #include <cleat/kernels/gemm/families/common_source.hpp>
 #include <cleat/kernels/gemm/plan.hpp>
 #include <cleat/runtime/launch/launch.hpp>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,7 +19,8 @@ namespace cleat::detail {
 /// What a family asks for.
 struct GemmLaunch {
   const char* name = "";  // of the kernel, whose text is that of `sources` together
-  const char* sources[3] = {"", "", ""};
+  std::array<const char*, 6> sources{};
+  const char* instructions = "";  // from kernels/matrix
   std::string options;
   std::string (*rewrite_binary)(std::string) = nullptr;
   std::string (*generate)(const GemmTile&) = nullptr;  // text that goes first, and follows from the options
@@ -111,8 +114,20 @@ inline Argument factor_argument(DType type, std::complex<double> x) {
 
 /// The OpenCL C vector that holds `count` values of `type`.
 inline std::string run_name(DType type, size_t count) {
-  const size_t reals = count * (type.kind == Kind::real ? 1 : 2);
+  const size_t reals = count * (is_pair(type) ? 2 : 1);
   return cat({type.needs_fp64() ? "double" : "float", reals == 1 ? "" : cat({reals})});
+}
+
+/// The epilogue's preamble, with the conversions of a type of 16 bits. The two may call the same functions.
+inline std::string preamble_for(DType type, const GemmEpilogue& epilogue) {
+  std::string text = epilogue.preamble + "\n";
+  if (!is_narrow(type)) return text;
+  for (const unsigned width : {1U, 4U, 8U, 16U}) {
+    const Speller speller(text, width);
+    const std::string widened = speller.unpack(type, "(bits)"), narrowed = speller.pack(type, "(x)");
+    append(text, {"#define widen", width, "(bits) ", widened, "\n#define narrow", width, "(x) ", narrowed, "\n"});
+  }
+  return text;
 }
 
 inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan, const GemmLaunch& spec, bool c_wide,
@@ -125,14 +140,32 @@ inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan, const Gemm
                 " Sum;\ntypedef ", run_name(value, spec.run), " ValueRun;\ntypedef ", run_name(spec.sum, spec.run),
                 " SumRun;\n#define Real ", p.type.needs_fp64() ? "double" : "float", "\n#define to_value convert_",
                 cl_name(value), "\n#define INPUTS(X) ", epilogue.inputs});
-  append(text, {"\n#define IS_HALF ", is_half(p.type), "\n#define IS_COMPLEX ", p.type.kind == Kind::complex,
-                "\n#define IS_DF64 ", p.type.kind == Kind::extended, "\n#define IS_TRANSPOSED ",
-                p.is_transposed && !epilogue.code.empty(), "\n#define HAS_EPILOGUE ", !epilogue.code.empty(),
-                "\n#define SPLIT ", plan.splits > 1, "\n#define RUN ", spec.run, "\n#define C_WIDE ", c_wide, "\n"});
-  append(text, {gemm_arithmetic_source, gemm_frame_source, epilogue.preamble,
+  append(text, {"\n#define IS_HALF ",
+                p.type == half_type,
+                "\n#define IS_BFLOAT ",
+                p.type == bfloat_type,
+                "\n#define IS_NARROW ",
+                is_narrow(p.type),
+                "\n#define IS_COMPLEX ",
+                p.type.kind == Kind::complex,
+                "\n#define IS_DF64 ",
+                p.type.kind == Kind::extended,
+                "\n#define IS_TRANSPOSED ",
+                p.is_transposed && !epilogue.code.empty(),
+                "\n#define HAS_EPILOGUE ",
+                !epilogue.code.empty(),
+                "\n#define SPLIT ",
+                plan.splits > 1,
+                "\n#define RUN ",
+                spec.run,
+                "\n#define C_WIDE ",
+                c_wide,
+                "\n"});
+  append(text, {preamble_for(p.type, epilogue), spec.instructions, gemm_arithmetic_source, gemm_frame_source,
                 "\nINLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_PARAMETER)) {\n",
-                epilogue.code, ";\n  return value;\n}\n", spec.generate ? spec.generate(plan.tile) : "",
-                spec.sources[0], spec.sources[1], spec.sources[2]});
+                epilogue.code, ";\n  return value;\n}\n", spec.generate ? spec.generate(plan.tile) : ""});
+  for (const char* source : spec.sources)
+    if (source != nullptr) text += source;
   // Macros make constant conditions, and PoCL reports even warnings on standard error.
   return {text, "-w " + spec.options, spec.rewrite_binary};
 }

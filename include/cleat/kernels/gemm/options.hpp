@@ -12,7 +12,7 @@ enum class GemmKernel {
   cpu,        ///< Packed panels in native vector width.
   portable,   ///< Tiles in local memory, in plain OpenCL C.
   tensor,     ///< NVIDIA's tensor cores, from compute capability 8.0 on.
-  warpgroup,  ///< Hopper's asynchronous tensor cores, for `half`.
+  warpgroup,  ///< Hopper's asynchronous tensor cores, for `half` and `bfloat16`.
 };
 
 /// The enumerator's name.

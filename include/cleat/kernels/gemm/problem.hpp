@@ -27,7 +27,7 @@ struct GemmMatrix {
 };
 
 /// OpenCL C that runs once for each element of C, after the whole sum, and may change `value` before it is stored.
-/// It sees `row`, `col` and `batch` as `ulong`, and its own parameters. For `half`, `value` is a `float`.
+/// It sees `row`, `col` and `batch` as `ulong`, and its own parameters. For 16 bits, `value` is a `float`.
 struct GemmEpilogue {
   std::string code;
   std::string preamble;
@@ -68,7 +68,5 @@ inline void transpose(GemmProblem& problem) {
   for (GemmMatrix* matrix : {&problem.a, &problem.b, &problem.c}) std::swap(matrix->row_stride, matrix->col_stride);
   problem.is_transposed = !problem.is_transposed;
 }
-
-inline bool is_half(DType type) { return type == dtype_of<half>(); }
 
 }  // namespace cleat::detail

@@ -29,9 +29,10 @@ inline std::complex<double> sample_element(DType type, size_t index, bool exact)
 }
 
 /// Row-major matrices, with A and then B taken from the sample data.
-inline GemmProblem sample_problem(const Queue& queue, GemmMath math, size_t m, size_t n, size_t k, bool exact) {
+inline GemmProblem sample_problem(const Queue& queue, GemmMath math, size_t m, size_t n, size_t k, bool exact,
+                                  bool in_bfloat = false) {
   GemmProblem p;
-  p.type = info(math).type;
+  p.type = in_bfloat ? bfloat_type : info(math).type;
   p.options.allow_tf32 = math == GemmMath::tf32;
   p.m = m, p.n = n, p.k = k;
   const size_t size = p.type.size, count = (m + n) * k;
@@ -71,8 +72,8 @@ inline bool holds_exact_product(const Queue& queue, const GemmProblem& p) {
 }
 
 /// Whether the tile gives the host's result on a product that has edges and that goes round any pipeline. Blocks.
-inline bool gives_right_result(const Queue& queue, GemmMath math, const GemmTile& tile) {
-  const GemmProblem p = sample_problem(queue, math, 136, 264, 456, true);
+inline bool gives_right_result(const Queue& queue, GemmMath math, const GemmTile& tile, bool in_bfloat = false) {
+  const GemmProblem p = sample_problem(queue, math, 136, 264, 456, true, in_bfloat);
   const std::string not_a_number(p.type.size, '\xff');
   fill_bytes(queue, p.c.storage, 0, p.outputs(), not_a_number.data(), p.type.size);
   enqueue_plan(queue, p, {tile, 1, round_up(p.k, tile.k)}, nullptr);

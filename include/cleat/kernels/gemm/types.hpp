@@ -7,7 +7,7 @@
 namespace cleat::detail {
 
 constexpr bool is_gemm_dtype(DType type) {
-  return type.lanes == 1 && (type.kind == Kind::real || type.kind == Kind::complex || type.kind == Kind::extended);
+  return type.lanes == 1 && (type.kind == Kind::real || type.kind == Kind::bfloat || is_pair(type));
 }
 
 template <class T>
@@ -15,7 +15,7 @@ inline constexpr bool is_gemm_type = is_gemm_dtype(dtype_of<T>());
 
 [[noreturn]] inline void refuse_gemm_type(DType type, std::string_view operation) {
   refuse({operation, " of ", describe(type),
-          ": its kernels need half, float, double, df64 or complex elements. Use cast."});
+          ": its kernels need half, bfloat16, float, double, df64 or complex elements. Use cast."});
 }
 
 /// Refuses operands that differ in type, or whose type no kernel takes.

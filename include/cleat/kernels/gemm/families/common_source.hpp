@@ -6,30 +6,34 @@ namespace cleat::detail {
 /// Arithmetic on the element types. It takes these macros:
 ///
 ///   T       the type in memory
-///   Value   the type of arithmetic: `float` for half, and a vector of two for a complex number or a df64
+///   Value   the type of arithmetic: `float` for 16 bits, and a vector of two for a complex number or a df64
 ///   Real    `float` or `double`: what a Value is made of
 ///   Sum     the type of a running sum, which to_value() converts
 ///   INLINE  how a function is declared
-///   IS_HALF, IS_COMPLEX, IS_DF64
+///   IS_HALF, IS_BFLOAT, IS_NARROW (either), IS_COMPLEX, IS_DF64
+///   widenN(), narrowN()  convert N numbers of 16 bits from and to their bits
 ///   CAPABILITY  the compute capability, defined only in kernels that may use PTX
 inline constexpr char gemm_arithmetic_source[] = R"(
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define UNROLL _Pragma("unroll")
 
+// A run is a ValueRun that is aligned in memory.
 #if IS_HALF
 INLINE Value load(__global const T* from) { return vload_half(0, from); }
 INLINE void store(Value x, __global T* to) { vstore_half(x, 0, to); }
-#ifdef CAPABILITY
-INLINE uint pack_halves(float low, float high) {
-  uint halves;
-  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(halves) : "f"(high), "f"(low));
-  return halves;
-}
-#endif
+#define load_run(from) JOIN(vloada_half, RUN)(0, from)
+#define store_run(x, to) JOIN(vstorea_half, RUN)(x, 0, to)
+#elif IS_BFLOAT
+INLINE Value load(__global const T* from) { return widen1(*from); }
+INLINE void store(Value x, __global T* to) { *to = narrow1(x); }
+#define load_run(from) JOIN(widen, RUN)(*(__global const JOIN(ushort, RUN)*)(from))
+#define store_run(x, to) (*(__global JOIN(ushort, RUN)*)(to) = JOIN(narrow, RUN)(x))
 #else
 INLINE Value load(__global const T* from) { return *from; }
 INLINE void store(Value x, __global T* to) { *to = x; }
+#define load_run(from) (*(__global const ValueRun*)(from))
+#define store_run(x, to) (*(__global ValueRun*)(to) = (x))
 #endif
 
 #if IS_COMPLEX
@@ -195,18 +199,12 @@ INLINE void finish_run(const Output* out, uint row, uint col, const Sum sums[RUN
 #else
   union { ValueRun whole; Value parts[RUN]; } run;
   run.whole = 0;
-#if IS_HALF
-  if (reads_c(out)) run.whole = JOIN(vloada_half, RUN)(0, to);
-#else
-  if (reads_c(out)) run.whole = *(__global const ValueRun*)to;
-#endif
+  if (reads_c(out)) run.whole = load_run(to);
   UNROLL for (uint i = 0; i < RUN; ++i) run.parts[i] = result_of(out, row, col + i, sums[i], reads_c(out), run.parts[i]);
-#if IS_HALF && defined(CAPABILITY)
-  *(__global uint2*)to = (uint2)(pack_halves(run.parts[0], run.parts[1]), pack_halves(run.parts[2], run.parts[3]));
-#elif IS_HALF
-  JOIN(vstorea_half, RUN)(run.whole, 0, to);
+#if IS_NARROW && defined(CAPABILITY)
+  *(__global uint2*)to = (uint2)(pack_narrow(run.parts[0], run.parts[1]), pack_narrow(run.parts[2], run.parts[3]));
 #else
-  *(__global ValueRun*)to = run.whole;
+  store_run(run.whole, to);
 #endif
 #endif
 }

@@ -195,8 +195,7 @@ inline GemmLaunch cpu_launch(const GemmProblem& p, const GemmPlan& plan, const D
   }
 
   GemmLaunch spec = tiled_launch("gemm_cpu", p, plan, 1);
-  spec.sources[0] = gemm_vectors_source;
-  spec.sources[1] = gemm_cpu_source;
+  spec.sources = {gemm_vectors_source, gemm_cpu_source};
   append(spec.options, {" -DWIDTH=", width});
   spec.tile_m = even_part(p.m, down, tile.part_m);
   spec.tile_n = even_part(p.n, across, cols);

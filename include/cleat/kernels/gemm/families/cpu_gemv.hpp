@@ -67,16 +67,14 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void gemm_cpu_gemv(PARAM
 inline bool dots_rows(const GemmProblem& p) { return p.a.col_stride == 1 && p.b.row_stride == 1; }
 
 inline bool suits_cpu_gemv(const GemmProblem& p, const Traits& traits) {
-  return traits.style == Style::cpu && p.type.kind == Kind::real && p.n == 1 && p.k > 0 &&
-         (dots_rows(p) || p.a.row_stride == 1);
+  return traits.style == Style::cpu && !is_pair(p.type) && p.n == 1 && p.k > 0 && (dots_rows(p) || p.a.row_stride == 1);
 }
 
 inline GemmLaunch cpu_gemv_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
   constexpr size_t most_rows = 2048;
   GemmLaunch spec;
   spec.name = "gemm_cpu_gemv";
-  spec.sources[0] = gemm_vectors_source;
-  spec.sources[1] = gemm_cpu_gemv_source;
+  spec.sources = {gemm_vectors_source, gemm_cpu_gemv_source};
   spec.options = cat({"-DBM=", most_rows, " -DBN=1 -DWIDTH=", vector_width(p.type, device)});
   spec.sum = computed_type(p.type);
   spec.lanes_adjacent = dots_rows(p);

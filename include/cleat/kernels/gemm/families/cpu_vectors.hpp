@@ -19,18 +19,10 @@ typedef JOIN(Real, WIDTH) Vector;
 #define hint(address)
 #endif
 
-#if IS_HALF
+#if IS_NARROW
 // PoCL's vload_halfn and vstore_halfn fault at an address that is not aligned for the whole vector.
-typedef JOIN(ushort, WIDTH) Halves;
-INLINE Vector load_vector(__global const T* from) {
-  const Halves halves = JOIN(vload, WIDTH)(0, (__global const ushort*)from);
-  return JOIN(vload_half, WIDTH)(0, (const half*)&halves);
-}
-INLINE void store_vector(Vector x, __global T* to) {
-  Halves halves;
-  JOIN(vstore_half, WIDTH)(x, 0, (half*)&halves);
-  JOIN(vstore, WIDTH)(halves, 0, (__global ushort*)to);
-}
+#define load_vector(from) JOIN(widen, WIDTH)(JOIN(vload, WIDTH)(0, (__global const ushort*)(from)))
+#define store_vector(x, to) JOIN(vstore, WIDTH)(JOIN(narrow, WIDTH)(x), 0, (__global ushort*)(to))
 #elif defined(__clang__)
 // PoCL's vloadn and vstoren move a wide vector in pieces.
 typedef Vector __attribute__((aligned(sizeof(Real)))) Unaligned;

@@ -23,9 +23,8 @@ typedef T In;
 #if WIDTH > 1
 typedef JOIN(Real, WIDTH) Sums;
 INLINE Sums load_vector(__global const T* from) {
-#if IS_HALF
-  const uint4 bits = *(__global const uint4*)from;
-  return vload_half8(0, (const half*)&bits);
+#if IS_NARROW
+  return widen8(as_ushort8(*(__global const uint4*)from));
 #else
   return *(__global const Sums*)from;
 #endif
@@ -110,7 +109,7 @@ inline DirectVectors direct_vectors(const GemmProblem& p, const DeviceInfo& devi
   const size_t run = chunk_of(p.type);
   const OperandForm a = form_of_a(p, run), b = form_of_b(p, run);
   const bool is_large = p.k >= ceil_div(16 * items_to_fill(device, traits), p.outputs());
-  if (traits.style != Style::gpu || p.type.kind != Kind::real || p.n != 1 || !is_large || !a.wide) return {};
+  if (traits.style != Style::gpu || is_pair(p.type) || p.n != 1 || !is_large || !a.wide) return {};
   if (a.along_k) return {b.along_k && b.wide && p.k % run == 0 ? run : 1, 1};
   return {1, p.m % run == 0 ? run : 1};
 }
@@ -130,7 +129,7 @@ inline GemmLaunch direct_launch(const GemmProblem& p, const GemmPlan& plan, cons
                                 const Traits& traits, bool adds_parts = false) {
   GemmLaunch spec;
   spec.name = "gemm_direct";
-  spec.sources[0] = gemm_direct_source;
+  spec.sources = {gemm_direct_source};
   spec.items = traits.group_size;
   const DirectVectors vectors = adds_parts ? DirectVectors{} : direct_vectors(p, device, traits);
   const size_t deep = plan.depth % vectors.deep == 0 ? vectors.deep : 1, tall = vectors.tall;

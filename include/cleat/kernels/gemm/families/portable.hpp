@@ -36,12 +36,7 @@ INLINE void fetch(Run* runs, __global const T* from, const Matrix* matrix, uint 
   UNROLL for (int i = 0; i < LOADS(width); ++i) {
     const int d = i * APART(width);
     if (wide && !is_short) {
-      __global const T* const run = from + (along_k ? d : d * matrix->col);
-#if IS_HALF
-      runs[i].whole = JOIN(vloada_half, RUN)(0, run);
-#else
-      runs[i].whole = *(__global const ValueRun*)run;
-#endif
+      runs[i].whole = load_run(from + (along_k ? d : d * matrix->col));
       continue;
     }
     UNROLL for (int j = 0; j < RUN; ++j) {
@@ -138,11 +133,11 @@ inline GemmLaunch portable_launch(const GemmProblem& p, const GemmPlan& plan, co
   spec.run = chunk_of(spec.sum);
   // Unrolled in full, a slice takes CPU compilers seconds, and one of df64 overflows a GPU's instruction cache.
   const bool unrolls = !traits.software && traits.style == Style::gpu && p.type.kind != Kind::extended;
-  spec.sources[0] = unrolls ? "#define UNROLL_DEPTH UNROLL\n" : "#define UNROLL_DEPTH _Pragma(\"unroll 1\")\n";
-  spec.sources[1] = device.nvidia_capability != 0
-                        ? "#define GROUP_SIZE\n"
-                        : "#define GROUP_SIZE __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n";
-  spec.sources[2] = gemm_portable_source;
+  spec.sources = {unrolls ? "#define UNROLL_DEPTH UNROLL\n" : "#define UNROLL_DEPTH _Pragma(\"unroll 1\")\n",
+                  device.nvidia_capability != 0
+                      ? "#define GROUP_SIZE\n"
+                      : "#define GROUP_SIZE __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n",
+                  gemm_portable_source};
   // A run across the edge of C could end outside the buffer.
   OperandForm a = form_of_a(p, spec.run), b = form_of_b(p, spec.run);
   a.wide = a.wide && (a.along_k || p.m % spec.run == 0);

@@ -3,6 +3,7 @@
 
 #include <cleat/kernels/gemm/families/tensor_blocks.hpp>
 #include <cleat/kernels/gemm/launch.hpp>
+#include <cleat/kernels/matrix/instructions.hpp>
 
 namespace cleat::detail {
 
@@ -22,16 +23,15 @@ typedef struct {
 } Operands;
 
 // Starts a copy of `run` elements, of which `valid` are read and the rest are zero.
-INLINE void copy_async(__local Bits* to, __global const Bits* from, int run, int valid) {
+INLINE void copy_run(__local Bits* to, __global const Bits* from, int run, int valid) {
   const uint bytes = valid * (int)sizeof(Bits);
   if (run == CHUNK) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared(to)), "l"(from), "r"(bytes) : "memory");
+    copy_async(to, from, 16, bytes);
   } else {
-#if IS_HALF
+#if IS_NARROW
     *to = valid ? *from : 0;  // too small for cp.async
 #else
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared(to)), "l"(from), "n"(sizeof(Bits)),
-                 "r"(bytes) : "memory");
+    copy_async_cached(to, from, sizeof(Bits), bytes);
 #endif
   }
 }
@@ -60,8 +60,8 @@ INLINE void copy_block(__local Bits* to, __global const Bits* from, const Matrix
       // Where runs are short, one step along a row may be shorter than the swizzle's reach.
       const int moved = across * run >= LINE ? x : ((col + x) ^ swizzle(row, cols, along_k)) - (col ^ swizzle(row, cols, along_k));
       if (down <= rows || row < rows)
-        copy_async(to + y * cols + moved, from + y * row_stride + x * col_stride, run,
-                   is_whole ? run : y < rows_left ? clamp(cols_left - x, 0, run) : 0);
+        copy_run(to + y * cols + moved, from + y * row_stride + x * col_stride, run,
+                 is_whole ? run : y < rows_left ? clamp(cols_left - x, 0, run) : 0);
     }
   }
 }
@@ -77,10 +77,8 @@ INLINE void copy_block(__local Bits* to, __global const Bits* from, const Matrix
   } else {                                             \
     COPY_SLICE(slice, false);                          \
   }                                                    \
-  asm volatile("cp.async.commit_group;" ::: "memory"); \
+  commit_copies();                                     \
   a += A_WIDE && A_ALONG_K ? BK : BK * p.a.col, b += B_WIDE && B_ALONG_K ? BK : BK * p.b.col, ahead -= BK
-
-#define wait_until_pending(slices) asm volatile("cp.async.wait_group %0;" ::"n"(slices) : "memory")
 
 INLINE void load_operands(Operands* to, __local const Slice* slice, uint step, uint y, uint x) {
   UNROLL for (uint i = 0; i < PM / 16; ++i) to->a[i] = load_block(slice->a, BM, A_ALONG_K, true, y, i * 16, step * STEP);
@@ -176,14 +174,15 @@ inline bool uses_tf32(const GemmProblem& p) { return p.options.allow_tf32 && p.t
 
 inline GemmLaunch tensor_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
   GemmLaunch spec = tiled_launch("gemm_tensor", p, plan, tensor_items(plan.tile));
-  spec.sources[0] = gemm_ptx_source;
   const bool is_complex = p.type.kind == Kind::complex;
-  spec.sources[1] = is_complex        ? gemm_complex_blocks_source
-                    : is_half(p.type) ? gemm_half_blocks_source
-                                      : gemm_wide_blocks_source;
-  spec.sources[2] = gemm_tensor_source;
-  if (!is_half(p.type) && !uses_tf32(p)) spec.sum = is_complex ? dtype_of<std::complex<double>>() : dtype_of<double>();
-  spec.run = is_complex ? 1 : is_half(p.type) ? 4 : 2;
+  const char* const blocks = is_complex          ? gemm_complex_blocks_source
+                             : is_narrow(p.type) ? gemm_narrow_blocks_source
+                                                 : gemm_wide_blocks_source;
+  spec.instructions = matrix_instructions_source;
+  spec.sources = {gemm_blocks_source, blocks, gemm_tensor_source};
+  if (!is_narrow(p.type) && !uses_tf32(p))
+    spec.sum = is_complex ? dtype_of<std::complex<double>>() : dtype_of<double>();
+  spec.run = is_complex ? 1 : is_narrow(p.type) ? 4 : 2;
   append(spec.options, {" -DTF32=", uses_tf32(p), " -DCAPABILITY=", device.nvidia_capability});
   if (is_complex) append(spec.options, {" -DCONJUGATE_A=", p.a.conjugate, " -DCONJUGATE_B=", p.b.conjugate});
   add_forms(spec, form_of_a(p, chunk_of(p.type)), form_of_b(p, chunk_of(p.type)));

@@ -8,13 +8,11 @@
 
 namespace cleat::detail {
 
-inline constexpr char gemm_ptx_source[] = R"(
+inline constexpr char gemm_blocks_source[] = R"(
 #define CHUNK (16 / (int)sizeof(Bits))  // elements in the widest copy
 #define LINE (8 * CHUNK)                // elements across all the banks
-#define LANE ((uint)get_local_id(0) % 32)
-#define shared(pointer) ((uint)(size_t)(pointer))
 
-#if IS_HALF
+#if IS_NARROW
 // A lane holds pairs of columns, in a block's left and right halves. It trades a pair with its neighbour to get a run
 // of four, since stores that fill only part of a 32-byte sector are several times slower.
 INLINE void finish_halves(const Output* out, uint row, uint col, uint lane, const Sum sums[8]) {
@@ -23,27 +21,12 @@ INLINE void finish_halves(const Output* out, uint row, uint col, uint lane, cons
     Sum run[4];
     UNROLL for (uint i = 0; i < 2; ++i) {
       const Sum left = sums[2 * r + i], right = sums[4 + 2 * r + i];
-      Sum traded = is_odd ? left : right;
-      asm volatile("shfl.sync.bfly.b32 %0, %0, 1, 31, 0xffffffff;" : "+f"(traded));
+      const Sum traded = shuffle_xor(is_odd ? left : right, 1);
       run[i] = is_odd ? traded : left;
       run[2 + i] = is_odd ? right : traded;
     }
     finish_run(out, row + r * 8 + lane / 4, col + lane % 2 * 8 + lane % 4 / 2 * 4, run);
   }
-}
-
-#elif !TF32
-// Adds to s the product of x, which is 16 by 8, and y, which is 8 by 8. Ampere does it in quarters.
-INLINE void mma(double s[4], double x0, double x1, double x2, double x3, double y0, double y1) {
-#if CAPABILITY >= 90
-  asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-               : "+d"(s[0]), "+d"(s[1]), "+d"(s[2]), "+d"(s[3]) : "d"(x0), "d"(x1), "d"(x2), "d"(x3), "d"(y0), "d"(y1));
-#else
-  const double x[4] = {x0, x1, x2, x3};
-  UNROLL for (int q = 0; q < 4; ++q)
-    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
-                 : "+d"(s[q % 2 * 2]), "+d"(s[q % 2 * 2 + 1]) : "d"(x[q]), "d"(q < 2 ? y0 : y1));
-#endif
 }
 #endif
 )";
@@ -64,17 +47,11 @@ typedef JOIN(Real, 2) Pair;
 
 #if TF32
 typedef uint Operand;
-INLINE void mma(float s[4], uint x0, uint x1, uint x2, uint x3, uint y0, uint y1) {
-  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-               : "+f"(s[0]), "+f"(s[1]), "+f"(s[2]), "+f"(s[3]) : "r"(x0), "r"(x1), "r"(x2), "r"(x3), "r"(y0), "r"(y1));
-}
-INLINE Operand operand(float x) {
-  uint rounded;
-  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(x));
-  return rounded;
-}
+#define mma mma_tf32
+INLINE Operand operand(float x) { return round_to_tf32(x); }
 #else
 typedef double Operand;
+#define mma mma_double
 INLINE Operand operand(Real x) { return x; }
 #endif
 
@@ -169,7 +146,7 @@ INLINE void multiply_blocks(Sum sums[8], Block a, Block b) {
   UNROLL for (int q = 0; q < 4; ++q) {
     const double2 x = b.halves[q / 2], y = a.halves[q % 2];
     double s[4] = {sums[2 * q].x, sums[2 * q + 1].x, sums[2 * q].y, sums[2 * q + 1].y};
-    mma(s, x.x, x.y, as_double(as_ulong(x.y) ^ 1UL << 63), x.x, y.x, y.y);
+    mma_double(s, x.x, x.y, as_double(as_ulong(x.y) ^ 1UL << 63), x.x, y.x, y.y);
     sums[2 * q] = (Sum)(s[0], s[2]);
     sums[2 * q + 1] = (Sum)(s[1], s[3]);
   }
@@ -180,8 +157,8 @@ INLINE void finish_block(const Output* out, uint row, uint col, const Sum sums[8
 }
 )";
 
-/// For half, summed in float. Halves are only moved, so cl_khr_fp16 is not needed.
-inline constexpr char gemm_half_blocks_source[] = R"(
+/// For half and bfloat16, summed in float.
+inline constexpr char gemm_narrow_blocks_source[] = R"(
 typedef ushort Bits;
 #define STEP 16
 
@@ -191,10 +168,6 @@ typedef struct {
 
 INLINE int swizzle(uint row, int cols, bool along_k) { return (cols < LINE ? row / 2 % 4 : row % 8) * CHUNK; }
 
-#define load_quarters(layout, to, from)                                                  \
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4" layout ".shared.b16 {%0,%1,%2,%3}, [%4];" \
-               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"(shared(from)) : "memory")
-
 // Each 8 lanes point at the rows of one quarter. A's quarters go by row first, and B's by depth.
 INLINE Block load_block(__local const Bits* from, uint width, bool along_k, bool is_a, uint base, uint side, uint depth) {
   const uint line = LANE % 8, inner = LANE / 8 % 2 * 8, outer = LANE / 16 * 8;
@@ -202,22 +175,16 @@ INLINE Block load_block(__local const Bits* from, uint width, bool along_k, bool
   Block block;
   if (along_k) {
     from += (base + own_side + line) * BK + ((depth % LINE + own_depth) ^ swizzle(line, BK, true));
-    load_quarters("", block.quarters, from + side * BK + depth / LINE * LINE);
+    load_matrices(block.quarters, from + side * BK + depth / LINE * LINE);
   } else {
     from += (own_depth + line) * width + ((base + side % LINE + own_side) ^ swizzle(line, width, false));
-    load_quarters(".trans", block.quarters, from + depth * width + side / LINE * LINE);
+    load_matrices_transposed(block.quarters, from + depth * width + side / LINE * LINE);
   }
   return block;
 }
 
 INLINE void multiply_blocks(Sum sums[8], Block a, Block b) {
-  UNROLL for (int j = 0; j < 2; ++j) {
-    Sum* const s = sums + 4 * j;
-    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-                 : "+f"(s[0]), "+f"(s[1]), "+f"(s[2]), "+f"(s[3])
-                 : "r"(a.quarters[0]), "r"(a.quarters[1]), "r"(a.quarters[2]), "r"(a.quarters[3]),
-                   "r"(b.quarters[2 * j]), "r"(b.quarters[2 * j + 1]));
-  }
+  UNROLL for (int j = 0; j < 2; ++j) mma_narrow(sums + 4 * j, a.quarters, b.quarters[2 * j], b.quarters[2 * j + 1]);
 }
 
 #define finish_block(out, row, col, sums) finish_halves(out, row, col, LANE, sums)

@@ -1,36 +1,15 @@
-// The warpgroup family: half on Hopper, where one warp feeds the tensor memory accelerator and the others run wgmma.
+// The warpgroup family: 16 bits on Hopper, where a warp feeds the tensor memory accelerator and the others run wgmma.
 #pragma once
 
 #include <cleat/kernels/gemm/families/tensor.hpp>
 #include <cleat/kernels/gemm/families/warpgroup_source.hpp>
 #include <cleat/kernels/gemm/launch.hpp>
+#include <cleat/kernels/matrix/hopper.hpp>
 
 #include <cstdlib>
 #include <string>
 
 namespace cleat::detail {
-
-/// The compiler targets sm_90, which refuses wgmma. So such instructions pass through it as comments, and are switched
-/// on in the program's binary, which is PTX text, together with the target sm_90a.
-inline std::string retarget_to_sm90a(std::string ptx) {
-  replace_all(ptx, "//sm90a ", "");
-  replace_all(ptx, ".target sm_90", ".target sm_90a");
-  return ptx;
-}
-
-/// The one instruction, whose list of registers is as long as the tile is wide.
-inline std::string wgmma_macro(const GemmTile& tile) {
-  const unsigned count = tile.n / 2;
-  std::string registers, operands;
-  for (unsigned i = 0; i < count; ++i) {
-    append(registers, {i == 0 ? "%" : ",%", i});
-    append(operands, {i == 0 ? "" : ", ", "\"+f\"(sums[", i, "])"});
-  }
-  return cat({"#define wgmma(sums, a, b, adds) asm volatile(\"//sm90a {.reg .pred p; setp.ne.b32 p, %", count + 2,
-              ", 0; wgmma.mma_async.sync.aligned.m64n", tile.n, "k16.f32.f16.f16 {", registers, "}, %", count, ", %",
-              count + 1, ", p, 1, 1, %", count + 3, ", %", count + 4, ";}\\n\" : ", operands,
-              " : \"l\"(a), \"l\"(b), \"r\"(adds), \"n\"(!A_ALONG_K), \"n\"(!B_ALONG_K))\n"});
-}
 
 inline size_t warpgroup_items(const GemmTile& tile) { return size_t{2} * tile.m + 32; }
 inline size_t warpgroup_local_bytes(const GemmTile& tile) {
@@ -41,7 +20,7 @@ inline size_t warpgroup_local_bytes(const GemmTile& tile) {
 inline bool warpgroup_fits(const GemmTile& tile, DType type, const DeviceInfo& device) {
   // Older drivers count a tensor map's strides in other units.
   constexpr long first_driver = 570;
-  return is_half(type) && device.nvidia_capability == 90 &&
+  return is_narrow(type) && device.nvidia_capability == 90 &&
          std::strtol(device.driver_version.c_str(), nullptr, 10) >= first_driver && tile.k == 64 &&
          (tile.m == 64 || tile.m == 128) && tile.n >= 64 && tile.n <= 256 && tile.stages >= 2 && tile.stages <= 16 &&
          warpgroup_local_bytes(tile) <= tensor_cores(90).local_memory;
@@ -58,10 +37,9 @@ inline bool has_tensor_map(const GemmMatrix& matrix, bool wide) {
 inline GemmLaunch warpgroup_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
   const GemmTile& tile = plan.tile;
   GemmLaunch spec = tiled_launch("gemm_warpgroup", p, plan, warpgroup_items(tile));
-  spec.generate = wgmma_macro;
-  spec.sources[0] = gemm_ptx_source;
-  spec.sources[1] = gemm_hopper_source;
-  spec.sources[2] = gemm_warpgroup_source;
+  spec.instructions = matrix_instructions_source;
+  spec.generate = [](const GemmTile& own) { return wgmma_macro(own.n); };
+  spec.sources = {hopper_instructions_source, gemm_blocks_source, gemm_warpgroup_source};
   spec.rewrite_binary = retarget_to_sm90a;
   spec.run = 4;
   // The groups stay, and take tile after tile, so that one tile's results leave while the next one's operands arrive.

@@ -10,7 +10,7 @@
 
 namespace cleat::detail {
 
-/// An element type together with the way that it is multiplied. Each has tiles of its own.
+/// An element type together with the way that it is multiplied. Each has tiles of its own. f16 is also bfloat16.
 enum class GemmMath { f32, f64, f16, c64, c128, df64, tf32 };
 
 struct MathInfo {
@@ -38,6 +38,7 @@ inline const MathInfo& info(GemmMath math) {
 
 inline GemmMath math_of(const GemmProblem& p, const DeviceInfo& device) {
   if (uses_tf32(p) && tensor_cores(device.nvidia_capability).half_and_tf32) return GemmMath::tf32;
+  if (is_narrow(p.type)) return GemmMath::f16;
   for (const MathInfo& row : gemm_maths)
     if (row.type == p.type && row.math != GemmMath::tf32) return row.math;
   refuse_gemm_type(p.type, "gemm");
@@ -92,8 +93,8 @@ inline bool tile_fits(const GemmTile& tile, GemmMath math, const DeviceInfo& dev
   if (tile.family == GemmKernel::portable) return portable_fits(tile, type, device, traits);
   if (tile.family == GemmKernel::warpgroup) return warpgroup_fits(tile, type, device);
   const TensorCores cores = tensor_cores(device);
-  const bool is_narrow = math == GemmMath::f16 || math == GemmMath::tf32;
-  const bool is_fast = is_narrow ? cores.half_and_tf32 : type.needs_fp64() ? cores.fp64 : cores.fp64_beats_fp32;
+  const bool is_short = math == GemmMath::f16 || math == GemmMath::tf32;
+  const bool is_fast = is_short ? cores.half_and_tf32 : type.needs_fp64() ? cores.fp64 : cores.fp64_beats_fp32;
   return tile.family == GemmKernel::tensor && is_fast && tensor_fits(tile, type, device);
 }
 

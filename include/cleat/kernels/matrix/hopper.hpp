@@ -1,0 +1,116 @@
+// Hopper's asynchronous instructions: mbarriers, the tensor memory accelerator and wgmma.
+#pragma once
+
+#include <cleat/base/text.hpp>
+
+#include <string>
+
+namespace cleat::detail {
+
+/// The compiler targets sm_90, which refuses wgmma. So such instructions pass through it as comments, and are switched
+/// on in the program's binary, which is PTX text, together with the target sm_90a.
+inline std::string retarget_to_sm90a(std::string ptx) {
+  replace_all(ptx, "//sm90a ", "");
+  replace_all(ptx, ".target sm_90", ".target sm_90a");
+  return ptx;
+}
+
+/// Defines `wgmma(sums, a, b, adds, a_along_k, b_along_k)`, by which a warpgroup multiplies 64 by 16 and 16 by
+/// `columns` numbers that `describe()` points at. Its list of registers is as long as the product is wide.
+inline std::string wgmma_macro(unsigned columns) {
+  const unsigned count = columns / 2;
+  std::string registers, operands;
+  for (unsigned i = 0; i < count; ++i) {
+    append(registers, {i == 0 ? "%" : ",%", i});
+    append(operands, {i == 0 ? "" : ", ", "\"+f\"(sums[", i, "])"});
+  }
+  return cat({"#define wgmma(sums, a, b, adds, a_along_k, b_along_k) asm volatile(\"//sm90a {.reg .pred p; ",
+              "setp.ne.b32 p, %", count + 2, ", 0; wgmma.mma_async.sync.aligned.m64n", columns,
+              "k16.f32.\" NARROW \".\" NARROW \" {", registers, "}, %", count, ", %", count + 1, ", p, 1, 1, %",
+              count + 3, ", %", count + 4, ";}\\n\" : ", operands,
+              " : \"l\"(a), \"l\"(b), \"r\"(adds), \"n\"(!(a_along_k)), \"n\"(!(b_along_k)))\n"});
+}
+
+/// It follows `matrix_instructions_source`. Instructions marked sm90a are comments until retarget_to_sm90a() has run.
+inline constexpr char hopper_instructions_source[] = R"(
+#define sm90a(text, ...) asm volatile("//sm90a " text "\n" ::__VA_ARGS__ : "memory")
+#define ptx(text, ...) asm volatile(text ::__VA_ARGS__ : "memory")
+
+// An mbarrier completes a phase when enough arrivals and bytes have been counted, and its parity then flips.
+typedef ulong Mbarrier;
+
+INLINE void init_mbarrier(__local Mbarrier* mbarrier, uint arrivals) {
+  ptx("mbarrier.init.shared::cta.b64 [%0], %1;", "r"(shared(mbarrier)), "r"(arrivals));
+}
+INLINE void expect_bytes(__local Mbarrier* mbarrier, uint bytes) {
+  ptx("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;", "r"(shared(mbarrier)), "r"(bytes));
+}
+INLINE void arrive(__local Mbarrier* mbarrier) { ptx("mbarrier.arrive.shared::cta.b64 _, [%0];", "r"(shared(mbarrier))); }
+INLINE void wait_for_phase(__local Mbarrier* mbarrier, uint parity) {
+  ptx("{.reg .pred open; again: mbarrier.try_wait.parity.shared::cta.b64 open, [%0], %1; @!open bra again;}",
+      "r"(shared(mbarrier)), "r"(parity));
+}
+INLINE void sync_warp() { ptx("bar.warp.sync 0xffffffff;"); }
+
+// A tensor map describes a batch of matrices to the copy engine, which moves boxes of 64 columns and stops at the
+// edges. OpenCL never shows the host an address, so a warp builds the map here, and publishes it in global memory.
+typedef struct {
+  uint words[32];
+} Map;
+
+#define set_field(field, width, ...) sm90a("tensormap.replace.tile." field ".shared::cta.b1024." width, __VA_ARGS__)
+#define set_axis(axis, extent, box)                                            \
+  set_field("global_dim", "b32 [%0], " #axis ", %1;", "r"(at), "r"(extent));   \
+  set_field("box_dim", "b32 [%0], " #axis ", %1;", "r"(at), "r"(box));         \
+  set_field("element_stride", "b32 [%0], " #axis ", 1;", "r"(at))
+
+INLINE void make_map(__global Map* map, __local Map* draft, __global const void* start, uint cols, uint rows,
+                     long row_stride, uint batches, long batch_stride, uint box_rows) {
+  draft->words[LANE] = 0;
+  sync_warp();
+  const uint at = shared(draft);
+  if (LANE == 0) {
+    set_field("global_address", "b64 [%0], %1;", "r"(at), "l"(start));
+    set_field("rank", "b32 [%0], 2;", "r"(at));          // three axes
+    set_field("elemtype", "b32 [%0], 6;", "r"(at));      // any 16 bits
+    set_field("swizzle_mode", "b32 [%0], 3;", "r"(at));  // over 128 bytes
+    set_field("interleave_layout", "b32 [%0], 0;", "r"(at));
+    set_field("fill_mode", "b32 [%0], 0;", "r"(at));     // with zeros
+    set_axis(0, cols, 64);
+    set_axis(1, rows, box_rows);
+    set_axis(2, batch_stride != 0 ? batches : 1, 1);
+    set_field("global_stride", "b64 [%0], 0, %1;", "r"(at), "l"(2 * row_stride));
+    set_field("global_stride", "b64 [%0], 1, %1;", "r"(at), "l"(2 * (batch_stride != 0 ? batch_stride : row_stride)));
+  }
+  sync_warp();
+  sm90a("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;",
+        "l"(map), "r"(at));
+}
+INLINE void acquire_map(__global const Map* map) {
+  sm90a("fence.proxy.tensormap::generic.acquire.gpu [%0], 128; cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;",
+        "l"(map));
+}
+
+INLINE void load_box(__local ushort* to, __global const Map* map, uint col, uint row, uint batch, __local Mbarrier* mbarrier) {
+  ptx("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], [%5];",
+      "r"(shared(to)), "l"(map), "r"(col), "r"(row), "r"(batch), "r"(shared(mbarrier)));
+}
+INLINE void store_box(__global const Map* map, uint col, uint row, uint batch, __local const ushort* from) {
+  ptx("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4]; cp.async.bulk.commit_group;",
+      "l"(map), "r"(col), "r"(row), "r"(batch), "r"(shared(from)));
+}
+
+// The reverse of load_matrices().
+INLINE void store_matrices(__local ushort* row, const uint from[4]) {
+  ptx("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};", "r"(shared(row)), "r"(from[0]), "r"(from[1]),
+      "r"(from[2]), "r"(from[3]));
+}
+
+// Tells wgmma where 16 depths of an operand lie: groups of 8 rows are 1 KiB apart, and boxes 8 KiB.
+INLINE ulong describe(__local const ushort* boxes, bool along_k, uint step) {
+  const uint start = (shared(boxes) & 0x3ffff) / 16 + step * (along_k ? 2 : 128);
+  return upsample(1u << 30 | 1024 / 16, (along_k ? 1u : 8192 / 16) << 16 | start);
+}
+)";
+
+}  // namespace cleat::detail
