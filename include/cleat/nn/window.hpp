@@ -139,14 +139,14 @@ inline std::array<WindowAxis, 3> transposed_window_axes(const Shape& sizes, cons
     if (more >= std::max(axis.stride, axis.dilation))
       refuse({operation, ": output_padding ", to_string(extra), " must be less than the stride or the dilation"});
     // A negative width adds cells that no window reaches.
-    if (!extra.empty() || !how.padding.widths().empty()) {
-      if (how.padding.is_same()) width = {span / 2, span / 2};
-      width.second -= more;
-    } else if (how.padding.is_same()) {
-      width.first = std::max<std::int64_t>(0, span - axis.stride) / 2;
-      width.second = span - axis.stride - width.first;
-    } else {
+    if (how.padding.is_same()) {
+      const std::int64_t border = extra.empty() ? span - axis.stride : span / 2 * 2 - more;
+      width.first = std::max<std::int64_t>(0, border) / 2;
+      width.second = border - width.first;
+    } else if (extra.empty() && how.padding.widths().empty()) {
       width.second = std::min<std::int64_t>(0, span - axis.stride);
+    } else {
+      width.second -= more;
     }
     const std::int64_t reached = (axis.output - 1) * axis.stride + span;
     check_axis_length(reached - std::min<std::int64_t>(0, width.second), operation);

@@ -1,6 +1,9 @@
 // The sizes of a convolution or of pooling, as plain values. Channels come last.
 #pragma once
 
+#include <cleat/base/arithmetic.hpp>
+
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -25,5 +28,33 @@ enum class ConvRole {
   input_gradient,   // x from y and w, which is also the transposed convolution
   weight_gradient,  // w from x and y
 };
+
+/// `count` times one of the sizes of each axis. It stops at the largest number.
+inline std::int64_t times_axes(std::int64_t count, const ConvGeometry& g, std::int64_t WindowAxis::*size) {
+  auto product = static_cast<size_t>(count);
+  for (const WindowAxis& axis : g.axes) product = saturating_multiply(product, static_cast<size_t>(axis.*size));
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(product, INT64_MAX));
+}
+
+inline std::int64_t input_pixels(const ConvGeometry& g) { return times_axes(g.batch, g, &WindowAxis::input); }
+inline std::int64_t output_pixels(const ConvGeometry& g) { return times_axes(g.batch, g, &WindowAxis::output); }
+inline std::int64_t taps_of(const ConvGeometry& g) { return times_axes(1, g, &WindowAxis::window); }
+
+/// Whether each output reads just the input at its own place, which makes it a plain matrix product.
+inline bool is_pointwise(const ConvGeometry& g) {
+  return std::all_of(g.axes.begin(), g.axes.end(), [](const WindowAxis& axis) {
+    return axis.window == 1 && axis.stride == 1 && axis.before == 0 && axis.input == axis.output;
+  });
+}
+
+/// Kernels count the rows, columns and matrices of the implicit products in 31 bits. Addresses have 64.
+inline bool fits_kernels(const ConvGeometry& g) {
+  std::int64_t layers = std::min<std::int64_t>(g.groups, INT32_MAX + std::int64_t{1});
+  for (const WindowAxis& axis : g.axes)
+    if (layers <= INT32_MAX) layers *= std::min({axis.stride, axis.input, INT32_MAX + std::int64_t{1}});
+  return is_pointwise(g) ||
+         std::max({input_pixels(g), output_pixels(g), layers,
+                   times_axes(std::max(g.channels, g.filters), g, &WindowAxis::window)}) <= INT32_MAX;
+}
 
 }  // namespace cleat::detail

@@ -42,7 +42,7 @@ inline PlanKey plan_key(const GemmProblem& p) {
     return {x.offset % 8, x.row_stride, x.col_stride, {batch[0], batch[1], batch[2], batch[3]}};
   };
   const auto family = static_cast<std::uint64_t>(p.options.kernel);
-  const auto kind = static_cast<std::uint64_t>(p.type.kind);
+  const auto kind = 2 * static_cast<std::uint64_t>(p.type.kind) + (p.implicit != nullptr ? 1 : 0);
   return {
       p.m,          p.n,         p.k, p.largest_group, family, kind, {p.batch[0], p.batch[1], p.batch[2], p.batch[3]},
       operand(p.a), operand(p.b)};

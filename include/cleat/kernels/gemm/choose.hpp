@@ -16,7 +16,7 @@ inline GemmPlan split_plan(const GemmProblem& p, const GemmTile& tile, size_t wa
   // Kernels count depth in an int. Some drivers also bound the turns of a work-item's loops, unrolled or not.
   const std::uint64_t turns_a_depth = 2 * tile.part_m * tile.part_n + 32;
   const auto deepest = static_cast<size_t>(std::min<std::uint64_t>(1U << 30, traits.max_turns / turns_a_depth));
-  const size_t unit = tile.family == GemmKernel::cpu ? 1 : tile.k;
+  const size_t unit = tile.family != GemmKernel::cpu ? tile.k : p.implicit != nullptr ? 16 : 1;
   const size_t depth = round_up(ceil_div(p.k, std::max({wanted, size_t{1}, ceil_div(p.k, deepest)})), unit);
   return {tile, p.k == 0 ? 1 : ceil_div(p.k, depth), depth};
 }
@@ -76,7 +76,7 @@ inline void consider_tile(const GemmProblem& p, const GemmTile& tile, const Devi
     const size_t splits = waves * device.compute_units / tiles;
     if (waves > 0 && splits < 2) continue;
     GemmPlan plan = split_plan(p, tile, splits, traits);
-    if (!is_narrow(p.type) || !is_vendor_family(tile.family)) {
+    if (!is_narrow(p.type) || p.implicit != nullptr || !is_vendor_family(tile.family)) {
       offer(plan, 1);
       continue;
     }
@@ -105,7 +105,8 @@ inline GemmPlan direct_plan(const GemmProblem& p, const DeviceInfo& device, cons
 inline std::optional<GemmPlan> choose_plan(const GemmProblem& p, const std::vector<GemmTile>& tiles,
                                            const DeviceInfo& device, const Traits& traits) {
   const GemmKernel asked = p.options.kernel;
-  const bool is_free = asked == GemmKernel::automatic, is_thin = std::min(p.m, p.n) == 1 || p.m * p.n <= 64;
+  const bool is_free = asked == GemmKernel::automatic, is_implicit = p.implicit != nullptr;
+  const bool is_thin = (std::min(p.m, p.n) == 1 || p.m * p.n <= 64) && !(is_implicit && traits.style == Style::cpu);
   if (asked == GemmKernel::direct || p.k == 0 || (is_free && is_thin)) return direct_plan(p, device, traits);
 
   const bool wants_cpu = asked == GemmKernel::cpu || (is_free && traits.style == Style::cpu);
@@ -118,7 +119,8 @@ inline std::optional<GemmPlan> choose_plan(const GemmProblem& p, const std::vect
       consider_tile(p, tile, device, traits, best);
     }
   }
-  if (for_cpu != nullptr) return cpu_plan(p, *for_cpu, device, traits);
+  if (for_cpu != nullptr)
+    return cpu_plan(p, is_implicit ? cpu_tile_for_implicit(*for_cpu, p, device) : *for_cpu, device, traits);
   if (best) return best->plan;
   if (is_free) return direct_plan(p, device, traits);
   return std::nullopt;

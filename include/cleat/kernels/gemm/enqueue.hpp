@@ -65,6 +65,7 @@ inline void enqueue_split(const Queue& queue, const GemmProblem& p, const GemmPl
   total.k = plan.splits;
   total.a = {parts.c.storage};
   total.b = {};
+  if (p.implicit != nullptr && !p.implicit->scatters) total.implicit = nullptr;
   const GemmPlan whole{GemmTile{}, 1, total.k};
   run_in_allowed_groups(queue, whole, [&](const Traits& fitted) {
     GemmLaunch adding = direct_launch(total, whole, device, fitted, true);

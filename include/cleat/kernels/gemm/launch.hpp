@@ -19,7 +19,7 @@ namespace cleat::detail {
 /// What a family asks for.
 struct GemmLaunch {
   const char* name = "";  // of the kernel, whose text is that of `sources` together
-  std::array<const char*, 6> sources{};
+  std::array<const char*, 5> sources{};
   const char* instructions = "";  // from kernels/matrix
   std::string options;
   std::string (*rewrite_binary)(std::string) = nullptr;
@@ -51,6 +51,11 @@ inline GemmLaunch tiled_launch(const char* name, const GemmProblem& problem, con
   spec.groups = count_tiles(problem, tile.m, tile.n, plan.splits);
   spec.items = items;
   return spec;
+}
+
+/// The text by which a family reads A and B. `dense` is its own, for matrices.
+inline const char* loader_for(const GemmProblem& p, GemmKernel family, const char* dense) {
+  return p.implicit != nullptr ? p.implicit->loader_for(family) : dense;
 }
 
 inline void add_forms(GemmLaunch& spec, OperandForm a, OperandForm b) {
@@ -122,7 +127,7 @@ inline std::string run_name(DType type, size_t count) {
 inline std::string preamble_for(DType type, const GemmEpilogue& epilogue) {
   std::string text = epilogue.preamble + "\n";
   if (!is_narrow(type)) return text;
-  for (const unsigned width : {1U, 4U, 8U, 16U}) {
+  for (const unsigned width : {1U, 2U, 4U, 8U, 16U}) {
     const Speller speller(text, width);
     const std::string widened = speller.unpack(type, "(bits)"), narrowed = speller.pack(type, "(x)");
     append(text, {"#define widen", width, "(bits) ", widened, "\n#define narrow", width, "(x) ", narrowed, "\n"});
@@ -160,14 +165,18 @@ inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan, const Gemm
                 spec.run,
                 "\n#define C_WIDE ",
                 c_wide,
+                "\n#define IMPLICIT ",
+                p.implicit != nullptr,
                 "\n"});
-  append(text, {preamble_for(p.type, epilogue), spec.instructions, gemm_arithmetic_source, gemm_frame_source,
+  const ImplicitOperands dense, &implicit = p.implicit != nullptr ? *p.implicit : dense;
+  append(text, {preamble_for(p.type, epilogue), spec.instructions, gemm_arithmetic_source, implicit.indexing,
+                gemm_frame_source, implicit.loader_start,
                 "\nINLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_PARAMETER)) {\n",
                 epilogue.code, ";\n  return value;\n}\n", spec.generate ? spec.generate(plan.tile) : ""});
   for (const char* source : spec.sources)
     if (source != nullptr) text += source;
   // Macros make constant conditions, and PoCL reports even warnings on standard error.
-  return {text, "-w " + spec.options, spec.rewrite_binary};
+  return {text, cat({"-w ", spec.options, implicit.options}), spec.rewrite_binary};
 }
 
 /// With several splits, the problem's C is where their sums go, and its factors and epilogue are not applied.
@@ -182,6 +191,7 @@ inline std::optional<size_t> enqueue_launch(const Queue& queue, const GemmProble
   append(key,
          {spec.name, static_cast<char>(p.type.kind), static_cast<char>(p.type.size), static_cast<char>(spec.sum.size),
           static_cast<char>(spec.run), c_wide ? 'w' : 'n', plan.splits > 1 ? 's' : '-', spec.options});
+  if (p.implicit != nullptr) key += p.implicit->options;
   if (&epilogue != &none)
     append(key,
            {"\n", p.is_transposed, epilogue.inputs, " ", epilogue.code.size(), " ", epilogue.code, epilogue.preamble});
@@ -189,8 +199,12 @@ inline std::optional<size_t> enqueue_launch(const Queue& queue, const GemmProble
   if (Traits fitted{}; narrow_groups(fitted, spec.items, kernel, queue)) return fitted.group_size;
 
   const ProblemArgument problem = argument_for(p, plan, spec);
+  std::string with_windows;
+  if (p.implicit != nullptr)
+    with_windows.assign(reinterpret_cast<const char*>(&problem), sizeof problem).append(p.implicit->argument);
   const Storage scratch = spec.scratch_bytes != 0 ? allocate(queue.context(), spec.scratch_bytes) : Storage();
-  std::vector<Argument> arguments = {value_bytes(&problem, sizeof problem),
+  std::vector<Argument> arguments = {p.implicit != nullptr ? value_bytes(with_windows.data(), with_windows.size())
+                                                           : value_bytes(&problem, sizeof problem),
                                      factor_argument(p.type, p.alpha),
                                      factor_argument(p.type, p.beta),
                                      reads(p.a.storage),

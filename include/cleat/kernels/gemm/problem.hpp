@@ -34,6 +34,17 @@ struct GemmEpilogue {
   std::string inputs;  // `X(type, name)` for each parameter
 };
 
+/// For operands that are not stored as matrices, such as the windows of a convolution. A family keeps its main loop,
+/// and reads them through another loader. Their strides then only say which way they lie, and how they are aligned.
+struct ImplicitOperands {
+  const char* indexing = "";  // OpenCL C that defines `Windows`, `Layer`, layer_of() and scattered_row()
+  const char* loader_start = "";
+  const char* (*loader_for)(GemmKernel family) = nullptr;
+  std::string options;
+  std::string argument;   // the bytes of `Windows`
+  bool scatters = false;  // the rows of C are where scattered_row() says
+};
+
 /// The elements of C must be distinct, and none may be in A or B. All must lie inside their storage.
 struct GemmProblem {
   DType type;
@@ -44,6 +55,7 @@ struct GemmProblem {
   std::complex<double> alpha = 1, beta = 0;
   const GemmEpilogue* epilogue = nullptr;
   const std::vector<Argument>* epilogue_arguments = nullptr;
+  const ImplicitOperands* implicit = nullptr;
   GemmOptions options;
   size_t largest_group = SIZE_MAX;  // lowered when the device turns out to allow a tile's kernel no more
 

@@ -81,6 +81,7 @@ INLINE Value multiply_add(Value a, Value b, Value sum) { return a * b + sum; }
 ///   SPLIT       1 if the kernel stores bare sums over a part of k, for another to add up
 ///   RUN, C_WIDE the number of adjacent results that finish_run() takes, and whether they are one aligned store
 ///   IS_TRANSPOSED  1 if the epilogue knows rows as columns
+///   IMPLICIT    1 if the problem has `ImplicitOperands`, whose options may then set SCATTERS
 ///   INPUTS(X)   X(type, name) for each parameter of the epilogue
 inline constexpr char gemm_frame_source[] = R"(
 // B is described as its transpose, so that in both inputs `col` is the stride along k.
@@ -92,6 +93,9 @@ typedef struct {
   ulong m, n, k, depth, first_row, first_col, first_batch;
   uint extents[4], batches, splits, tiles_m, tiles_n, lanes, lanes_adjacent;
   Matrix a, b, c;
+#if IMPLICIT
+  Windows windows;
+#endif
 } Problem;
 
 #if SPLIT
@@ -109,11 +113,20 @@ typedef struct {
   ulong row, col, first;  // where the tile starts in C, and in k
   uint batch, split;
   int depth;
+#if IMPLICIT
+  Layer layer;
+#endif
 } Place;
 
 INLINE Place place_at(const Problem* p, ulong row, ulong col, uint batch, uint split) {
   const ulong first = split * p->depth;
-  const Place place = {row, col, first, batch, split, (int)min(p->depth, p->k - first)};
+  Place place = {row, col, first, batch, split, (int)min(p->depth, p->k - first)};
+#if IMPLICIT
+  place.layer = layer_of(&p->windows, p->first_batch + batch);
+#if SCATTERS && !ADDS_PARTS
+  place.depth = clamp((int)place.layer.depth - (int)first, 0, place.depth);
+#endif
+#endif
   return place;
 }
 
@@ -139,11 +152,22 @@ INLINE long start_of(const Problem* p, const Matrix* matrix, uint batch, ulong r
 
 // The part of C that starts at a Place. Rows and columns count from there.
 #define AS_FIELD(type, name) type name;
+#if SCATTERS && !SPLIT
+#define MOVES_ROWS 1
+#define BATCH_OF(place) place.layer.group, &p.windows, &place.layer
+#else
+#define MOVES_ROWS 0
+#define BATCH_OF(place) p.first_batch + place.batch
+#endif
 typedef struct {
   __global Out* c;
   long row_stride, col_stride;
   uint rows, cols;
   ulong first_row, first_col, batch;
+#if MOVES_ROWS
+  const Windows* windows;
+  const Layer* layer;
+#endif
   Value alpha, beta;
   INPUTS(AS_FIELD)
 } Output;
@@ -152,11 +176,21 @@ typedef struct {
 #define OUTPUT_AT(place)                                                                                      \
   {c + start_of(&p, &p.c, place.batch, place.row, place.col) + (SPLIT ? place.split * p.m * p.n * p.batches : 0), \
    p.c.row, p.c.col, (uint)min(p.m - place.row, (ulong)INT_MAX), (uint)min(p.n - place.col, (ulong)INT_MAX),  \
-   p.first_row + place.row, p.first_col + place.col, p.first_batch + place.batch,            \
+   p.first_row + place.row, p.first_col + place.col, BATCH_OF(place),                                      \
    alpha, beta INPUTS(AS_INITIALISER)}
 
+#if MOVES_ROWS
+INLINE long row_in(const Output* out, uint row) {
+  return scattered_row(out->windows, out->layer, (uint)out->first_row + row) - (long)out->first_row;
+}
+INLINE bool has_row(const Output* out, uint row) { return row < out->rows && row_in(out, row) + (long)out->first_row >= 0; }
+#else
+INLINE long row_in(const Output* out, uint row) { return row; }
+INLINE bool has_row(const Output* out, uint row) { return row < out->rows; }
+#endif
+
 INLINE __global Out* address_in(const Output* out, uint row, uint col) {
-  return out->c + (long)row * out->row_stride + (long)col * (C_WIDE ? 1 : out->col_stride);
+  return out->c + row_in(out, row) * out->row_stride + (long)col * (C_WIDE ? 1 : out->col_stride);
 }
 
 #define AS_ARGUMENT(type, name) , out->name
@@ -168,7 +202,7 @@ INLINE bool reads_c(const Output* out) { return !SPLIT && !equals(out->beta, 0);
 INLINE Value result_of(const Output* out, uint row, uint col, Sum sum, bool has_old, Value old) {
   Value value = times(out->alpha, to_value(sum));
   if (has_old) value = plus(value, times(out->beta, old));
-  const ulong y = out->first_row + row, x = out->first_col + col;
+  const ulong y = out->first_row + row_in(out, row), x = out->first_col + col;
   return epilogue(value, IS_TRANSPOSED ? x : y, IS_TRANSPOSED ? y : x, out->batch INPUTS(AS_ARGUMENT));
 }
 
@@ -181,7 +215,7 @@ INLINE void finish_at(const Output* out, __global Out* to, uint row, uint col, S
 }
 
 INLINE void finish(const Output* out, uint row, uint col, Sum sum) {
-  if (row < out->rows && col < out->cols) finish_at(out, address_in(out, row, col), row, col, sum, reads_c(out));
+  if (has_row(out, row) && col < out->cols) finish_at(out, address_in(out, row, col), row, col, sum, reads_c(out));
 }
 
 #if !C_WIDE
@@ -190,7 +224,7 @@ INLINE void finish_run(const Output* out, uint row, uint col, const Sum sums[RUN
 }
 #else
 INLINE void finish_run(const Output* out, uint row, uint col, const Sum sums[RUN]) {
-  if (row >= out->rows || col >= out->cols) return;
+  if (!has_row(out, row) || col >= out->cols) return;
   __global Out* const to = address_in(out, row, col);
 #if SPLIT
   union { SumRun whole; Sum parts[RUN]; } run;

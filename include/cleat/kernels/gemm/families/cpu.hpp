@@ -14,12 +14,14 @@ namespace cleat::detail {
 ///
 /// A complex product runs as a real one of twice the width and depth: A keeps its parts side by side, and each element
 /// of B is packed as the matrix ((re, im), (-im, re)).
-inline constexpr char gemm_cpu_source[] = R"(
+inline constexpr char gemm_cpu_panels_source[] = R"(
 #define PARTS (IS_COMPLEX ? 2 : 1)
 #define VECTORS (PN / WIDTH)
 #define COLS (PN / PARTS)   // of C in a block
 #define DEPTH (BK / PARTS)  // of the inputs in a panel
 #define PITCH (BK + 16)     // of a strip's rows, which must not share cache sets
+#define ROW_STEP (STRIP_BY_DEPTH ? 1 : PITCH)
+#define DEPTH_STEP (STRIP_BY_DEPTH ? PM : 1)
 #define PER_LINE (64 / (int)sizeof(T))
 
 INLINE void pack_element(__global Real* block, int d, int x, Value value) {
@@ -54,7 +56,11 @@ INLINE void pack_panel(__global Real* restrict to, __global const T* restrict fr
           pack_element(block, d, x, conjugate_if(b->conjugate, load(from + (first + x) * b->row + d * b->col)));
   }
 }
+)";
 
+/// A loader defines `Loader`, start_pass(), which packs the panel for a part of k, pack_next_strip(), and
+/// hint_next_strip(), which asks for a share of it, so that it has arrived by the time that it is packed.
+inline constexpr char gemm_cpu_loader_source[] = R"(
 // Beyond the edge the last row is packed again.
 INLINE void pack_strip(__global Real* restrict to, __global const T* restrict from, const Matrix* a, int rows, int depth) {
   const int whole = a->col == 1 && !a->conjugate ? depth * PARTS / WIDTH : 0;
@@ -67,8 +73,22 @@ INLINE void pack_strip(__global Real* restrict to, __global const T* restrict fr
   }
 }
 
-// Asks for a share of the next strip, so that it has arrived by the time that it is packed.
-INLINE void hint_strip(__global const T* next, const Matrix* a, int depth, int share, int shares) {
+typedef __global const T* Loader;  // the next strip
+
+INLINE void start_pass(Loader* loader, __global Real* panel, const Problem* p, const Place* place, __global const T* a,
+                       __global const T* b, int first, int cols, int depth) {
+  pack_panel(panel, b + start_of(p, &p->b, place->batch, place->col, place->first + first), &p->b, cols, depth);
+  *loader = a + start_of(p, &p->a, place->batch, place->row, place->first + first);
+}
+
+INLINE void pack_next_strip(__global Real* strip, Loader* loader, const Problem* p, const Place* place, int rows, int depth) {
+  pack_strip(strip, *loader, &p->a, rows, depth);
+  *loader += PM * p->a.row;
+}
+
+INLINE void hint_next_strip(const Loader* loader, const Problem* p, int depth, int share, int shares) {
+  __global const T* const next = *loader;
+  const Matrix* const a = &p->a;
   if (a->col == 1) {
     for (int i = share; i < PM; i += shares)
       for (int d = 0; d < depth; d += PER_LINE) hint(next + i * a->row + d);
@@ -76,19 +96,22 @@ INLINE void hint_strip(__global const T* next, const Matrix* a, int depth, int s
     for (int d = share; d < depth; d += shares) hint(next + (PM - 1) * a->row + d * a->col);
   }
 }
+)";
 
+inline constexpr char gemm_cpu_source[] = R"(
 INLINE void multiply(Vector sums[PM][VECTORS], __global const Real* strip, __global const Vector* block, int depth) {
-  _Pragma("unroll 4") for (int d = 0; d < depth; ++d, block += VECTORS, ++strip) {
+  _Pragma("unroll 4") for (int d = 0; d < depth; ++d, block += VECTORS, strip += DEPTH_STEP) {
     Vector b[VECTORS];
     UNROLL for (int j = 0; j < VECTORS; ++j) b[j] = block[j];
     UNROLL for (int i = 0; i < PM; ++i) {
-      const Vector a = strip[i * PITCH];
+      const Vector a = strip[i * ROW_STEP];
       UNROLL for (int j = 0; j < VECTORS; ++j) sums[i][j] = a * b[j] + sums[i][j];
     }
   }
 }
 
 INLINE void finish_row(const Output* out, int row, int col, __global const Sum* restrict sums, int count) {
+  if (MOVES_ROWS && !has_row(out, row)) return;
   __global Out* restrict const to = address_in(out, row, col);
   // The first loop is the usual case, in a form that compilers vectorise.
   if (out->col_stride == 1 && count == COLS && !reads_c(out)) {
@@ -99,7 +122,7 @@ INLINE void finish_row(const Output* out, int row, int col, __global const Sum* 
 }
 
 INLINE void finish_block(const Output* out, int row, int col, Vector sums[PM][VECTORS], __global Vector* spare) {
-#if !IS_COMPLEX && !HAS_EPILOGUE && !SPLIT
+#if !IS_COMPLEX && !HAS_EPILOGUE && !SPLIT && !MOVES_ROWS
   if (out->col_stride == 1 && row + PM <= out->rows && col + PN <= out->cols) {
     UNROLL for (int i = 0; i < PM; ++i) {
       UNROLL for (int j = 0; j < VECTORS; ++j) {
@@ -131,25 +154,27 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void gemm_cpu(PARAMETERS
     const Place place = place_at(&p, tile % p.tiles_m * height, tile / p.tiles_m * width, layer / p.splits, layer % p.splits);
     const Output out = OUTPUT_AT(place);
     const int rows = min(height, (ulong)out.rows), cols = min(width, (ulong)out.cols), blocks = (cols + COLS - 1) / COLS;
-    const int passes = (place.depth + DEPTH - 1) / DEPTH, even_depth = min(DEPTH, ((place.depth + passes - 1) / passes + 15) / 16 * 16);
+    // A phase of a convolution may have no depth, and is finished all the same.
+    const int reach = max(place.depth, 1), passes = (reach + DEPTH - 1) / DEPTH;
+    const int even_depth = min(DEPTH, ((reach + passes - 1) / passes + 15) / 16 * 16);
 
-    for (int first = 0; first < place.depth; first += even_depth) {
+    for (int first = 0; first < reach; first += even_depth) {
       const int depth = min(even_depth, place.depth - first);
       const bool is_last = first + depth == place.depth;
-      pack_panel(panel, b + start_of(&p, &p.b, place.batch, place.col, place.first + first), &p.b, cols, depth);
-      __global const T* from = a + start_of(&p, &p.a, place.batch, place.row, place.first + first);
+      Loader loader;
+      start_pass(&loader, panel, &p, &place, a, b, first, cols, depth);
       __global Vector* waiting = (__global Vector*)(panel + BK * width * PARTS);
 
-      for (int row = 0; row < rows; row += PM, from += PM * p.a.row) {
-        pack_strip(strip, from, &p.a, rows - row, depth);
+      for (int row = 0; row < rows; row += PM) {
+        pack_next_strip(strip, &loader, &p, &place, rows - row, depth);
         for (int block = 0; block < blocks; ++block, waiting += PM * VECTORS) {
-          hint_strip(from + PM * p.a.row, &p.a, depth, block, blocks);
+          hint_next_strip(&loader, &p, depth, block, blocks);
           Vector sums[PM][VECTORS];
           UNROLL for (int i = 0; i < PM; ++i) {
             UNROLL for (int j = 0; j < VECTORS; ++j) {
               sums[i][j] = 0;
               if (passes > 1) hint(waiting + i * VECTORS + j);
-              if (is_last) hint(address_in(&out, row + i, block * COLS + j * (WIDTH / PARTS)));
+              if (is_last && !MOVES_ROWS) hint(address_in(&out, row + i, block * COLS + j * (WIDTH / PARTS)));
             }
           }
           multiply(sums, strip, (__global const Vector*)panel + block * depth * PARTS * VECTORS, depth * PARTS);
@@ -177,6 +202,27 @@ inline bool cpu_fits(const GemmTile& tile, DType type, const DeviceInfo& device,
          tile.n % tile.part_n == 0 && tile.m >= tile.part_m;
 }
 
+/// The elements of an implicit A that are packed at once.
+inline size_t gathered_run(const GemmProblem& p, const GemmTile& tile, size_t width) {
+  size_t run = p.implicit == nullptr ? 1 : form_of_a(p, 1).along_k ? width : tile.part_m;
+  while (run > 1 && !form_of_a(p, run).wide) run /= 2;
+  return run;
+}
+
+/// The tile for implicit operands. Their columns are few, so its blocks are as wide as wastes least, and their height
+/// is a power of two, like a run of channels.
+inline GemmTile cpu_tile_for_implicit(GemmTile tile, const GemmProblem& p, const DeviceInfo& device) {
+  const auto width = static_cast<unsigned>(vector_width(p.type, device));
+  const auto cost = [&](unsigned vectors) {
+    return round_up(p.n, size_t{vectors} * width) * (vectors == 1 ? 15 : 13 - vectors);
+  };
+  tile.part_m = device.native_float_width >= 16 ? 8 : 4;
+  tile.part_n = width * std::min({3U, 2U, 1U}, [&](unsigned a, unsigned b) { return cost(a) < cost(b); });
+  tile.n = static_cast<unsigned>(round_up(tile.n, tile.part_n));
+  tile.m = std::max(tile.m, tile.part_m);
+  return tile;
+}
+
 inline GemmLaunch cpu_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
   const GemmTile& tile = plan.tile;
   const size_t parts = p.type.kind == Kind::complex ? 2 : 1, width = vector_width(p.type, device);
@@ -195,8 +241,11 @@ inline GemmLaunch cpu_launch(const GemmProblem& p, const GemmPlan& plan, const D
   }
 
   GemmLaunch spec = tiled_launch("gemm_cpu", p, plan, 1);
-  spec.sources = {gemm_vectors_source, gemm_cpu_source};
-  append(spec.options, {" -DWIDTH=", width});
+  spec.sources = {gemm_vectors_source, gemm_cpu_panels_source, loader_for(p, GemmKernel::cpu, gemm_cpu_loader_source),
+                  gemm_cpu_source};
+  const size_t gathered = gathered_run(p, tile, width);
+  append(spec.options,
+         {" -DWIDTH=", width, " -DGATHER=", gathered, " -DSTRIP_BY_DEPTH=", gathered > 1 && !form_of_a(p, 1).along_k});
   spec.tile_m = even_part(p.m, down, tile.part_m);
   spec.tile_n = even_part(p.n, across, cols);
   const size_t reals = size_t{tile.part_m} * (tile.part_n + tile.k + 16) +

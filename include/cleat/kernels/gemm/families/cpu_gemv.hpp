@@ -67,7 +67,8 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void gemm_cpu_gemv(PARAM
 inline bool dots_rows(const GemmProblem& p) { return p.a.col_stride == 1 && p.b.row_stride == 1; }
 
 inline bool suits_cpu_gemv(const GemmProblem& p, const Traits& traits) {
-  return traits.style == Style::cpu && !is_pair(p.type) && p.n == 1 && p.k > 0 && (dots_rows(p) || p.a.row_stride == 1);
+  return traits.style == Style::cpu && !is_pair(p.type) && p.implicit == nullptr && p.n == 1 && p.k > 0 &&
+         (dots_rows(p) || p.a.row_stride == 1);
 }
 
 inline GemmLaunch cpu_gemv_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {

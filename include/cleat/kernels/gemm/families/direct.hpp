@@ -39,11 +39,16 @@ typedef Sum Sums;
 #if ADDS_PARTS
 #define FETCH(matrix, at) a[at]
 #define ADD_TERM(u, v, sum) plus(sum, u)
+#elif IMPLICIT
+#define FETCH_a(at) gather(&p, &place, a, true, at)
+#define FETCH_b(at) gather(&p, &place, b, false, at)
+#define FETCH(matrix, at) FETCH_##matrix(at)
+#define ADD_TERM(u, v, sum) multiply_add(u, v, sum)
 #else
 #define FETCH(matrix, at) conjugate_if(p.matrix.conjugate, load(matrix + (at)))
 #define ADD_TERM(u, v, sum) tidy(multiply_add(u, v, sum))
 #endif
-#define AT_ONCE 8
+#define AT_ONCE (IMPLICIT && !ADDS_PARTS ? 2 : 8)
 #endif
 #define TALL (WIDTH / DEEP)
 
@@ -60,6 +65,9 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void NAME(PARAMETERS
 #if ADDS_PARTS
     const long a_step = (long)p.lanes * outputs, b_step = 0;
     long x = (long)lane * outputs + output, y = 0;
+#elif IMPLICIT
+    const uint a_step = p.lanes, b_step = p.lanes;
+    uint x = place.first + lane, y = x;
 #else
     const long a_step = p.lanes * DEEP * p.a.col, b_step = p.lanes * DEEP * p.b.col;
     long x = start_of(&p, &p.a, place.batch, place.row, place.first + lane * DEEP);
@@ -109,7 +117,8 @@ inline DirectVectors direct_vectors(const GemmProblem& p, const DeviceInfo& devi
   const size_t run = chunk_of(p.type);
   const OperandForm a = form_of_a(p, run), b = form_of_b(p, run);
   const bool is_large = p.k >= ceil_div(16 * items_to_fill(device, traits), p.outputs());
-  if (traits.style != Style::gpu || is_pair(p.type) || p.n != 1 || !is_large || !a.wide) return {};
+  if (traits.style != Style::gpu || is_pair(p.type) || p.implicit != nullptr || p.n != 1 || !is_large || !a.wide)
+    return {};
   if (a.along_k) return {b.along_k && b.wide && p.k % run == 0 ? run : 1, 1};
   return {1, p.m % run == 0 ? run : 1};
 }
@@ -129,7 +138,7 @@ inline GemmLaunch direct_launch(const GemmProblem& p, const GemmPlan& plan, cons
                                 const Traits& traits, bool adds_parts = false) {
   GemmLaunch spec;
   spec.name = "gemm_direct";
-  spec.sources = {gemm_direct_source};
+  spec.sources = {adds_parts ? "" : loader_for(p, GemmKernel::direct, ""), gemm_direct_source};
   spec.items = traits.group_size;
   const DirectVectors vectors = adds_parts ? DirectVectors{} : direct_vectors(p, device, traits);
   const size_t deep = plan.depth % vectors.deep == 0 ? vectors.deep : 1, tall = vectors.tall;

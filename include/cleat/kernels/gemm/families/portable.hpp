@@ -8,7 +8,7 @@ namespace cleat::detail {
 /// A work-item computes PM by PN results, in runs of RUN that are spread over the tile so that neighbours read
 /// neighbouring runs. The main loop tests no bound: at an edge of C the last row or column is read again, and the one
 /// slice of k that may be short is taken first.
-inline constexpr char gemm_portable_source[] = R"(
+inline constexpr char gemm_portable_slices_source[] = R"(
 typedef union {
   ValueRun whole;
   Value parts[RUN];
@@ -29,7 +29,11 @@ typedef struct {
 #define OWN_SIDE(width, along_k) (along_k ? id / (ITEMS / width) : id % (width / RUN) * RUN)
 #define OWN_DEPTH(width, along_k) (along_k ? id % (ITEMS / width) * RUN : id / (width / RUN))
 #define APART(width) (ITEMS * RUN / width)
+)";
 
+/// A loader defines `Loader`, start_loader(), advance() to the next slice, and fetch_slice(), which reads a work-item's
+/// runs of the slice that is `skipped` further on. Only one that `is_short` may reach the end of k.
+inline constexpr char gemm_portable_loader_source[] = R"(
 // `spare` counts the rows or columns after the work-item's first, and `depth` what is left of k from its first on.
 INLINE void fetch(Run* runs, __global const T* from, const Matrix* matrix, uint width, bool along_k, bool wide,
                   uint spare, bool is_short, int depth) {
@@ -46,6 +50,35 @@ INLINE void fetch(Run* runs, __global const T* from, const Matrix* matrix, uint 
   }
 }
 
+typedef struct {
+  __global const T *a, *b;
+  uint a_spare, b_spare;
+} Loader;
+
+#define A_STEP (A_WIDE && A_ALONG_K ? BK : BK * p->a.col)
+#define B_STEP (B_WIDE && B_ALONG_K ? BK : BK * p->b.col)
+
+INLINE void start_loader(Loader* loader, const Problem* p, const Place* place, __global const T* a, __global const T* b) {
+  const uint id = get_local_id(0);
+  const ulong row = min(place->row + OWN_SIDE(BM, A_ALONG_K), p->m - (A_WIDE && !A_ALONG_K ? RUN : 1));
+  const ulong col = min(place->col + OWN_SIDE(BN, B_ALONG_K), p->n - (B_WIDE && !B_ALONG_K ? RUN : 1));
+  loader->a_spare = min(p->m - 1 - row, (ulong)RUN), loader->b_spare = min(p->n - 1 - col, (ulong)RUN);
+  loader->a = a + start_of(p, &p->a, place->batch, row, place->first + (int)(OWN_DEPTH(BM, A_ALONG_K)));
+  loader->b = b + start_of(p, &p->b, place->batch, col, place->first + (int)(OWN_DEPTH(BN, B_ALONG_K)));
+}
+
+INLINE void fetch_slice(Run* a, Run* b, const Loader* loader, const Problem* p, const Place* place, int skipped,
+                        bool is_short) {
+  const uint id = get_local_id(0);
+  const int depth = place->depth - skipped * BK;
+  fetch(a, loader->a + skipped * A_STEP, &p->a, BM, A_ALONG_K, A_WIDE, loader->a_spare, is_short, depth - OWN_DEPTH(BM, A_ALONG_K));
+  fetch(b, loader->b + skipped * B_STEP, &p->b, BN, B_ALONG_K, B_WIDE, loader->b_spare, is_short, depth - OWN_DEPTH(BN, B_ALONG_K));
+}
+
+INLINE void advance(Loader* loader, const Problem* p) { loader->a += A_STEP, loader->b += B_STEP; }
+)";
+
+inline constexpr char gemm_portable_source[] = R"(
 INLINE void publish(__local ValueRun* to, Run* runs, uint width, bool along_k, long conjugate) {
   const uint id = get_local_id(0), side = OWN_SIDE(width, along_k), pitch = PITCH(width, along_k);
   to += OWN_DEPTH(width, along_k) * pitch;
@@ -75,14 +108,8 @@ __kernel GROUP_SIZE void gemm_portable(PARAMETERS(T)) {
   __local Slice slices[2];
   const uint id = get_local_id(0);
   const Place place = place_of(&p, get_group_id(0));
-
-  const ulong row = min(place.row + OWN_SIDE(BM, A_ALONG_K), p.m - (A_WIDE && !A_ALONG_K ? RUN : 1));
-  const ulong col = min(place.col + OWN_SIDE(BN, B_ALONG_K), p.n - (B_WIDE && !B_ALONG_K ? RUN : 1));
-  const uint a_spare = min(p.m - 1 - row, (ulong)RUN), b_spare = min(p.n - 1 - col, (ulong)RUN);
-  const int a_depth = OWN_DEPTH(BM, A_ALONG_K), b_depth = OWN_DEPTH(BN, B_ALONG_K);
-  a += start_of(&p, &p.a, place.batch, row, place.first + a_depth);
-  b += start_of(&p, &p.b, place.batch, col, place.first + b_depth);
-  const long a_step = A_WIDE && A_ALONG_K ? BK : BK * p.a.col, b_step = B_WIDE && B_ALONG_K ? BK : BK * p.b.col;
+  Loader loader;
+  start_loader(&loader, &p, &place, a, b);
 
   // Each 32 work-items form a 4 x 8 patch, which reads less local memory than a strip would.
   const uint y = id / 32 / (ITEMS_N / 8) * 4 + id % 32 / 8, x = id / 32 % (ITEMS_N / 8) * 8 + id % 8;
@@ -91,21 +118,16 @@ __kernel GROUP_SIZE void gemm_portable(PARAMETERS(T)) {
     UNROLL for (uint j = 0; j < PN; ++j) sums[i][j] = 0;
 
   int left = (place.depth - 1) / BK;
-  const int last = place.depth - left * BK;
   Run next_a[LOADS(BM)], next_b[LOADS(BN)];
-  fetch(next_a, a + left * a_step, &p.a, BM, A_ALONG_K, A_WIDE, a_spare, true, last - a_depth);
-  fetch(next_b, b + left * b_step, &p.b, BN, B_ALONG_K, B_WIDE, b_spare, true, last - b_depth);
+  fetch_slice(next_a, next_b, &loader, &p, &place, left, true);
 
   // With two slices one barrier a round is enough: nobody can still be reading the one being written.
-  for (; left >= 0; --left, a += a_step, b += b_step) {
+  for (; left >= 0; --left, advance(&loader, &p)) {
     __local Slice* const slice = &slices[left & 1];
     publish(slice->a, next_a, BM, A_ALONG_K, p.a.conjugate);
     publish(slice->b, next_b, BN, B_ALONG_K, p.b.conjugate);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (left > 0) {
-      fetch(next_a, a, &p.a, BM, A_ALONG_K, A_WIDE, a_spare, false, 0);
-      fetch(next_b, b, &p.b, BN, B_ALONG_K, B_WIDE, b_spare, false, 0);
-    }
+    if (left > 0) fetch_slice(next_a, next_b, &loader, &p, &place, 0, false);
     multiply(sums, slice, y, x);
   }
 
@@ -137,6 +159,7 @@ inline GemmLaunch portable_launch(const GemmProblem& p, const GemmPlan& plan, co
                   device.nvidia_capability != 0
                       ? "#define GROUP_SIZE\n"
                       : "#define GROUP_SIZE __attribute__((reqd_work_group_size(ITEMS, 1, 1)))\n",
+                  gemm_portable_slices_source, loader_for(p, GemmKernel::portable, gemm_portable_loader_source),
                   gemm_portable_source};
   // A run across the edge of C could end outside the buffer.
   OperandForm a = form_of_a(p, spec.run), b = form_of_b(p, spec.run);

@@ -8,7 +8,7 @@
 namespace cleat::detail {
 
 /// A warp computes PM by PN results, in the blocks of 16 by 16 that tensor_blocks.hpp defines.
-inline constexpr char gemm_tensor_source[] = R"(
+inline constexpr char gemm_tensor_slices_source[] = R"(
 #define STEPS (BK / STEP)
 
 typedef struct {
@@ -38,21 +38,29 @@ INLINE void copy_run(__local Bits* to, __global const Bits* from, int run, int v
 
 // A block keeps the order that it has in global memory, so a row is along k or along the side of C. The work-items
 // cover 8 rows or more at a time, so the swizzle of their first run holds for the rest.
-#define COPY_SHAPE                                                                          \
-  const int run = wide ? CHUNK : 1, cols = along_k ? BK : width, rows = along_k ? width : BK; \
-  const int across = cols / run < ITEMS / 8 ? cols / run : ITEMS / 8, down = ITEMS / across;  \
-  const int row = (uint)get_local_id(0) / across, col = (uint)get_local_id(0) % across * run; \
+#define COPY_SHAPE(width, along_k, run)                                                      \
+  const int cols = along_k ? BK : width, rows = along_k ? width : BK;                        \
+  const int across = cols / run < ITEMS / 8 ? cols / run : ITEMS / 8, down = ITEMS / across; \
+  const int row = (uint)get_local_id(0) / across, col = (uint)get_local_id(0) % across * run
+)";
+
+/// A loader defines `Loader`, start_loader(), advance() to the next slice, and copy_slice(), which starts a work-item's
+/// copies. `ahead` is what is left of k, and may be negative.
+inline constexpr char gemm_tensor_loader_source[] = R"(
+#define MATRIX_SHAPE                \
+  const int run = wide ? CHUNK : 1; \
+  COPY_SHAPE(width, along_k, run);  \
   const long row_stride = along_k ? matrix->row : matrix->col, col_stride = wide ? 1 : along_k ? matrix->col : matrix->row
 
 INLINE long own_start(const Matrix* matrix, int width, bool along_k, bool wide) {
-  COPY_SHAPE;
+  MATRIX_SHAPE;
   return row * row_stride + col * col_stride;
 }
 
 // `side` and `depth` are what is left of the matrix. Beyond them nothing is read.
 INLINE void copy_block(__local Bits* to, __global const Bits* from, const Matrix* matrix, int width, bool along_k,
                        bool wide, bool is_whole, int side, int depth) {
-  COPY_SHAPE;
+  MATRIX_SHAPE;
   to += row * cols + (col ^ swizzle(row, cols, along_k));
   const int rows_left = (along_k ? side : depth) - row, cols_left = (along_k ? depth : side) - col;
   UNROLL for (int y = 0; y < rows; y += down) {
@@ -66,19 +74,41 @@ INLINE void copy_block(__local Bits* to, __global const Bits* from, const Matrix
   }
 }
 
-#define COPY_SLICE(slice, is_whole)                                            \
-  copy_block((slice)->a, a, &p.a, BM, A_ALONG_K, A_WIDE, is_whole, rows, ahead); \
-  copy_block((slice)->b, b, &p.b, BN, B_ALONG_K, B_WIDE, is_whole, cols, ahead)
+typedef struct {
+  __global const Bits *a, *b;
+  int rows, cols, whole_from;
+} Loader;
+
+INLINE void start_loader(Loader* loader, const Problem* p, const Place* place, __global const Bits* a, __global const Bits* b) {
+  loader->rows = min(p->m - place->row, (ulong)BM), loader->cols = min(p->n - place->col, (ulong)BN);
+  loader->a = a + (start_of(p, &p->a, place->batch, place->row, place->first) + own_start(&p->a, BM, A_ALONG_K, A_WIDE));
+  loader->b = b + (start_of(p, &p->b, place->batch, place->col, place->first) + own_start(&p->b, BN, B_ALONG_K, B_WIDE));
+  loader->whole_from = loader->rows == BM && loader->cols == BN ? BK : INT_MAX;
+}
+
+#define COPY_BLOCKS(is_whole)                                                                   \
+  copy_block(slice->a, loader->a, &p->a, BM, A_ALONG_K, A_WIDE, is_whole, loader->rows, ahead); \
+  copy_block(slice->b, loader->b, &p->b, BN, B_ALONG_K, B_WIDE, is_whole, loader->cols, ahead)
 
 // Whole slices skip the bounds, except in doubles, whose tiles have no registers to spare for two versions.
-#define COPY_NEXT(slice)                               \
-  if (sizeof(Real) == 4 && ahead >= whole_from) {      \
-    COPY_SLICE(slice, true);                           \
-  } else {                                             \
-    COPY_SLICE(slice, false);                          \
-  }                                                    \
-  commit_copies();                                     \
-  a += A_WIDE && A_ALONG_K ? BK : BK * p.a.col, b += B_WIDE && B_ALONG_K ? BK : BK * p.b.col, ahead -= BK
+INLINE void copy_slice(__local Slice* slice, const Loader* loader, const Problem* p, const Place* place, int ahead) {
+  if (sizeof(Real) == 4 && ahead >= loader->whole_from) {
+    COPY_BLOCKS(true);
+  } else {
+    COPY_BLOCKS(false);
+  }
+}
+
+INLINE void advance(Loader* loader, const Problem* p) {
+  loader->a += A_WIDE && A_ALONG_K ? BK : BK * p->a.col, loader->b += B_WIDE && B_ALONG_K ? BK : BK * p->b.col;
+}
+)";
+
+inline constexpr char gemm_tensor_source[] = R"(
+#define COPY_NEXT(slice)                          \
+  copy_slice(slice, &loader, &p, &place, ahead); \
+  commit_copies();                                \
+  advance(&loader, &p), ahead -= BK
 
 INLINE void load_operands(Operands* to, __local const Slice* slice, uint step, uint y, uint x) {
   UNROLL for (uint i = 0; i < PM / 16; ++i) to->a[i] = load_block(slice->a, BM, A_ALONG_K, true, y, i * 16, step * STEP);
@@ -88,13 +118,11 @@ INLINE void load_operands(Operands* to, __local const Slice* slice, uint step, u
 __kernel void gemm_tensor(PARAMETERS(Bits)) {
   __local Slice slices[STAGES] __attribute__((aligned(128)));
   const Place place = place_of(&p, get_group_id(0));
-  const int rows = min(p.m - place.row, (ulong)BM), cols = min(p.n - place.col, (ulong)BN);
-  a += start_of(&p, &p.a, place.batch, place.row, place.first) + own_start(&p.a, BM, A_ALONG_K, A_WIDE);
-  b += start_of(&p, &p.b, place.batch, place.col, place.first) + own_start(&p.b, BN, B_ALONG_K, B_WIDE);
+  Loader loader;
+  start_loader(&loader, &p, &place, a, b);
   const uint warp = (uint)get_local_id(0) / 32, y = warp / (BN / PN) * PM, x = warp % (BN / PN) * PN;
 
   int ahead = place.depth;  // what is left to copy
-  const int whole_from = rows == BM && cols == BN ? BK : INT_MAX;
   UNROLL for (int slot = 0; slot < STAGES; ++slot) {
     COPY_NEXT(&slices[slot]);
   }
@@ -179,7 +207,8 @@ inline GemmLaunch tensor_launch(const GemmProblem& p, const GemmPlan& plan, cons
                              : is_narrow(p.type) ? gemm_narrow_blocks_source
                                                  : gemm_wide_blocks_source;
   spec.instructions = matrix_instructions_source;
-  spec.sources = {gemm_blocks_source, blocks, gemm_tensor_source};
+  spec.sources = {gemm_blocks_source, blocks, gemm_tensor_slices_source,
+                  loader_for(p, GemmKernel::tensor, gemm_tensor_loader_source), gemm_tensor_source};
   if (!is_narrow(p.type) && !uses_tf32(p))
     spec.sum = is_complex ? dtype_of<std::complex<double>>() : dtype_of<double>();
   spec.run = is_complex ? 1 : is_narrow(p.type) ? 4 : 2;

@@ -28,7 +28,7 @@ inline bool warpgroup_fits(const GemmTile& tile, DType type, const DeviceInfo& d
 
 /// A tensor map takes 32-bit positions, one axis of the batch, and strides that are positive and aligned.
 inline bool warpgroup_takes(const GemmProblem& p) {
-  return std::max({p.m, p.n, p.k}) < (size_t{1} << 30) && p.batches() == p.batch[0];
+  return p.implicit == nullptr && std::max({p.m, p.n, p.k}) < (size_t{1} << 30) && p.batches() == p.batch[0];
 }
 inline bool has_tensor_map(const GemmMatrix& matrix, bool wide) {
   return wide && matrix.row_stride > 0 && matrix.col_stride > 0 && matrix.batch_strides[0] >= 0;

@@ -175,4 +175,13 @@ inline std::vector<GemmTile> default_tiles(GemmMath math, const DeviceInfo& devi
   return tiles;
 }
 
+/// The tiles for implicit operands. `tuned` are those for matrices, or none for the defaults.
+inline std::vector<GemmTile> implicit_tiles(GemmMath math, const std::vector<GemmTile>& tuned, const DeviceInfo& device,
+                                            const Traits& traits) {
+  std::vector<GemmTile> tiles;
+  for (const GemmTile& tile : tuned.empty() ? default_tiles(math, device, traits) : tuned)
+    if (tile.family != GemmKernel::warpgroup) tiles.push_back(tile);
+  return tiles;
+}
+
 }  // namespace cleat::detail
