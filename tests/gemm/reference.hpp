@@ -50,12 +50,13 @@ Complex widened(T x) {
 
 /// The unit roundoff of a result, and of the arithmetic that led to it.
 template <class T>
-constexpr double stored_roundoff = std::is_same_v<T, cleat::half>              ? 0x1p-11
+constexpr double stored_roundoff = std::is_same_v<T, cleat::bfloat16>          ? 0x1p-8
+                                   : std::is_same_v<T, cleat::half>            ? 0x1p-11
                                    : std::is_same_v<T, cleat::df64>            ? 0x1p-46
                                    : cleat::detail::dtype_of<T>().needs_fp64() ? 0x1p-53
                                                                                : 0x1p-24;
 template <class T>
-constexpr double sum_roundoff = std::is_same_v<T, cleat::half> ? 0x1p-23 : stored_roundoff<T>;
+constexpr double sum_roundoff = sizeof(T) == 2 ? 0x1p-23 : stored_roundoff<T>;
 
 /// Where the elements of op(X) lie in its buffer.
 struct Stored {
@@ -148,7 +149,7 @@ test::Verdict agrees_with_host(Call call, const cleat::Queue& queue = test::queu
 template <class T>
 std::vector<GemmKernel> promised_families(const cleat::detail::DeviceInfo& device) {
   using cleat::detail::contains;
-  constexpr bool is_half = std::is_same_v<T, cleat::half>, is_df64 = std::is_same_v<T, cleat::df64>;
+  constexpr bool is_narrow = sizeof(T) == 2, is_df64 = std::is_same_v<T, cleat::df64>;
   constexpr bool is_double = cleat::detail::dtype_of<T>().needs_fp64();
   const unsigned capability = device.nvidia_capability;
   const bool is_full_hopper = capability == 90 && (contains(device.name, "H100") || contains(device.name, "H200"));
@@ -156,9 +157,10 @@ std::vector<GemmKernel> promised_families(const cleat::detail::DeviceInfo& devic
   std::vector<GemmKernel> promised{GemmKernel::direct};
   if (!is_df64 && !contains(device.name, "llvmpipe")) promised.push_back(GemmKernel::cpu);
   if (device.max_group_size >= 32) promised.push_back(GemmKernel::portable);
-  if (is_half ? capability >= 80 : is_double ? has_fast_fp64 : is_full_hopper && !is_df64)
+  if (is_narrow ? capability >= 80 : is_double ? has_fast_fp64 : is_full_hopper && !is_df64)
     promised.push_back(GemmKernel::tensor);
-  if (is_half && capability == 90 && std::stoi(device.driver_version) >= 570) promised.push_back(GemmKernel::warpgroup);
+  if (is_narrow && capability == 90 && std::stoi(device.driver_version) >= 570)
+    promised.push_back(GemmKernel::warpgroup);
   return promised;
 }
 
@@ -184,4 +186,4 @@ std::vector<GemmKernel> families() {
 
 #define SKIP_UNLESS_SUPPORTED(T) \
   SKIP_IF(cleat::detail::dtype_of<T>().needs_fp64() && !test::device().has_fp64(), "the device has no FP64")
-#define GEMM_TYPES float, double, cleat::half, std::complex<float>, std::complex<double>, cleat::df64
+#define GEMM_TYPES float, double, cleat::half, cleat::bfloat16, std::complex<float>, std::complex<double>, cleat::df64

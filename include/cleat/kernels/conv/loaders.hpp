@@ -8,9 +8,6 @@ namespace cleat::detail {
 /// Beyond the edge of C the last row or column is read again. An operand is wide only if its channels fill whole runs,
 /// so a run never crosses from one tap into the next.
 inline constexpr char conv_loader_source[] = R"(
-#define ALONG_K (is_a ? A_ALONG_K : B_ALONG_K)
-#define WIDE (is_a ? A_WIDE : B_WIDE)
-
 // Of the `run` rows of A or columns of B that start `own` into the tile.
 INLINE Spot own_side_spot(const Problem* p, const Place* place, bool is_a, uint own, uint run) {
   const uint index = min((uint)(is_a ? place->row : place->col) + own, (uint)(is_a ? p->m : p->n) - run);
@@ -26,7 +23,7 @@ INLINE Value gather(const Problem* p, const Place* place, __global const T* data
 }
 )";
 
-/// A is copied in runs of GATHER channels. Without those, its loops have no branch, so that they become vector gathers.
+/// A is copied in runs of GATHER channels.
 inline constexpr char conv_cpu_loader_source[] = R"(
 typedef struct {
   __global const T* a;
@@ -36,8 +33,8 @@ typedef struct {
 } Loader;
 
 #define TABLE_STEP (STRIP_BY_DEPTH ? 1 : GATHER)
-// Without runs, a strip is filled in whole vectors.
-#define TABLE_SIZE (GATHER == 1 ? (depth + WIDTH - 1) / WIDTH * WIDTH : depth / TABLE_STEP)
+// Vector gathers are no faster here, and take long to compile.
+#define SCALAR_LOOP _Pragma("clang loop vectorize(disable) unroll(disable) ")
 
 INLINE Spot listed_spot(const Loader* loader, int at) {
   Spot spot = {loader->offsets[at]};
@@ -50,8 +47,8 @@ INLINE void start_pass(Loader* loader, __global Real* panel, const Problem* p, c
   const uint start = place->first + first;
   loader->a = a + place->layer.a_start;
   loader->row = 0;
-  for (int at = 0; at < TABLE_SIZE; ++at) {
-    const Spot spot = depth_spot(&p->windows, &place->layer, true, start + min(at * TABLE_STEP, depth - 1));
+  SCALAR_LOOP for (int at = 0; at < depth / TABLE_STEP; ++at) {
+    const Spot spot = depth_spot(&p->windows, &place->layer, true, start + at * TABLE_STEP);
     loader->offsets[at] = spot.offset;
     EACH_AXIS loader->cells[i][at] = spot.cells[i];
   }
@@ -60,7 +57,7 @@ INLINE void start_pass(Loader* loader, __global Real* panel, const Problem* p, c
   for (int d = 0; d < depth; ++d) {
     __global const T* const from = b + depth_spot(&p->windows, &place->layer, false, start + d).offset;
     for (int left = 0; left < cols; left += PN)
-      _Pragma("unroll 1") for (int x = 0; x < PN; ++x)
+      SCALAR_LOOP for (int x = 0; x < PN; ++x)
         panel[left * depth + d * PN + x] = load(from + own_side_spot(p, place, false, left + x, 1).offset);
   }
 #else
@@ -68,7 +65,10 @@ INLINE void start_pass(Loader* loader, __global Real* panel, const Problem* p, c
 #endif
 }
 
-#if GATHER > 1
+#if GATHER == 1
+typedef Real Gathered;
+#define load_gathered load
+#else
 typedef JOIN(Real, GATHER) Gathered;
 #if IS_NARROW
 #define load_gathered(from) JOIN(widen, GATHER)(JOIN(vload, GATHER)(0, (__global const ushort*)(from)))
@@ -83,26 +83,18 @@ typedef Gathered __attribute__((aligned(sizeof(Real)))) UnalignedRun;
 INLINE void pack_next_strip(__global Real* restrict strip, Loader* loader, const Problem* p, const Place* place, int rows,
                             int depth) {
   __global const T* restrict const a = loader->a;
-  const int tall = STRIP_BY_DEPTH ? GATHER : 1, count = TABLE_SIZE;
-  _Pragma("unroll 1") for (int row = 0; row < PM; row += tall) {
+  const int tall = STRIP_BY_DEPTH ? GATHER : 1, count = depth / TABLE_STEP;
+  for (int row = 0; row < min(rows, PM); row += tall) {
     const Spot side = own_side_spot(p, place, true, loader->row + row, tall);
-    if (row >= rows) break;
-    for (int at = 0; at < count; ++at) {
+    SCALAR_LOOP for (int at = 0; at < count; ++at) {
       const Spot deep = listed_spot(loader, at);
-      const bool is_inside = is_stored(&p->windows, true, side, deep);
-      __global const T* const from = a + (is_inside ? side.offset + deep.offset : 0);
-      __global Real* const to = strip + row * ROW_STEP + at * TABLE_STEP * DEPTH_STEP;
-#if GATHER > 1
-      *(__global Gathered*)to = is_inside ? load_gathered(from) : (Gathered)(0);
-#else
-      const Value value = load(from);
-      *to = is_inside ? value : 0;
-#endif
+      __global Gathered* const to = (__global Gathered*)(strip + row * ROW_STEP + at * TABLE_STEP * DEPTH_STEP);
+      *to = is_stored(&p->windows, true, side, deep) ? load_gathered(a + (side.offset + deep.offset)) : (Gathered)(0);
     }
   }
   // What is left in the other rows could be denormal, and so slow.
   for (int row = rows; row < PM; ++row)
-    for (int d = 0; d < depth; ++d) strip[row * ROW_STEP + d * DEPTH_STEP] = 0;
+    SCALAR_LOOP for (int d = 0; d < depth; ++d) strip[row * ROW_STEP + d * DEPTH_STEP] = 0;
   loader->row += PM;
 }
 
@@ -111,36 +103,31 @@ INLINE void pack_next_strip(__global Real* restrict strip, Loader* loader, const
 
 inline constexpr char conv_portable_loader_source[] = R"(
 typedef struct {
-  __global const T* data;
   Spot sides[RUN];
   uint depth;
-} Reader;
-
-typedef struct {
-  Reader a, b;
 } Loader;
 
-INLINE void start_reader(Reader* reader, const Problem* p, const Place* place, __global const T* data, bool is_a) {
+INLINE long start_loader(Loader* loader, const Problem* p, const Place* place, bool is_a) {
   const uint id = get_local_id(0), width = is_a ? BM : BN, run = WIDE && !ALONG_K ? RUN : 1;
-  reader->data = data + (is_a ? place->layer.a_start : place->layer.b_start);
-  reader->depth = place->first + OWN_DEPTH(width, ALONG_K);
-  UNROLL for (int j = 0; j < RUN; ++j) reader->sides[j] = own_side_spot(p, place, is_a, OWN_SIDE(width, ALONG_K) + j, run);
+  loader->depth = place->first + OWN_DEPTH(width, ALONG_K);
+  UNROLL for (int j = 0; j < RUN; ++j) loader->sides[j] = own_side_spot(p, place, is_a, OWN_SIDE(width, ALONG_K) + j, run);
+  return is_a ? place->layer.a_start : place->layer.b_start;
 }
 
-INLINE void start_loader(Loader* loader, const Problem* p, const Place* place, __global const T* a, __global const T* b) {
-  start_reader(&loader->a, p, place, a, true);
-  start_reader(&loader->b, p, place, b, false);
+INLINE long advance(Loader* loader, const Problem* p, bool is_a) {
+  loader->depth += BK;
+  return 0;
 }
 
-INLINE void gather(Run* runs, const Reader* reader, const Problem* p, const Place* place, bool is_a, int skipped,
-                   bool is_short) {
+INLINE void fetch(Run* runs, __global const T* data, const Loader* loader, const Problem* p, const Place* place, bool is_a,
+                  int skipped, bool is_short) {
   const uint width = is_a ? BM : BN, end = place->first + place->depth;
   UNROLL for (int i = 0; i < LOADS(width); ++i) {
     UNROLL for (int j = 0; j < (WIDE ? 1 : RUN); ++j) {
-      const uint index = reader->depth + skipped * BK + i * APART(width) + (ALONG_K ? j : 0);
-      const Spot side = reader->sides[ALONG_K ? 0 : j], depth = depth_spot(&p->windows, &place->layer, is_a, index);
+      const uint index = loader->depth + skipped * BK + i * APART(width) + (ALONG_K ? j : 0);
+      const Spot side = loader->sides[ALONG_K ? 0 : j], depth = depth_spot(&p->windows, &place->layer, is_a, index);
       const bool is_inside = (!is_short || index < end) & is_stored(&p->windows, is_a, side, depth);
-      __global const T* const from = reader->data + (side.offset + depth.offset);
+      __global const T* const from = data + (side.offset + depth.offset);
       if (WIDE) {
         runs[i].whole = is_inside ? load_run(from) : (ValueRun)(0);
       } else {
@@ -149,17 +136,10 @@ INLINE void gather(Run* runs, const Reader* reader, const Problem* p, const Plac
     }
   }
 }
-
-INLINE void fetch_slice(Run* a, Run* b, const Loader* loader, const Problem* p, const Place* place, int skipped,
-                        bool is_short) {
-  gather(a, &loader->a, p, place, true, skipped, is_short);
-  gather(b, &loader->b, p, place, false, skipped, is_short);
-}
-
-INLINE void advance(Loader* loader, const Problem* p) { loader->a.depth += BK, loader->b.depth += BK; }
 )";
 
-/// A work-item fills whole chunks, with one copy if the operand is wide, and otherwise an element at a time.
+/// A work-item fills whole chunks, with one copy if the operand is wide, and otherwise an element at a time. With
+/// BOXES, a block is cut into boxes of 64 columns, as wgmma reads it.
 inline constexpr char conv_tensor_loader_source[] = R"(
 #define CHUNK_SHAPE COPY_SHAPE((is_a ? BM : BN), ALONG_K, CHUNK)
 #define MOST_SIDES (((BM > BN ? BM : BN) * BK / CHUNK + ITEMS - 1) / ITEMS * CHUNK)
@@ -196,7 +176,12 @@ INLINE void gather(__local Bits* block, const Reader* reader, const Problem* p, 
   UNROLL for (int y = 0; y < rows; y += down) {
     if (down > rows && row >= rows) break;
     UNROLL for (int x = 0; x < cols; x += across * CHUNK) {
-      __local Bits* const to = block + (row + y) * cols + ((col + x) ^ swizzle(row, cols, ALONG_K));
+      const uint at = (col + x) ^ swizzle(row, cols, ALONG_K);
+#if BOXES
+      __local Bits* const to = block + at / 64 * 64 * rows + (row + y) * 64 + at % 64;
+#else
+      __local Bits* const to = block + (row + y) * cols + at;
+#endif
       uint pairs[4] = {0, 0, 0, 0};
       UNROLL for (int j = 0; j < (WIDE ? 1 : CHUNK); ++j) {
         const int deep = ALONG_K ? col + x + j : row + y;
@@ -233,6 +218,7 @@ inline const char* conv_loader_for(GemmKernel family) {
     case GemmKernel::portable:
       return conv_portable_loader_source;
     case GemmKernel::tensor:
+    case GemmKernel::warpgroup:
       return conv_tensor_loader_source;
     default:
       return conv_direct_loader_source;

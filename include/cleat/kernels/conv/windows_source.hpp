@@ -21,8 +21,15 @@ typedef struct {
   uint value, magic, shift;
 } Divisor;
 
+// PoCL's mul_hi takes four multiplications.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define high_word(a, b) (uint)((ulong)(a) * (b) >> 32)
+#else
+#define high_word mul_hi
+#endif
+
 // `n` is below 2^31.
-INLINE uint divide(uint n, Divisor by) { return (mul_hi(n, by.magic) + n) >> by.shift; }
+INLINE uint divide(uint n, Divisor by) { return (high_word(n, by.magic) + n) >> by.shift; }
 INLINE uint take_digit(uint* n, Divisor base) {
   const uint whole = *n;
   *n = divide(whole, base);

@@ -19,7 +19,7 @@ namespace cleat::detail {
 /// What a family asks for.
 struct GemmLaunch {
   const char* name = "";  // of the kernel, whose text is that of `sources` together
-  std::array<const char*, 5> sources{};
+  std::array<const char*, 6> sources{};
   const char* instructions = "";  // from kernels/matrix
   std::string options;
   std::string (*rewrite_binary)(std::string) = nullptr;

@@ -52,6 +52,13 @@ INLINE void wait_for_phase(__local Mbarrier* mbarrier, uint parity) {
 }
 INLINE void sync_warp() { ptx("bar.warp.sync 0xffffffff;"); }
 
+// The warp's number. The shuffle tells the compiler that all lanes agree, so that addresses stay in uniform registers.
+INLINE uint uniform_warp() {
+  uint warp;
+  asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warp) : "r"((uint)get_local_id(0) / 32));
+  return warp;
+}
+
 // A tensor map describes a batch of matrices to the copy engine, which moves boxes of 64 columns and stops at the
 // edges. OpenCL never shows the host an address, so a warp builds the map here, and publishes it in global memory.
 typedef struct {

@@ -104,6 +104,10 @@ typedef Sum Out;
 typedef T Out;
 #endif
 
+// The form of an operand, wherever `is_a` says which.
+#define ALONG_K (is_a ? A_ALONG_K : B_ALONG_K)
+#define WIDE (is_a ? A_WIDE : B_WIDE)
+
 #define AS_PARAMETER(type, name) , type name
 #define PARAMETERS(In)                                                                                     \
   const Problem p, const Value alpha, const Value beta, __global const In* restrict a,                     \

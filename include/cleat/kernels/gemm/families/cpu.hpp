@@ -141,15 +141,22 @@ INLINE void finish_block(const Output* out, int row, int col, Vector sums[PM][VE
     finish_row(out, row + i, col, (__global const Sum*)spare + i * COLS, min((uint)COLS, out->cols - col));
 }
 
+// PoCL would compile this three times if it were inlined. Apart, it must ask for its vectors not to be halved.
+#if defined(__clang__) && __clang_major__ >= 7
+#define APART static __attribute__((noinline, min_vector_width(512)))
+#else
+#define APART INLINE
+#endif
+
 // `p.lanes` is the number of vectors of scratch memory that each work-item has.
-__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void gemm_cpu(PARAMETERS(T)) {
-  __global Vector* const spare = (__global Vector*)scratch + get_global_id(0) * p.lanes;
+APART void run_tasks(size_t id, size_t items, PARAMETERS(T)) {
+  __global Vector* const spare = (__global Vector*)scratch + id * p.lanes;
   __global Real* const strip = (__global Real*)(spare + PM * VECTORS);
   __global Real* const panel = strip + PM * PITCH;
   const ulong height = ((p.m + p.tiles_m - 1) / p.tiles_m + PM - 1) / PM * PM;
   const ulong width = ((p.n + p.tiles_n - 1) / p.tiles_n + COLS - 1) / COLS * COLS;
 
-  for (ulong task = get_global_id(0); task < (ulong)p.tiles_m * p.tiles_n * p.splits * p.batches; task += get_global_size(0)) {
+  for (ulong task = id; task < (ulong)p.tiles_m * p.tiles_n * p.splits * p.batches; task += items) {
     const uint tile = task % (p.tiles_m * p.tiles_n), layer = task / (p.tiles_m * p.tiles_n);
     const Place place = place_at(&p, tile % p.tiles_m * height, tile / p.tiles_m * width, layer / p.splits, layer % p.splits);
     const Output out = OUTPUT_AT(place);
@@ -192,6 +199,10 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void gemm_cpu(PARAMETERS
       }
     }
   }
+}
+
+__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void gemm_cpu(PARAMETERS(T)) {
+  run_tasks(get_global_id(0), get_global_size(0), p, alpha, beta, a, b, c, scratch INPUTS(AS_INITIALISER));
 }
 )";
 

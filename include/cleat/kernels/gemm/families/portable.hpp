@@ -31,51 +31,43 @@ typedef struct {
 #define APART(width) (ITEMS * RUN / width)
 )";
 
-/// A loader defines `Loader`, start_loader(), advance() to the next slice, and fetch_slice(), which reads a work-item's
-/// runs of the slice that is `skipped` further on. Only one that `is_short` may reach the end of k.
+/// A loader defines `Loader`, of which each operand has one. start_loader() and advance() give how far its pointer
+/// moves to the first slice and to the next. fetch() reads a work-item's runs of the slice that is `skipped` further
+/// on; only one that `is_short` may reach the end of k. The pointer stays outside, where compilers see that it is
+/// read-only.
 inline constexpr char gemm_portable_loader_source[] = R"(
-// `spare` counts the rows or columns after the work-item's first, and `depth` what is left of k from its first on.
-INLINE void fetch(Run* runs, __global const T* from, const Matrix* matrix, uint width, bool along_k, bool wide,
-                  uint spare, bool is_short, int depth) {
+typedef uint Loader;  // counts the rows or columns after the work-item's first
+
+#define MATRIX (is_a ? &p->a : &p->b)
+
+INLINE long start_loader(Loader* spare, const Problem* p, const Place* place, bool is_a) {
+  const uint id = get_local_id(0), width = is_a ? BM : BN;
+  const ulong size = is_a ? p->m : p->n, first = is_a ? place->row : place->col;
+  const ulong side = min(first + OWN_SIDE(width, ALONG_K), size - (WIDE && !ALONG_K ? RUN : 1));
+  *spare = min(size - 1 - side, (ulong)RUN);
+  return start_of(p, MATRIX, place->batch, side, place->first + (int)OWN_DEPTH(width, ALONG_K));
+}
+
+INLINE long step_of(const Problem* p, bool is_a) { return WIDE && ALONG_K ? BK : BK * MATRIX->col; }
+#define advance(loader, p, is_a) step_of(p, is_a)
+
+INLINE void fetch(Run* runs, __global const T* from, const Loader* spare, const Problem* p, const Place* place, bool is_a,
+                  int skipped, bool is_short) {
+  const uint id = get_local_id(0), width = is_a ? BM : BN;
+  const int depth = place->depth - skipped * BK - (int)OWN_DEPTH(width, ALONG_K);
+  from += skipped * step_of(p, is_a);
   UNROLL for (int i = 0; i < LOADS(width); ++i) {
     const int d = i * APART(width);
-    if (wide && !is_short) {
-      runs[i].whole = load_run(from + (along_k ? d : d * matrix->col));
+    if (WIDE && !is_short) {
+      runs[i].whole = load_run(from + (ALONG_K ? d : d * MATRIX->col));
       continue;
     }
     UNROLL for (int j = 0; j < RUN; ++j) {
-      const int deep = along_k ? d + j : d, side = along_k ? 0 : wide ? j : (int)min((uint)j, spare);
-      runs[i].parts[j] = !is_short || deep < depth ? load(from + deep * matrix->col + side * matrix->row) : (Value)(0);
+      const int deep = ALONG_K ? d + j : d, side = ALONG_K ? 0 : WIDE ? j : (int)min((uint)j, *spare);
+      runs[i].parts[j] = !is_short || deep < depth ? load(from + deep * MATRIX->col + side * MATRIX->row) : (Value)(0);
     }
   }
 }
-
-typedef struct {
-  __global const T *a, *b;
-  uint a_spare, b_spare;
-} Loader;
-
-#define A_STEP (A_WIDE && A_ALONG_K ? BK : BK * p->a.col)
-#define B_STEP (B_WIDE && B_ALONG_K ? BK : BK * p->b.col)
-
-INLINE void start_loader(Loader* loader, const Problem* p, const Place* place, __global const T* a, __global const T* b) {
-  const uint id = get_local_id(0);
-  const ulong row = min(place->row + OWN_SIDE(BM, A_ALONG_K), p->m - (A_WIDE && !A_ALONG_K ? RUN : 1));
-  const ulong col = min(place->col + OWN_SIDE(BN, B_ALONG_K), p->n - (B_WIDE && !B_ALONG_K ? RUN : 1));
-  loader->a_spare = min(p->m - 1 - row, (ulong)RUN), loader->b_spare = min(p->n - 1 - col, (ulong)RUN);
-  loader->a = a + start_of(p, &p->a, place->batch, row, place->first + (int)(OWN_DEPTH(BM, A_ALONG_K)));
-  loader->b = b + start_of(p, &p->b, place->batch, col, place->first + (int)(OWN_DEPTH(BN, B_ALONG_K)));
-}
-
-INLINE void fetch_slice(Run* a, Run* b, const Loader* loader, const Problem* p, const Place* place, int skipped,
-                        bool is_short) {
-  const uint id = get_local_id(0);
-  const int depth = place->depth - skipped * BK;
-  fetch(a, loader->a + skipped * A_STEP, &p->a, BM, A_ALONG_K, A_WIDE, loader->a_spare, is_short, depth - OWN_DEPTH(BM, A_ALONG_K));
-  fetch(b, loader->b + skipped * B_STEP, &p->b, BN, B_ALONG_K, B_WIDE, loader->b_spare, is_short, depth - OWN_DEPTH(BN, B_ALONG_K));
-}
-
-INLINE void advance(Loader* loader, const Problem* p) { loader->a += A_STEP, loader->b += B_STEP; }
 )";
 
 inline constexpr char gemm_portable_source[] = R"(
@@ -108,8 +100,9 @@ __kernel GROUP_SIZE void gemm_portable(PARAMETERS(T)) {
   __local Slice slices[2];
   const uint id = get_local_id(0);
   const Place place = place_of(&p, get_group_id(0));
-  Loader loader;
-  start_loader(&loader, &p, &place, a, b);
+  Loader of_a, of_b;
+  a += start_loader(&of_a, &p, &place, true);
+  b += start_loader(&of_b, &p, &place, false);
 
   // Each 32 work-items form a 4 x 8 patch, which reads less local memory than a strip would.
   const uint y = id / 32 / (ITEMS_N / 8) * 4 + id % 32 / 8, x = id / 32 % (ITEMS_N / 8) * 8 + id % 8;
@@ -119,15 +112,19 @@ __kernel GROUP_SIZE void gemm_portable(PARAMETERS(T)) {
 
   int left = (place.depth - 1) / BK;
   Run next_a[LOADS(BM)], next_b[LOADS(BN)];
-  fetch_slice(next_a, next_b, &loader, &p, &place, left, true);
+  fetch(next_a, a, &of_a, &p, &place, true, left, true);
+  fetch(next_b, b, &of_b, &p, &place, false, left, true);
 
   // With two slices one barrier a round is enough: nobody can still be reading the one being written.
-  for (; left >= 0; --left, advance(&loader, &p)) {
+  for (; left >= 0; --left, a += advance(&of_a, &p, true), b += advance(&of_b, &p, false)) {
     __local Slice* const slice = &slices[left & 1];
     publish(slice->a, next_a, BM, A_ALONG_K, p.a.conjugate);
     publish(slice->b, next_b, BN, B_ALONG_K, p.b.conjugate);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (left > 0) fetch_slice(next_a, next_b, &loader, &p, &place, 0, false);
+    if (left > 0) {
+      fetch(next_a, a, &of_a, &p, &place, true, 0, false);
+      fetch(next_b, b, &of_b, &p, &place, false, 0, false);
+    }
     multiply(sums, slice, y, x);
   }
 

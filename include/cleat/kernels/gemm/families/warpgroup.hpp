@@ -28,7 +28,7 @@ inline bool warpgroup_fits(const GemmTile& tile, DType type, const DeviceInfo& d
 
 /// A tensor map takes 32-bit positions, one axis of the batch, and strides that are positive and aligned.
 inline bool warpgroup_takes(const GemmProblem& p) {
-  return p.implicit == nullptr && std::max({p.m, p.n, p.k}) < (size_t{1} << 30) && p.batches() == p.batch[0];
+  return std::max({p.m, p.n, p.k}) < (size_t{1} << 30) && p.batches() == p.batch[0];
 }
 inline bool has_tensor_map(const GemmMatrix& matrix, bool wide) {
   return wide && matrix.row_stride > 0 && matrix.col_stride > 0 && matrix.batch_strides[0] >= 0;
@@ -36,17 +36,28 @@ inline bool has_tensor_map(const GemmMatrix& matrix, bool wide) {
 
 inline GemmLaunch warpgroup_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
   const GemmTile& tile = plan.tile;
-  GemmLaunch spec = tiled_launch("gemm_warpgroup", p, plan, warpgroup_items(tile));
+  GemmLaunch spec = tiled_launch("gemm_warpgroup", p, plan, p.implicit != nullptr ? 2 * tile.m : warpgroup_items(tile));
   spec.instructions = matrix_instructions_source;
   spec.generate = [](const GemmTile& own) { return wgmma_macro(own.n); };
-  spec.sources = {hopper_instructions_source, gemm_blocks_source, gemm_warpgroup_source};
   spec.rewrite_binary = retarget_to_sm90a;
   spec.run = 4;
+  add_forms(spec, form_of_a(p, 8), form_of_b(p, 8));
+  spec.options += " -DCAPABILITY=90";
+  if (p.implicit != nullptr) {
+    spec.sources = {hopper_instructions_source,
+                    gemm_blocks_source,
+                    gemm_narrow_blocks_source,
+                    gemm_tensor_slices_source,
+                    p.implicit->loader_for(GemmKernel::warpgroup),
+                    gemm_warpgroup_implicit_source};
+    append(spec.options, {" -DBOXES=1 -DOVERLAPS=", tile.stages > 3});
+    return spec;
+  }
+  spec.sources = {hopper_instructions_source, gemm_blocks_source, gemm_warpgroup_source};
   // The groups stay, and take tile after tile, so that one tile's results leave while the next one's operands arrive.
   spec.groups = std::min<size_t>(spec.groups, size_t{device.compute_units} * tile.resident);
   spec.scratch_bytes = spec.groups * 3 * 128;
-  append(spec.options, {" -DCAPABILITY=90 -DC_MAPPED=", plan.splits == 1 && has_tensor_map(p.c, writes_runs(p, 8))});
-  add_forms(spec, form_of_a(p, 8), form_of_b(p, 8));
+  append(spec.options, {" -DC_MAPPED=", plan.splits == 1 && has_tensor_map(p.c, writes_runs(p, 8))});
   return spec;
 }
 

@@ -71,9 +71,7 @@ INLINE void store_rows(__global const Map* map, __local Bits (*buffers)[16 * 64]
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(PARAMETERS(Bits)) {
   __local Shared s __attribute__((aligned(1024)));
   __global Map* const maps = (__global Map*)scratch + 3 * get_group_id(0);
-  // The shuffle tells the compiler that all lanes agree, so that addresses stay in uniform registers.
-  uint warp;
-  asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warp) : "r"((uint)get_local_id(0) / 32));
+  const uint warp = uniform_warp();
 
   if (warp == 0) map_operand(&maps[0], &s.drafts[0], a, &p, &p.a, p.m, A_ALONG_K, BM);
   if (warp == 1) map_operand(&maps[1], &s.drafts[1], b, &p, &p.b, p.n, B_ALONG_K, BN);
@@ -137,6 +135,49 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(
     }
     if (LANE == 0) ptx("cp.async.bulk.wait_group.read 0;");
   }
+}
+)";
+
+/// For implicit operands, which no tensor map describes. Every warp computes, and copies through the loader of the
+/// tensor family. With OVERLAPS, a slice's products run on into the next one's, which takes a slot from the copies.
+inline constexpr char gemm_warpgroup_implicit_source[] = R"(
+#define AHEAD (STAGES - 1 - OVERLAPS)  // slices that are on their way
+
+__kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(PARAMETERS(Bits)) {
+  __local Slice slices[STAGES] __attribute__((aligned(1024)));
+  const Place place = place_of(&p, get_group_id(0));
+  const uint warp = uniform_warp();
+  Loader loader;
+  start_loader(&loader, &p, &place, a, b);
+  UNROLL for (int slot = 0; slot < AHEAD; ++slot) {
+    copy_slice(&slices[slot], &loader, &p, &place, place.depth - slot * BK);
+    commit_copies();
+  }
+
+  float sums[BN / 2];
+  UNROLL for (uint i = 0; i < BN / 2; ++i) sums[i] = 0;
+  UNROLL for (uint i = 0; i < BN / 2; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+  for (int left = place.depth, slot = 0, spare = AHEAD; left > 0; left -= BK) {
+    wait_until_pending(AHEAD - 1);
+    ptx("fence.proxy.async.shared::cta;");
+    barrier(CLK_LOCAL_MEM_FENCE);
+    __local const Slice* const slice = &slices[slot];
+    sm90a("wgmma.fence.sync.aligned;");
+    UNROLL for (uint step = 0; step < BK / 16; ++step)
+      wgmma(sums, describe(slice->a + warp / 4 * 64 * BK, A_ALONG_K, step), describe(slice->b, B_ALONG_K, step), 1,
+            A_ALONG_K, B_ALONG_K);
+    sm90a("wgmma.commit_group.sync.aligned;");
+    copy_slice(&slices[spare], &loader, &p, &place, left - AHEAD * BK);
+    commit_copies();
+    slot = slot == STAGES - 1 ? 0 : slot + 1;
+    spare = spare == STAGES - 1 ? 0 : spare + 1;
+    sm90a("wgmma.wait_group.sync.aligned %0;", "n"(OVERLAPS));
+  }
+  sm90a("wgmma.wait_group.sync.aligned 0;");
+  UNROLL for (uint i = 0; i < BN / 2; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+
+  const Output out = OUTPUT_AT(place);
+  UNROLL for (uint x = 0; x < BN; x += 16) finish_halves(&out, warp * 16, x, LANE, sums + x / 2);
 }
 )";
 
