@@ -11,7 +11,7 @@ namespace cleat::detail {
 enum class Op : std::uint8_t {
   load, scalar, input, view, reduce, primitive, result,
   cast, where,
-  add, subtract, multiply, divide, modulo, negative, integer_power,
+  add, subtract, multiply, chain, divide, modulo, negative, integer_power,
   shift_left, shift_right, bit_and, bit_or, bit_xor, bit_not, logical_not,
   less, less_equal, equal, not_equal,
   minimum, maximum, abs, abs_squared, sign, real, imag, conj,
@@ -99,6 +99,10 @@ inline constexpr Operation operations[] = {
      {"as_$T(as_$U($a) - as_$U($b))", "$a - $b", "$C_sub($a, $b)", "df64_sub($a, $b)"}},
     {Op::multiply, "multiply", 2, Rule::arithmetic, 0,
      {"as_$T(as_$U($a) * as_$U($b))", "$a * $b", "$C_mul($a, $b)", "df64_mul($a, $b)"}},
+    {Op::chain, "chain", 2, Rule::arithmetic, 0,  // the product of two slopes, with 0 times anything as 0
+     {nullptr, "(($a == ($T)(0)) | ($b == ($T)(0))) ? ($T)(0) : $a * $b",
+      "$a.real == 0 && $a.imag == 0 ? $a : $b.real == 0 && $b.imag == 0 ? $b : $C_mul($a, $b)",
+      "$a.hi == 0 ? $a : $b.hi == 0 ? $b : df64_mul($a, $b)"}},
     {Op::divide, "divide", 2, Rule::arithmetic, 0,
      {"$b == ($T)(0) ? $b : $a / ($b == ($T)(0) ? ($T)(1) : $b)", "$a / $b", "$C_divide($a, $b)", "df64_div($a, $b)",
       "as_$U($b) + 1 < 2 ? as_$T(as_$U($a) * as_$U($b)) : $a / (as_$U($b) + 1 < 2 ? ($T)(1) : $b)"}},

@@ -46,6 +46,9 @@ struct Backward {
 /// the operand broadcasts. It is made of nodes, so that it can be differentiated in its turn.
 using Pullback = std::function<std::vector<NodePtr>(const Backward&)>;
 
+/// Serials in rising order.
+using Lineage = std::vector<std::uint64_t>;
+
 /// What a node's operations and views come to, down to the nodes that are in memory. Shared parts count each time.
 struct Weight {
   size_t nodes = 1, loads = 0, work = 0;
@@ -77,8 +80,15 @@ struct Node {
   AxisSet axes = 0;                                   //
   std::shared_ptr<const Producer> producer;           // a primitive has this or a call
   std::shared_ptr<const Call> call;                   //
-  std::shared_ptr<const Pullback> pullback;           // of a primitive that has a gradient
   size_t result = 0;                                  // of `Op::result`: which of its operand's
+
+  // What gradients go by. A node that is no primitive and has a pullback passes its cotangent to `sources`,
+  // of which it has one at most.
+  std::shared_ptr<const Pullback> pullback;
+  std::vector<NodePtr> sources;
+  bool has_gradient = false;               // it is formed from one
+  std::uint64_t former = 0;                // of a computed tensor: the serial of the node that it had
+  std::shared_ptr<const Lineage> lineage;  // and what that came from
 
   std::uint64_t serial = next_serial();  // operands have lower ones
   std::uint64_t trace = 0;               // the latest trace whose inputs it depends on
@@ -102,6 +112,7 @@ struct Node {
 inline Node::~Node() {
   static thread_local std::vector<NodePtr>* backlog = nullptr;
   if (height <= 64) return;
+  if (!sources.empty()) operands.push_back(std::move(sources[0]));
   if (backlog != nullptr) {
     for (NodePtr& operand : operands) backlog->push_back(std::move(operand));
     return;
@@ -113,6 +124,8 @@ inline Node::~Node() {
   }
   backlog = nullptr;
 }
+
+inline bool is_floating(DType type) { return is_number(type) && !is_whole(type); }
 
 inline View view_in(const Node& load) { return {load.layout, *load.queue, load.storage, load.type}; }
 
@@ -134,6 +147,7 @@ inline std::shared_ptr<Node> new_node(Operator operation, DType type, const Shap
     if (operand->queue && !node->queue) node->queue = operand->queue;
     if (operand->queue) require_same_context(node->queue->context(), operand->queue->context(), operation.name);
     node->on_host &= operand->on_host;
+    node->has_gradient |= operand->has_gradient;
     node->trace = std::max(node->trace, operand->trace);
     node->height = std::max(node->height, operand->height + 1);
     if (operand->operation.provisional)
@@ -181,6 +195,27 @@ inline std::shared_ptr<Node> watched_load(const View& view, std::vector<std::sha
   return node;
 }
 
+inline std::shared_ptr<Node> watched_load(const View& view) {
+  return watched_load(view, {std::make_shared<Watch>(view.storage.watches(), region_of(view))});
+}
+
+/// A new node that costs nothing.
+inline std::shared_ptr<Node> same_value(const NodePtr& x) {
+  return new_node({Op::cast, x->operation.name}, x->type, x->shape, {x});
+}
+
+/// Makes a new node pass its cotangent to an older one with its shape and type, or with none, nowhere.
+inline NodePtr differentiated_as(const std::shared_ptr<Node>& node, const NodePtr& source) {
+  static const auto identity =
+      std::make_shared<const Pullback>([](const Backward& backward) { return backward.cotangents; });
+  node->pullback = identity;
+  if (source) node->sources = {source}, node->height = std::max(node->height, source->height + 1);
+  return node;
+}
+
+/// The same value, with no gradient.
+inline NodePtr constant(const NodePtr& x) { return is_whole(x->type) ? x : differentiated_as(same_value(x), nullptr); }
+
 /// Stands for an argument of a function that is being traced. `queue` may be null.
 inline NodePtr input_node(DType type, const Shape& shape, const Queue* queue, std::uint64_t trace) {
   const std::shared_ptr<Node> node = new_node({Op::input, "an input"}, type, shape, {});
@@ -198,9 +233,9 @@ inline NodePtr full_node(const NodePtr& value, const Shape& shape, const std::op
 }
 
 /// A routine with one result.
-inline NodePtr call_node(const char* name, DType type, const Shape& shape, std::vector<NodePtr> operands, Call call,
+inline std::shared_ptr<Node> call_node(const char* name, DType type, const Shape& shape, std::vector<NodePtr> operands, Call call,
                          Pullback pullback = {}) {
-  const std::shared_ptr<Node> node = new_node({Op::primitive, name}, type, shape, std::move(operands));
+  std::shared_ptr<Node> node = new_node({Op::primitive, name}, type, shape, std::move(operands));
   node->call = std::make_shared<const Call>(std::move(call));
   if (pullback) node->pullback = std::make_shared<const Pullback>(std::move(pullback));
   return node;
@@ -252,7 +287,7 @@ inline void check_computable(const Node& node) {
 
 /// Calls `visit(node)` once for each node under the roots, and goes on to its operands if that returns true.
 template <class Visit>
-void for_each_node(const std::vector<NodePtr>& roots, const Visit& visit) {
+void for_each_node(const std::vector<NodePtr>& roots, const Visit& visit, bool with_sources = false) {
   std::unordered_set<const Node*> seen;
   std::vector<const NodePtr*> rest;
   rest.reserve(roots.size());
@@ -262,13 +297,12 @@ void for_each_node(const std::vector<NodePtr>& roots, const Visit& visit) {
     rest.pop_back();
     if (!seen.insert(node.get()).second || !visit(node)) continue;
     for (const NodePtr& operand : node->operands) rest.push_back(&operand);
+    if (with_sources && !node->sources.empty()) rest.push_back(node->sources.data());
   }
 }
 
 #if CLEAT_DEFINES_API
-CLEAT_API NodePtr load_node(const View& view) {
-  return watched_load(view, {std::make_shared<Watch>(view.storage.watches(), region_of(view))});
-}
+CLEAT_API NodePtr load_node(const View& view) { return watched_load(view); }
 
 CLEAT_API NodePtr scalar_node(const Scalar& scalar) {
   const std::shared_ptr<Node> node = new_node({Op::scalar, "a number"}, scalar.type, {}, {});

@@ -34,24 +34,35 @@ class Trace {
  public:
   using Function = std::function<std::vector<NodePtr>(const std::vector<NodePtr>&)>;
 
+  /// Which of the values from around the function become inputs. All must, where a gradient may have to reach them.
+  enum class Captures { costly, all };
+
   /// `queue` may be null if there are no inputs.
-  Trace(const Function& function, const std::vector<ArraySpec>& inputs, const Queue* queue,
-        std::vector<size_t> donated = {}) {
-    const std::uint64_t own = Node::next_serial();
-    for (const ArraySpec& input : inputs) request_.inputs.push_back(input_node(input.dtype, input.shape, queue, own));
+  Trace(const Function& function, const std::vector<ArraySpec>& inputs, const Queue* queue, Captures captures,
+        std::vector<size_t> donated = {})
+      : serial_(Node::next_serial()) {
+    for (const ArraySpec& input : inputs)
+      request_.inputs.push_back(input_node(input.dtype, input.shape, queue, serial_));
     request_.donated = std::move(donated);
     {
       const Tracing tracing;
       request_.outputs = function(request_.inputs);
     }
-    for_each_node(request_.outputs, [&](const NodePtr& node) {
-      const bool is_outside = node->trace != own && (node->trace != 0 || !is_cheap(*node));
-      if (is_outside) captured_.push_back(node);
-      return !is_outside;
-    });
-    request_.inputs.insert(request_.inputs.end(), captured_.begin(), captured_.end());
+    capture(captures);
   }
 
+  Trace(PlanRequest request, std::uint64_t serial) : serial_(serial), request_(std::move(request)) {
+    capture(Captures::all);
+  }
+
+  /// Another function, whose inputs are this one's or others with its serial.
+  std::shared_ptr<const Trace> variant(std::vector<NodePtr> inputs, std::vector<NodePtr> outputs) const {
+    return std::make_shared<const Trace>(PlanRequest{std::move(outputs), std::move(inputs)}, serial_);
+  }
+
+  std::uint64_t serial() const { return serial_; }
+  /// The stand-ins, and then what it has captured.
+  const std::vector<NodePtr>& inputs() const { return request_.inputs; }
   const std::vector<NodePtr>& outputs() const { return request_.outputs; }
   /// What it takes from around it. That does not change from run to run, and is computed beforehand.
   const std::vector<NodePtr>& captured() const { return captured_; }
@@ -73,6 +84,21 @@ class Trace {
     return node.on_host || node.op() == Op::view || (node.is_small && node.weight.work < 16);
   }
 
+  void capture(Captures captures) {
+    const auto stays_inside = [&](const Node& node) {
+      if (captures == Captures::costly) return is_cheap(node);
+      return node.on_host || (node.serial > serial_ && node.weight.loads == 0 && node.is_small);
+    };
+    const auto visit = [&](const NodePtr& node) {
+      const bool is_outside = node->trace != serial_ && (node->trace != 0 || !stays_inside(*node));
+      if (is_outside) captured_.push_back(node);
+      return !is_outside;
+    };
+    for_each_node(request_.outputs, visit, /*with_sources=*/captures == Captures::all);
+    request_.inputs.insert(request_.inputs.end(), captured_.begin(), captured_.end());
+  }
+
+  std::uint64_t serial_;
   PlanRequest request_;
   std::vector<NodePtr> captured_;
   mutable LruCache plans_{plans_kept};

@@ -49,7 +49,7 @@ struct CompiledState {
   struct Traced {
     Traced(const Trace::Function& function, const std::vector<ArraySpec>& inputs, const Queue* queue,
            const std::vector<size_t>& donated)
-        : trace(function, inputs, queue, donated) {
+        : trace(function, inputs, queue, Trace::Captures::costly, donated) {
       for (const NodePtr& output : trace.outputs())
         require_same_context((queue != nullptr ? *queue : queue_of(trace.outputs()[0])).context(),
                              queue_of(output).context(), "a compiled function");
@@ -97,7 +97,10 @@ struct CompiledState {
     for (const size_t position : options.donated) inputs[position].storage.note_write(region_of(inputs[position]));
     Tensors outputs;
     outputs.reserve(values.size());
-    for (const View& value : values) outputs.push_back(as_tensor(load_node(value)));
+    LineageWriter lineage;
+    for (const Tensor& input : given) lineage.add(node_of(input));
+    for (size_t k = 0; k < values.size(); ++k)
+      outputs.push_back(as_tensor(lineage.load_of(*traced->trace.outputs()[k], values[k])));
     return outputs;
   }
 

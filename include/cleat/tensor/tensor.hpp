@@ -138,6 +138,8 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 }  // namespace cleat
 
 #if CLEAT_DEFINES_API
+#include <cleat/graph/lineage.hpp>
+
 #include <mutex>
 #include <unordered_set>
 
@@ -178,9 +180,14 @@ CLEAT_API void compute(const Tensor* tensors, size_t count) {
   const Queue& queue = queue_of(request.outputs[0]);
   const std::vector<View> values =
       states.size() == 1 ? std::vector<View>{evaluate(request.outputs[0])} : make_plan(request, queue).run(queue, {});
+  LineageWriter lineage;
+  const auto visit = [&](const NodePtr& node) { return !node->has_gradient && (lineage.add(node), true); };
+  for_each_node(request.outputs, visit, /*with_sources=*/true);
   for (size_t k = 0; k < states.size(); ++k) {
+    const std::shared_ptr<Node> load = lineage.load_of(*request.outputs[k], values[k]);
+    load->former = request.outputs[k]->serial;
     const std::lock_guard<std::mutex> lock(states[k]->mutex);
-    if (states[k]->node == request.outputs[k]) states[k]->node = load_node(values[k]);
+    if (states[k]->node == request.outputs[k]) states[k]->node = load;
   }
 }
 

@@ -5,7 +5,7 @@
 #include <cleat/codegen/nest/kernel_writer.hpp>
 #include <cleat/codegen/nest/split.hpp>
 #include <cleat/graph/contraction/gemm_call.hpp>
-#include <cleat/graph/forming/reductions.hpp>
+#include <cleat/graph/contraction/gradient.hpp>
 
 #include <algorithm>
 #include <memory>
@@ -13,9 +13,6 @@
 #include <vector>
 
 namespace cleat::detail::tile {
-
-inline NodePtr contraction_node(Contraction contraction, std::vector<NodePtr> operands, DType type,
-                                const std::optional<Queue>& queue);
 
 /// What an access reads, along some variables of its nest.
 inline NodePtr accessed(const NodePtr& tensor, const Nest& nest, size_t access, const Variables& variables) {
@@ -46,9 +43,12 @@ class ContractionProducer : public Producer {
 
   static NodePtr node(Contraction contraction, std::vector<NodePtr> operands, DType type, const Shape& shape,
                       const std::optional<Queue>& queue, Stage stage) {
-    const std::shared_ptr<Node> made = new_node({Op::primitive, "a contraction"}, type, shape, std::move(operands));
+    const auto producer = std::make_shared<const ContractionProducer>(std::move(contraction), stage);
+    const std::shared_ptr<Node> made =
+        producer_node("a contraction", type, shape, std::move(operands), producer, [producer](const Backward& backward) {
+          return ContractionGradient(producer->contraction_, backward)();
+        });
     made->queue = queue;
-    made->producer = std::make_shared<ContractionProducer>(std::move(contraction), stage);
     return made;
   }
 
@@ -125,9 +125,7 @@ class ContractionProducer : public Producer {
                                {split.cuts, own.size(), split.lanes}, own.queue, Stage::partial);
     NodePtr value = reshaped(reduced(*whole.reducer, parts, own.type, 0b101), own.shape);
     if (!whole.tracks_reach()) return value;
-    Contraction reach{&reducers::sum, TermKind::single, whole.nest};
-    reach.nest.positions.clear();
-    return choice_node(own.type, contraction_node(std::move(reach), {}, type, own.queue), value,
+    return choice_node(own.type, term_counts(whole.nest, type, own.queue), value,
                        whole.unreached == Unreached::last_operand ? own.operands.back() : constant_node(0));
   }
 

@@ -141,8 +141,7 @@ inline bool overflows_half(DType type, const NodePtr& operand) {
 
 /// The type that `+=` adds values to elements in. Integers wrap alike in any.
 inline DType added_type(DType elements, const NodePtr& values) {
-  const bool is_floating = is_number(values->type) && !is_whole(values->type);
-  const DType type = is_floating ? operand_type(Op::add, {elements}, operand_type_of(values)) : elements;
+  const DType type = is_floating(values->type) ? operand_type(Op::add, {elements}, operand_type_of(values)) : elements;
   return overflows_half(type, values) ? float_type : type;
 }
 

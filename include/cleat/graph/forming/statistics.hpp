@@ -32,7 +32,7 @@ class StatisticWriter {
     const NodePtr x = real_input();
     NodePtr top = constant_node(0);
     if (x->size() != 0) {
-      top = reduce(reducers::max, x);
+      top = constant(reduce(reducers::max, x));
       top = where_node(apply(Op::isfinite, top), top, constant_node(0));  // Inf - Inf would be NaN
     }
     const NodePtr total = reduce(reducers::sum, apply(Op::exp, apply(Op::subtract, x, top)));
@@ -83,7 +83,7 @@ class StatisticWriter {
   NodePtr below_top() const {
     if (is_whole(input_->type)) return apply(Op::negative, exact_distance(reduce(reducers::max, input_), input_));
     const NodePtr x = real_input();
-    return apply(Op::subtract, x, reduce(reducers::max, x));
+    return apply(Op::subtract, x, constant(reduce(reducers::max, x)));  // the result does not depend on it
   }
 
   NodePtr deviations() const {
@@ -121,8 +121,11 @@ CLEAT_API NodePtr sigmoid_node(const NodePtr& input) {
   };
   if (input->type.kind == Kind::complex) refuse({"sigmoid is not defined for ", describe(input->type)});
   const NodePtr x = cast_node(input, computed_type(input->type)), one = constant_node(1);
-  const NodePtr power = apply(Op::exp, apply(Op::negative, promoted_node({Op::fabs, "sigmoid"}, x)));
-  const NodePtr top = where_node(apply(Op::less, x, constant_node(0)), power, one);
+  // `fabs` would have the slope 0 at 0.
+  const NodePtr is_low = apply(Op::less, x, constant_node(0));
+  const NodePtr power = apply(Op::exp, is_whole(x->type) ? apply(Op::negative, promoted_node({Op::fabs, "sigmoid"}, x))
+                                                         : where_node(is_low, x, apply(Op::negative, x)));
+  const NodePtr top = where_node(is_low, power, one);
   return cast_node(apply(Op::divide, top, apply(Op::add, power, one)), floating(input->type));
 }
 #endif

@@ -10,7 +10,7 @@
 namespace cleat::detail {
 
 /// The load of other elements of the same array, which is as stale as this one, or null if strides cannot give them.
-inline NodePtr viewed_load(const Node& load, const Layout& picked) {
+inline std::shared_ptr<Node> viewed_load(const Node& load, const Layout& picked) {
   const std::optional<Layout> layout = compose(picked, load.layout);
   if (!layout) return nullptr;
   const View view = view_in(load).with(*layout);
@@ -34,20 +34,29 @@ inline NodePtr on_views(const NodePtr& node, const Layout& picked) {
   return viewed;
 }
 
+inline NodePtr plain_view(const NodePtr& base, const Layout& layout) {
+  const std::shared_ptr<Node> view =
+      new_node({Op::view, "a view", base->operation.provisional}, base->type, layout.shape, {base});
+  view->layout = layout;
+  return view;
+}
+
 #if CLEAT_DEFINES_API
 CLEAT_API NodePtr view_node(const NodePtr& node, const Layout& layout, Front front) {
   if (layout.shape == node->shape && is_identity(layout)) return node;
+  // A gradient may be asked for by any tensor on the way, so none is skipped.
+  if (front == Front::tensor && is_floating(node->type) && !node->operation.provisional) {
+    const NodePtr view = plain_view(node, canonical(layout));
+    const std::shared_ptr<Node> load = node->op() == Op::load ? viewed_load(*node, layout) : nullptr;
+    return load ? differentiated_as(load, view) : view;
+  }
   if (node->op() == Op::load || (front == Front::expr && node->is_small)) {
     if (NodePtr viewed = on_views(node, layout)) return viewed;
     if (!is_number(node->type))
       return view_node(load_node(copy_of(view_of(node))), layout, front);  // no kernel takes it
   }
   const std::optional<Layout> direct = node->op() == Op::view ? compose(layout, node->layout) : std::nullopt;
-  const NodePtr& base = direct ? node->operands[0] : node;
-  const std::shared_ptr<Node> view =
-      new_node({Op::view, "a view", base->operation.provisional}, node->type, layout.shape, {base});
-  view->layout = direct ? *direct : canonical(layout);
-  return view;
+  return direct ? plain_view(node->operands[0], *direct) : plain_view(node, canonical(layout));
 }
 #endif
 

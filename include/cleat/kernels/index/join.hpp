@@ -66,12 +66,16 @@ inline ArraySpec pad_spec(const ArraySpec& x, const PadWidths& widths) {
   return padded;
 }
 
-inline View pad_view(const View& x, const PadWidths& widths, const void* element) {
-  View out = allocate_view(x.queue, x.dtype, pad_spec(spec_of(x), widths).shape), inside = out;
-  fill_elements(out, element);
-  inside.shape = x.shape;
+inline Layout inside_border(const Shape& padded, const Shape& inner, const PadWidths& widths) {
+  Layout inside{inner, row_major(padded).strides};
   for (size_t axis = 0; axis < widths.size(); ++axis) inside.offset += widths[axis].first * inside.strides[axis];
-  copy_elements(inside, x);
+  return inside;
+}
+
+inline View pad_view(const View& x, const PadWidths& widths, const void* element) {
+  View out = allocate_view(x.queue, x.dtype, pad_spec(spec_of(x), widths).shape);
+  fill_elements(out, element);
+  copy_elements(out.with(inside_border(out.shape, x.shape, widths)), x);
   return out;
 }
 

@@ -38,8 +38,12 @@ class Watches {
  public:
   void note_write(const Region& region);
 
+  /// Tells this array's memory from any that there has been, which an address does not.
+  const std::uint64_t serial = ++count_;
+
  private:
   friend class Watch;
+  static inline std::atomic<std::uint64_t> count_{0};
   std::mutex mutex_;
   Watch* first_ = nullptr;
 };

@@ -1,7 +1,7 @@
 // Checks a parsed program against the shapes of its inputs, and builds its graph.
 #pragma once
 
-#include <cleat/tile/language/index_analysis.hpp>
+#include <cleat/codegen/nest/index_analysis.hpp>
 #include <cleat/tile/language/scope.hpp>
 
 #include <algorithm>

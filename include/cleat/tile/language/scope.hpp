@@ -3,7 +3,7 @@
 
 #include <cleat/graph/contraction/node.hpp>
 #include <cleat/graph/forming/statistics.hpp>
-#include <cleat/kernels/ramp.hpp>
+#include <cleat/graph/primitives/calls.hpp>
 #include <cleat/tile/language/syntax.hpp>
 
 #include <algorithm>
@@ -250,15 +250,9 @@ class Scope {
     const Int axis = integer(arguments[1]);
     if (axis < 0 || axis >= to_index(shape.rank()))
       fail(arguments[1].at, cat({"the shape ", to_string(shape), " has no axis ", axis}));
-    const std::shared_ptr<Node> counting =
-        call_node("index", type_, shape[axis], {},
-                  [type = type_, count = shape[axis]](const Queue& home, const std::vector<View>&) {
-                    return std::vector<View>{ramp(home, type, count, scalar_of(0), scalar_of(1))};
-                  });
-    counting->queue = queue;
     Layout layout{shape, shape};
     for (size_t other = 0; other < shape.rank(); ++other) layout.strides[other] = to_index(other) == axis ? 1 : 0;
-    return {{}, view_node(counting, layout), op.at, shape[axis] - 1};
+    return {{}, view_node(counting_node(type_, shape[axis], queue), layout), op.at, shape[axis] - 1};
   }
 
   NodePtr softmax(const Token& op, const std::vector<Value>& arguments, Statistic which) const {
