@@ -27,11 +27,22 @@ struct GemmMatrix {
 };
 
 /// OpenCL C that runs once for each element of C, after the whole sum, and may change `value` before it is stored.
-/// It sees `row`, `col` and `batch` as `ulong`, and its own parameters. For `half`, `value` is a `float`.
+/// It sees `row`, `col` and `batch` as `ulong`, and its own parameters. For 16 bits, `value` is a `float`.
 struct GemmEpilogue {
   std::string code;
   std::string preamble;
   std::string inputs;  // `X(type, name)` for each parameter
+};
+
+/// For operands that are not stored as matrices, such as the windows of a convolution. A family keeps its main loop,
+/// and reads them through another loader. Their strides then only say which way they lie, and how they are aligned.
+struct ImplicitOperands {
+  const char* indexing = "";  // OpenCL C that defines `Windows`, `Layer`, layer_of() and scattered_row()
+  const char* loader_start = "";
+  const char* (*loader_for)(GemmKernel family) = nullptr;
+  std::string options;
+  std::string argument;   // the bytes of `Windows`
+  bool scatters = false;  // the rows of C are where scattered_row() says
 };
 
 /// The elements of C must be distinct, and none may be in A or B. All must lie inside their storage.
@@ -44,6 +55,7 @@ struct GemmProblem {
   std::complex<double> alpha = 1, beta = 0;
   const GemmEpilogue* epilogue = nullptr;
   const std::vector<Argument>* epilogue_arguments = nullptr;
+  const ImplicitOperands* implicit = nullptr;
   GemmOptions options;
   size_t largest_group = SIZE_MAX;  // lowered when the device turns out to allow a tile's kernel no more
 
@@ -68,7 +80,5 @@ inline void transpose(GemmProblem& problem) {
   for (GemmMatrix* matrix : {&problem.a, &problem.b, &problem.c}) std::swap(matrix->row_stride, matrix->col_stride);
   problem.is_transposed = !problem.is_transposed;
 }
-
-inline bool is_half(DType type) { return type == dtype_of<half>(); }
 
 }  // namespace cleat::detail

@@ -6,30 +6,34 @@ namespace cleat::detail {
 /// Arithmetic on the element types. It takes these macros:
 ///
 ///   T       the type in memory
-///   Value   the type of arithmetic: `float` for half, and a vector of two for a complex number or a df64
+///   Value   the type of arithmetic: `float` for 16 bits, and a vector of two for a complex number or a df64
 ///   Real    `float` or `double`: what a Value is made of
 ///   Sum     the type of a running sum, which to_value() converts
 ///   INLINE  how a function is declared
-///   IS_HALF, IS_COMPLEX, IS_DF64
+///   IS_HALF, IS_BFLOAT, IS_NARROW (either), IS_COMPLEX, IS_DF64
+///   widenN(), narrowN()  convert N numbers of 16 bits from and to their bits
 ///   CAPABILITY  the compute capability, defined only in kernels that may use PTX
 inline constexpr char gemm_arithmetic_source[] = R"(
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define UNROLL _Pragma("unroll")
 
+// A run is a ValueRun that is aligned in memory.
 #if IS_HALF
 INLINE Value load(__global const T* from) { return vload_half(0, from); }
 INLINE void store(Value x, __global T* to) { vstore_half(x, 0, to); }
-#ifdef CAPABILITY
-INLINE uint pack_halves(float low, float high) {
-  uint halves;
-  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(halves) : "f"(high), "f"(low));
-  return halves;
-}
-#endif
+#define load_run(from) JOIN(vloada_half, RUN)(0, from)
+#define store_run(x, to) JOIN(vstorea_half, RUN)(x, 0, to)
+#elif IS_BFLOAT
+INLINE Value load(__global const T* from) { return widen1(*from); }
+INLINE void store(Value x, __global T* to) { *to = narrow1(x); }
+#define load_run(from) JOIN(widen, RUN)(*(__global const JOIN(ushort, RUN)*)(from))
+#define store_run(x, to) (*(__global JOIN(ushort, RUN)*)(to) = JOIN(narrow, RUN)(x))
 #else
 INLINE Value load(__global const T* from) { return *from; }
 INLINE void store(Value x, __global T* to) { *to = x; }
+#define load_run(from) (*(__global const ValueRun*)(from))
+#define store_run(x, to) (*(__global ValueRun*)(to) = (x))
 #endif
 
 #if IS_COMPLEX
@@ -77,6 +81,7 @@ INLINE Value multiply_add(Value a, Value b, Value sum) { return a * b + sum; }
 ///   SPLIT       1 if the kernel stores bare sums over a part of k, for another to add up
 ///   RUN, C_WIDE the number of adjacent results that finish_run() takes, and whether they are one aligned store
 ///   IS_TRANSPOSED  1 if the epilogue knows rows as columns
+///   IMPLICIT    1 if the problem has `ImplicitOperands`, whose options may then set SCATTERS
 ///   INPUTS(X)   X(type, name) for each parameter of the epilogue
 inline constexpr char gemm_frame_source[] = R"(
 // B is described as its transpose, so that in both inputs `col` is the stride along k.
@@ -88,6 +93,9 @@ typedef struct {
   ulong m, n, k, depth, first_row, first_col, first_batch;
   uint extents[4], batches, splits, tiles_m, tiles_n, lanes, lanes_adjacent;
   Matrix a, b, c;
+#if IMPLICIT
+  Windows windows;
+#endif
 } Problem;
 
 #if SPLIT
@@ -105,11 +113,20 @@ typedef struct {
   ulong row, col, first;  // where the tile starts in C, and in k
   uint batch, split;
   int depth;
+#if IMPLICIT
+  Layer layer;
+#endif
 } Place;
 
 INLINE Place place_at(const Problem* p, ulong row, ulong col, uint batch, uint split) {
   const ulong first = split * p->depth;
-  const Place place = {row, col, first, batch, split, (int)min(p->depth, p->k - first)};
+  Place place = {row, col, first, batch, split, (int)min(p->depth, p->k - first)};
+#if IMPLICIT
+  place.layer = layer_of(&p->windows, p->first_batch + batch);
+#if SCATTERS && !ADDS_PARTS
+  place.depth = clamp((int)place.layer.depth - (int)first, 0, place.depth);
+#endif
+#endif
   return place;
 }
 
@@ -135,11 +152,22 @@ INLINE long start_of(const Problem* p, const Matrix* matrix, uint batch, ulong r
 
 // The part of C that starts at a Place. Rows and columns count from there.
 #define AS_FIELD(type, name) type name;
+#if SCATTERS && !SPLIT
+#define MOVES_ROWS 1
+#define BATCH_OF(place) place.layer.group, &p.windows, &place.layer
+#else
+#define MOVES_ROWS 0
+#define BATCH_OF(place) p.first_batch + place.batch
+#endif
 typedef struct {
   __global Out* c;
   long row_stride, col_stride;
   uint rows, cols;
   ulong first_row, first_col, batch;
+#if MOVES_ROWS
+  const Windows* windows;
+  const Layer* layer;
+#endif
   Value alpha, beta;
   INPUTS(AS_FIELD)
 } Output;
@@ -148,11 +176,21 @@ typedef struct {
 #define OUTPUT_AT(place)                                                                                      \
   {c + start_of(&p, &p.c, place.batch, place.row, place.col) + (SPLIT ? place.split * p.m * p.n * p.batches : 0), \
    p.c.row, p.c.col, (uint)min(p.m - place.row, (ulong)INT_MAX), (uint)min(p.n - place.col, (ulong)INT_MAX),  \
-   p.first_row + place.row, p.first_col + place.col, p.first_batch + place.batch,            \
+   p.first_row + place.row, p.first_col + place.col, BATCH_OF(place),                                      \
    alpha, beta INPUTS(AS_INITIALISER)}
 
+#if MOVES_ROWS
+INLINE long row_in(const Output* out, uint row) {
+  return scattered_row(out->windows, out->layer, (uint)out->first_row + row) - (long)out->first_row;
+}
+INLINE bool has_row(const Output* out, uint row) { return row < out->rows && row_in(out, row) + (long)out->first_row >= 0; }
+#else
+INLINE long row_in(const Output* out, uint row) { return row; }
+INLINE bool has_row(const Output* out, uint row) { return row < out->rows; }
+#endif
+
 INLINE __global Out* address_in(const Output* out, uint row, uint col) {
-  return out->c + (long)row * out->row_stride + (long)col * (C_WIDE ? 1 : out->col_stride);
+  return out->c + row_in(out, row) * out->row_stride + (long)col * (C_WIDE ? 1 : out->col_stride);
 }
 
 #define AS_ARGUMENT(type, name) , out->name
@@ -164,7 +202,7 @@ INLINE bool reads_c(const Output* out) { return !SPLIT && !equals(out->beta, 0);
 INLINE Value result_of(const Output* out, uint row, uint col, Sum sum, bool has_old, Value old) {
   Value value = times(out->alpha, to_value(sum));
   if (has_old) value = plus(value, times(out->beta, old));
-  const ulong y = out->first_row + row, x = out->first_col + col;
+  const ulong y = out->first_row + row_in(out, row), x = out->first_col + col;
   return epilogue(value, IS_TRANSPOSED ? x : y, IS_TRANSPOSED ? y : x, out->batch INPUTS(AS_ARGUMENT));
 }
 
@@ -177,7 +215,7 @@ INLINE void finish_at(const Output* out, __global Out* to, uint row, uint col, S
 }
 
 INLINE void finish(const Output* out, uint row, uint col, Sum sum) {
-  if (row < out->rows && col < out->cols) finish_at(out, address_in(out, row, col), row, col, sum, reads_c(out));
+  if (has_row(out, row) && col < out->cols) finish_at(out, address_in(out, row, col), row, col, sum, reads_c(out));
 }
 
 #if !C_WIDE
@@ -186,7 +224,7 @@ INLINE void finish_run(const Output* out, uint row, uint col, const Sum sums[RUN
 }
 #else
 INLINE void finish_run(const Output* out, uint row, uint col, const Sum sums[RUN]) {
-  if (row >= out->rows || col >= out->cols) return;
+  if (!has_row(out, row) || col >= out->cols) return;
   __global Out* const to = address_in(out, row, col);
 #if SPLIT
   union { SumRun whole; Sum parts[RUN]; } run;
@@ -195,18 +233,12 @@ INLINE void finish_run(const Output* out, uint row, uint col, const Sum sums[RUN
 #else
   union { ValueRun whole; Value parts[RUN]; } run;
   run.whole = 0;
-#if IS_HALF
-  if (reads_c(out)) run.whole = JOIN(vloada_half, RUN)(0, to);
-#else
-  if (reads_c(out)) run.whole = *(__global const ValueRun*)to;
-#endif
+  if (reads_c(out)) run.whole = load_run(to);
   UNROLL for (uint i = 0; i < RUN; ++i) run.parts[i] = result_of(out, row, col + i, sums[i], reads_c(out), run.parts[i]);
-#if IS_HALF && defined(CAPABILITY)
-  *(__global uint2*)to = (uint2)(pack_halves(run.parts[0], run.parts[1]), pack_halves(run.parts[2], run.parts[3]));
-#elif IS_HALF
-  JOIN(vstorea_half, RUN)(run.whole, 0, to);
+#if IS_NARROW && defined(CAPABILITY)
+  *(__global uint2*)to = (uint2)(pack_narrow(run.parts[0], run.parts[1]), pack_narrow(run.parts[2], run.parts[3]));
 #else
-  *(__global ValueRun*)to = run.whole;
+  store_run(run.whole, to);
 #endif
 #endif
 }
