@@ -36,4 +36,7 @@ inline constexpr ConvLayer mobilenet_layers[] = {
     {56, 128, 128, 3, 2, 128}, {28, 256, 256, 3, 1, 256}, {28, 256, 256, 3, 2, 256},
     {14, 512, 512, 3, 1, 512}, {14, 512, 512, 3, 2, 512}, {7, 1024, 1024, 3, 1, 1024}};
 
+/// Of a network for images of 28 by 28.
+inline constexpr ConvLayer small_layers[] = {{28, 1, 32, 3, 1}, {14, 32, 64, 3, 1}};
+
 }  // namespace bench

@@ -91,6 +91,36 @@ TEST_CASE("a bias and an activation join the kernel of a transposed convolution 
   CHECK(test::close(got, wanted, 1e-6, 1e-5));
 }
 
+TEST_CASE("the gradients of a convolution are its other roles, and so are theirs") {
+  const ConvGeometry g = geometry(2, 2, 3, 5, {{6, 3, 3, 2, 1, 0}, {5, 5, 4, 1, 1, 1}});
+  const Shape shapes[] = {{2, 3, 5, 10}, {2, 6, 5, 6}, {3, 4, 3, 10}};
+  const Sample y(g, roles[0], cleat::dtype_of<float>()), x(g, roles[1], y.type), w(g, roles[2], y.type);
+  nn::ConvOptions options = sliding({2, 1}, nn::Padding::same);
+  options.groups = 2;
+  const auto gives = [](const Sample& sample, const Tensor& result) {
+    return sample.matches(on_host(result.as<float>()));
+  };
+  const auto by = [](const Tensor& output, const Tensor& input, const Tensor& cotangent) {
+    return cleat::vjp({output}, {input}, {cotangent})[0];
+  };
+  const auto for_x = [&](const Tensor& cotangent, const Tensor& weights) {
+    const Tensor any = ones(shapes[1]);
+    return by(nn::conv(any, weights, options), any, cotangent);
+  };
+  const auto for_w = [&](const Tensor& input, const Tensor& cotangent) {
+    const Tensor any = ones(shapes[2]);
+    return by(nn::conv(input, any, options), any, cotangent);
+  };
+  CHECK(gives(x, for_x(on_device(x.a, shapes[0]), on_device(x.b, shapes[2]))));
+  CHECK(gives(w, for_w(on_device(w.a, shapes[1]), on_device(w.b, shapes[0]))));
+
+  const Tensor any_y = ones(shapes[0]), any_x = ones(shapes[1]), any_w = ones(shapes[2]);
+  CHECK(gives(y, by(for_x(any_y, on_device(y.b, shapes[2])), any_y, on_device(y.a, shapes[1]))));
+  CHECK(gives(w, by(for_x(on_device(w.b, shapes[0]), any_w), any_w, on_device(w.a, shapes[1]))));
+  CHECK(gives(y, by(for_w(on_device(y.a, shapes[1]), any_y), any_y, on_device(y.b, shapes[2]))));
+  CHECK(gives(x, by(for_w(any_x, on_device(x.a, shapes[0])), any_x, on_device(x.b, shapes[2]))));
+}
+
 TEST_CASE("empty arrays are convolved") {
   const auto result = [](const Tensor& y) { return (y + 2).as<float>().get(); };
   CHECK(nn::conv(ones({0, 5, 5, 2}), ones({3, 3, 2, 4})).as<float>().shape() == Shape{0, 3, 3, 4});

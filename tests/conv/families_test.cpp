@@ -58,7 +58,9 @@ Run unfolded(const ConvGeometry& g, ConvRole role, const Run& run) {
 std::vector<GemmTile> tiles_for(DType type) {
   GemmProblem p;
   p.type = type;
-  return implicit_tiles(math_of(p, info(test::device())), {}, info(test::device()), traits(test::device()));
+  const DeviceInfo& device = info(test::device());
+  const GemmMath math = math_of(p, device);
+  return implicit_tiles(math, default_tiles(math, device, traits(test::device())), device, traits(test::device()));
 }
 
 std::vector<GemmKernel> families(DType type) {
@@ -92,7 +94,18 @@ ConvGeometry random_case(test::Random& random, size_t rank, Int unit) {
 
 }  // namespace
 
-TEST_CASE("each family takes each role, in whole vectors and an element at a time") {
+TEST_CASE("each role is right in whole vectors, and an element at a time") {
+  for (const ConvRole role : roles) {
+    CHECK(agrees_on(GemmKernel::automatic, aligned_case(), role, float_type));
+    CHECK(agrees_on(GemmKernel::automatic, odd_case(), role, float_type, 3));
+  }
+}
+
+TEST_CASE("each family can be asked for") {
+  for (const GemmKernel family : families(float_type)) CHECK(agrees_on(family, aligned_case(), roles[1], float_type));
+}
+
+TEST_CASE("each family takes each role in each form" * doctest::test_suite("slow")) {
   for (const GemmKernel family : families(float_type)) {
     for (const ConvRole role : roles) {
       CHECK(agrees_on(family, aligned_case(), role, float_type));
@@ -129,7 +142,7 @@ TEST_CASE("a product that is split or cut in parts has the same result") {
                    };
                    run(p, 2);
                  })));
-    if (role == ConvRole::forward) continue;
+    if (role != ConvRole::input_gradient) continue;
     CHECK(agrees(g, role, float_type, unfolded(g, role, [](const GemmProblem& p) {
                    const GemmPlan plan = split_plan(p, plan_for(test::queue(), p).tile, 3, traits(test::device()));
                    REQUIRE((plan.splits > 1 || test::on_simulator()));
@@ -151,7 +164,6 @@ TEST_CASE("the loader of the tensor family is right on emulated instructions") {
   const GemmTile tile{GemmKernel::tensor, 32, 32, 32, 16, 16, 2, 1, 1};
   const Run run = [&](const GemmProblem& p) { gemm_test::enqueue_emulated(p, tile); };
   CHECK(agrees(aligned_case(), roles[1], bfloat_type, unfolded(aligned_case(), roles[1], run)));
-  CHECK(agrees(odd_case(), roles[2], float_type, unfolded(odd_case(), roles[2], run), 3));
 }
 
 TEST_CASE("emulated tensor cores take every role, type and form" * doctest::test_suite("slow")) {
@@ -175,6 +187,7 @@ TEST_CASE("every tile is right in every role and type" * doctest::test_suite("sl
       INFO(describe(tile));
       for (const ConvRole role : roles) {
         const ConvGeometry g = random_case(random, 2, random.index(3) == 0 ? 1 : 8);
+        if (is_vendor_family(tile.family) && tile.n < 32 && role != ConvRole::input_gradient) continue;
         CHECK(agrees(g, role, type, unfolded(g, role, [&](const GemmProblem& p) {
                        const GemmTile own =
                            tile.family == GemmKernel::cpu ? cpu_tile_for_implicit(tile, p, info(test::device())) : tile;

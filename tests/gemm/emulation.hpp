@@ -13,7 +13,7 @@ namespace gemm_test {
 inline constexpr char emulated_instructions_source[] = R"(
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define LANE ((uint)get_local_id(0) % 32)
-#define APART static __attribute__((noinline))
+#define NOT_INLINE static __attribute__((noinline))
 
 typedef struct {
   double a[8], b[4];
@@ -27,7 +27,7 @@ __global Offer offers[1 << 14];
   taking;                         \
   barrier(CLK_GLOBAL_MEM_FENCE)
 
-APART void copy_bytes(__local uchar* to, __global const uchar* from, uint size, uint valid) {
+NOT_INLINE void copy_bytes(__local uchar* to, __global const uchar* from, uint size, uint valid) {
   const bool is_aligned = ((size_t)to | (valid > 0 ? (size_t)from : 0)) % size == 0;
   for (uint i = 0; i < size; ++i) to[i] = !is_aligned ? 0xff : i < valid ? from[i] : 0;
 }
@@ -36,7 +36,7 @@ APART void copy_bytes(__local uchar* to, __global const uchar* from, uint size, 
 #define commit_copies()
 #define wait_until_pending(groups)
 
-APART void take_matrices(uint to[4], __global const Offer* warp, uint lane, bool transposes) {
+NOT_INLINE void take_matrices(uint to[4], __global const Offer* warp, uint lane, bool transposes) {
   for (uint q = 0; q < 4; ++q) {
     __global const Offer* const rows = warp + 8 * q;
     const uint y = lane / 4, x = lane % 4 * 2;
@@ -51,7 +51,7 @@ INLINE void load_matrices_transposed(uint to[4], __local const ushort* row) {
 }
 
 // Each register holds `packed` depths.
-APART double4 product(__global const Offer* warp, uint lane, uint packed) {
+NOT_INLINE double4 product(__global const Offer* warp, uint lane, uint packed) {
   double sums[4] = {0, 0, 0, 0};
   for (uint i = 0; i < 4; ++i) {
     const uint row = lane / 4 + i / 2 * 8, col = lane % 4 * 2 + i % 2;
@@ -66,7 +66,7 @@ APART double4 product(__global const Offer* warp, uint lane, uint packed) {
 #define ADD_PRODUCT(packed) const double4 x = product(WARP, LANE, packed); s[0] += x.x, s[1] += x.y, s[2] += x.z, s[3] += x.w
 
 #if IS_NARROW
-APART void offer_pairs(__global Offer* own, uint4 a, uint2 b) {
+NOT_INLINE void offer_pairs(__global Offer* own, uint4 a, uint2 b) {
   *(__global double8*)own->a = convert_double8(widen8(as_ushort8(a)));
   *(__global double4*)own->b = convert_double4(widen4(as_ushort4(b)));
 }

@@ -1,3 +1,5 @@
+#include <cleat/graph.hpp>
+
 #include "gemm/reference.hpp"
 
 namespace gemm_test {
@@ -208,6 +210,27 @@ TEST_CASE("a product of bfloat16 is summed in float and rounded once") {
     CHECK(product.at(i).bits() == bfloat16(exact[i]).bits());
     CHECK(after[i].bits() == bfloat16(3 * exact[i] - before[i]).bits());
   }
+}
+
+TEST_CASE("the gradients of a product conjugate the other operand, and sum over a broadcast batch") {
+  using Z = std::complex<float>;
+  const auto numbers = [](const Shape& shape, std::uint64_t seed) {
+    return cleat::to_device(test::queue(), test::random_vector<Z>(cleat::detail::element_count(shape), seed), shape);
+  };
+  const Array<Z> a = numbers({1, 3, 4}, 1), b = numbers({2, 4, 5}, 2), cotangent = numbers({2, 3, 5}, 3);
+  const std::vector<Z> x = a.get(), y = b.get(), z = cotangent.get();
+  std::vector<Z> for_a(x.size()), for_b(y.size());
+  for (size_t at = 0; at < z.size(); ++at) {
+    for (size_t d = 0; d < 4; ++d) {
+      const size_t in_a = at / 5 % 3 * 4 + d, in_b = (at / 15 * 4 + d) * 5 + at % 5;
+      for_a[in_a] += z[at] * std::conj(y[in_b]);
+      for_b[in_b] += std::conj(x[in_a]) * z[at];
+    }
+  }
+  const cleat::Tensors inputs = {a, b};
+  const cleat::Tensors gradients = cleat::vjp({cleat::matmul(inputs[0], inputs[1])}, inputs, {cotangent});
+  CHECK(test::close(gradients[0].as<Z>().get(), for_a, 0, 1e-5));
+  CHECK(test::close(gradients[1].as<Z>().get(), for_b, 0, 1e-5));
 }
 
 }  // namespace gemm_test

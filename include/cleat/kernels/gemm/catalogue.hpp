@@ -3,8 +3,10 @@
 
 #include <cleat/kernels/gemm/choose.hpp>
 #include <cleat/kernels/gemm/sample.hpp>
+#include <cleat/kernels/gemm/tuning/implicit_tiles.hpp>
 #include <cleat/kernels/gemm/tuning/tuning_file.hpp>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -73,22 +75,33 @@ class GemmCatalogue {
     const bool in_bfloat = p.type == bfloat_type;
     std::optional<GemmPlan> chosen;
     do {
-      chosen = choose_plan(p, own.tiles, info(device), traits(device));
+      chosen = choose_plan(p, p.implicit != nullptr ? usable_implicit_tiles(math, device) : own.tiles, info(device),
+                           traits(device));
       if (!chosen) return chosen;
-    } while (is_vendor_family(chosen->tile.family) && (own.checked & bit_of(chosen->tile.family, in_bfloat)) == 0 &&
-             !check(queue, math, chosen->tile, in_bfloat));
+    } while (
+        is_vendor_family(chosen->tile.family) && (own.checked & bit_of(chosen->tile.family, in_bfloat)) == 0 &&
+        !check(queue, math, p.implicit != nullptr ? last_of(own.tiles, chosen->tile.family) : chosen->tile, in_bfloat));
     if (own.recent.size() == most_recent) own.recent.clear();
     own.recent[key] = *chosen;
     return chosen;
   }
 
   /// Stops using a vendor's tile that failed with `error`. False if the tile is not to blame.
-  bool give_way(const Device& device, GemmMath math, const GemmTile& tile, const Error& error) {
+  bool give_way(const Device& device, GemmMath math, const GemmTile& tile, const Error& error,
+                bool is_implicit = false) {
     const bool may_be_too_large = error.code() == CL_OUT_OF_RESOURCES && exceeds_local_memory(tile, math, info(device));
     if (!is_vendor_family(tile.family) || !(may_be_too_large || dynamic_cast<const BuildError*>(&error) != nullptr))
       return false;
     const std::lock_guard<std::mutex> lock(mutex_);
-    shrink_or_drop(device, math, tile, error);
+    if (is_implicit) {
+      log_line(LogLevel::info, {error.what()});
+      warn_once({"not using a tile of the ", to_string(tile.family), " convolution kernel on '", device.name(),
+                 "': it does not build or run. Another takes over; CLEAT_LOG=info gives details."});
+      entry(math).refused_implicit.push_back(tile);
+      entry(math).recent.clear();
+    } else {
+      shrink_or_drop(device, math, tile, error);
+    }
     return true;
   }
 
@@ -99,12 +112,26 @@ class GemmCatalogue {
     std::vector<GemmTile> tiles;
     std::unordered_map<PlanKey, GemmPlan, PlanKey::Hash> recent;
     unsigned checked = 0;  // a bit for each family, and another for it in bfloat16
+    std::vector<GemmTile> refused_implicit{};
   };
 
   static unsigned bit_of(GemmKernel family, bool in_bfloat) {
     return (in_bfloat ? 2U : 1U) << 2 * static_cast<unsigned>(family);
   }
   Entry& entry(GemmMath math) { return entries_[math]; }
+
+  std::vector<GemmTile> usable_implicit_tiles(GemmMath math, const Device& device) {
+    std::vector<GemmTile> tiles = implicit_tiles(math, entry(math).tiles, info(device), traits(device));
+    for (const GemmTile& refused : entry(math).refused_implicit)
+      tiles.erase(
+          std::remove_if(tiles.begin(), tiles.end(), [&](const GemmTile& tile) { return same_shape(tile, refused); }),
+          tiles.end());
+    return tiles;
+  }
+
+  static GemmTile last_of(const std::vector<GemmTile>& tiles, GemmKernel family) {
+    return *std::find_if(tiles.rbegin(), tiles.rend(), [&](const GemmTile& tile) { return tile.family == family; });
+  }
 
   bool check(const Queue& queue, GemmMath math, const GemmTile& tile, bool in_bfloat) {
     try {

@@ -66,6 +66,8 @@ inline void consider_tile(const GemmProblem& p, const GemmTile& tile, const Devi
                           std::optional<TimedPlan>& best) {
   const bool is_warpgroup = tile.family == GemmKernel::warpgroup;
   if (is_warpgroup && !warpgroup_takes(p)) return;
+  // A row of B in local memory must span its swizzle, which the narrowest implicit tiles do only along k.
+  if (p.implicit != nullptr && is_vendor_family(tile.family) && tile.n < 32 && !form_of_b(p, 1).along_k) return;
   const size_t tiles = count_tiles(p, tile.m, tile.n, 1);
   const auto offer = [&](const GemmPlan& plan, double slowdown) {
     const double time = slowdown * tile_time(p, plan, device) + pass_time(split_bytes(p, plan), device) +

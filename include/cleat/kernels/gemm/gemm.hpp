@@ -47,7 +47,8 @@ inline void plan_and_enqueue(const Queue& queue, const GemmProblem& p, Event* do
     narrower.largest_group = refusal.largest_group;
     plan_and_enqueue(queue, narrower, done);
   } catch (const Error& error) {
-    if (!gemm_catalogue(queue).give_way(queue.device(), math_of(p, info(queue.device())), plan.tile, error)) throw;
+    const GemmMath math = math_of(p, info(queue.device()));
+    if (!gemm_catalogue(queue).give_way(queue.device(), math, plan.tile, error, p.implicit != nullptr)) throw;
     plan_and_enqueue(queue, p, done);
   }
 }

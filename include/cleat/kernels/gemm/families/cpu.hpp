@@ -143,13 +143,13 @@ INLINE void finish_block(const Output* out, int row, int col, Vector sums[PM][VE
 
 // PoCL would compile this three times if it were inlined. Apart, it must ask for its vectors not to be halved.
 #if defined(__clang__) && __clang_major__ >= 7
-#define APART static __attribute__((noinline, min_vector_width(512)))
+#define NOT_INLINE static __attribute__((noinline, min_vector_width(512)))
 #else
-#define APART INLINE
+#define NOT_INLINE INLINE
 #endif
 
 // `p.lanes` is the number of vectors of scratch memory that each work-item has.
-APART void run_tasks(size_t id, size_t items, PARAMETERS(T)) {
+NOT_INLINE void run_tasks(size_t id, size_t items, PARAMETERS(T)) {
   __global Vector* const spare = (__global Vector*)scratch + id * p.lanes;
   __global Real* const strip = (__global Real*)(spare + PM * VECTORS);
   __global Real* const panel = strip + PM * PITCH;

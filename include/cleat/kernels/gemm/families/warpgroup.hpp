@@ -51,6 +51,7 @@ inline GemmLaunch warpgroup_launch(const GemmProblem& p, const GemmPlan& plan, c
                     p.implicit->loader_for(GemmKernel::warpgroup),
                     gemm_warpgroup_implicit_source};
     append(spec.options, {" -DBOXES=1 -DOVERLAPS=", tile.stages > 3});
+    limit_registers(spec, tile, device);
     return spec;
   }
   spec.sources = {hopper_instructions_source, gemm_blocks_source, gemm_warpgroup_source};

@@ -143,7 +143,11 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(
 inline constexpr char gemm_warpgroup_implicit_source[] = R"(
 #define AHEAD (STAGES - 1 - OVERLAPS)  // slices that are on their way
 
-__kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(PARAMETERS(Bits)) {
+// A larger group must be declared, and then the compiler takes no limit on its registers.
+#if ITEMS > 256
+__attribute__((reqd_work_group_size(ITEMS, 1, 1)))
+#endif
+__kernel void gemm_warpgroup(PARAMETERS(Bits)) {
   __local Slice slices[STAGES] __attribute__((aligned(1024)));
   const Place place = place_of(&p, get_group_id(0));
   const uint warp = uniform_warp();

@@ -107,6 +107,11 @@ inline GemmTile cpu_tile(DType type, const DeviceInfo& device) {
   return {GemmKernel::cpu, 2048, 48 * reals, 256, 6, 2 * width, 1, 1, 25};
 }
 
+/// GPUs without local memory of their own, such as Mali, also have few registers.
+inline bool is_cramped(const DeviceInfo& device, const Traits& traits) {
+  return !device.dedicated_local_memory || traits.software;
+}
+
 struct TileRow {
   unsigned maths;  // a bit for each GemmMath
   GemmTile tile;
@@ -163,8 +168,7 @@ inline std::vector<GemmTile> default_tiles(GemmMath math, const DeviceInfo& devi
   std::vector<GemmTile> tiles;
   const GemmTile for_cpu = cpu_tile(info(math).type, device);
   if (tile_fits(for_cpu, math, device, traits)) tiles.push_back(for_cpu);
-  // GPUs without local memory of their own, such as Mali, also have few registers.
-  const bool is_small = !device.dedicated_local_memory || traits.software;
+  const bool is_small = is_cramped(device, traits);
   for (const TileRow& row : table) {
     if ((row.maths & bit(math)) == 0 || (is_small && row.tile.part_m * row.tile.part_n > 16)) continue;
     if (!tile_fits(row.tile, math, device, traits)) continue;
@@ -172,15 +176,6 @@ inline std::vector<GemmTile> default_tiles(GemmMath math, const DeviceInfo& devi
     // The rows for eight bytes were measured in double.
     if (row.maths == of_8_bytes) tiles.back().rate *= math == M::c64 ? 0.54 : math == M::df64 ? 0.17 : 1;
   }
-  return tiles;
-}
-
-/// The tiles for implicit operands. `tuned` are those for matrices, or none for the defaults.
-inline std::vector<GemmTile> implicit_tiles(GemmMath math, const std::vector<GemmTile>& tuned, const DeviceInfo& device,
-                                            const Traits& traits) {
-  std::vector<GemmTile> tiles;
-  for (const GemmTile& tile : tuned.empty() ? default_tiles(math, device, traits) : tuned)
-    if (tile.family != GemmKernel::warpgroup) tiles.push_back(tile);
   return tiles;
 }
 
