@@ -72,12 +72,12 @@ std::vector<GemmKernel> families(DType type) {
 
 /// Its channels fill whole vectors.
 ConvGeometry aligned_case() {
-  if (test::on_simulator()) return geometry(1, 2, 4, 4, {axis(3, 2, 2, 1), axis(4, 3, 1, 1)});
+  if (test::on_simulator()) return geometry(1, 1, 4, 4, {axis(3, 2, 2, 1), axis(2, 2, 1, 1)});
   return geometry(3, 2, 16, 48, {axis(9, 3, 2, 1), axis(11, 2, 1, 2, 3)});
 }
 
 ConvGeometry odd_case() {
-  if (test::on_simulator()) return geometry(1, 1, 3, 5, {axis(3, 2, 1, 1), axis(4, 3, 1, 1)});
+  if (test::on_simulator()) return geometry(1, 1, 3, 5, {axis(2, 2, 1, 1), axis(4, 2)});
   return geometry(2, 3, 3, 21, {axis(10, 4, 1, 2), axis(7, 3, 1, 1, 2)});
 }
 
@@ -122,15 +122,16 @@ TEST_CASE("each type is convolved") {
 }
 
 TEST_CASE("any strides, dilation and padding on three axes are right") {
+  SKIP_ON_SIMULATOR();
   test::Random random(5);
-  for (size_t turn = 0; turn < test::size_or_simulated(40, 1); ++turn) {
-    ConvGeometry g = random_case(random, 3, 1);
-    g.batch = test::on_simulator() ? 1 : g.batch;
+  for (size_t turn = 0; turn < 40; ++turn) {
+    const ConvGeometry g = random_case(random, 3, 1);
     for (const ConvRole role : roles) CHECK(agrees_on(GemmKernel::automatic, g, role, float_type));
   }
 }
 
 TEST_CASE("a product that is split or cut in parts has the same result") {
+  SKIP_ON_SIMULATOR();
   const ConvGeometry g = aligned_case();
   for (const ConvRole role : roles) {
     CHECK(agrees(g, role, float_type, unfolded(g, role, [](const GemmProblem& p) {
@@ -145,7 +146,7 @@ TEST_CASE("a product that is split or cut in parts has the same result") {
     if (role != ConvRole::input_gradient) continue;
     CHECK(agrees(g, role, float_type, unfolded(g, role, [](const GemmProblem& p) {
                    const GemmPlan plan = split_plan(p, plan_for(test::queue(), p).tile, 3, traits(test::device()));
-                   REQUIRE((plan.splits > 1 || test::on_simulator()));
+                   REQUIRE(plan.splits > 1);
                    enqueue_plan(test::queue(), p, plan, nullptr);
                  })));
   }

@@ -60,37 +60,40 @@ typedef struct {
   Divisor taps[RANK];
 } Layer;
 
+INLINE void enter_phase(Layer* layer, const Windows* w, int i, uint* batch) {
+  const Axis* const axis = &w->axes[i];
+  uint phase = take_digit(batch, axis->phases) + axis->rotation;
+  if (phase >= axis->phases.value) phase -= axis->phases.value;
+  const uint carry = phase + axis->rest_before >= axis->stride.value;
+  const uint wanted = phase + axis->rest_before - carry * axis->stride.value;
+  uint tap = 0, back = 0;
+  for (; tap < axis->first_taps; ++tap) {
+    back = tap * axis->dilation;
+    if (take_digit(&back, axis->stride) == wanted) break;
+  }
+  const bool is_longer = tap < axis->longer;
+  layer->taps[i].value = is_longer ? axis->taps.value : axis->fewer_taps.value;
+  layer->taps[i].magic = is_longer ? axis->taps.magic : axis->fewer_taps.magic;
+  layer->taps[i].shift = is_longer ? axis->taps.shift : axis->fewer_taps.shift;
+  layer->depth *= tap < axis->first_taps ? layer->taps[i].value : 0;
+  layer->origin[i] += carry - back;
+  layer->first_input[i] = phase;
+  layer->b_start += tap * axis->weight_pitch;
+}
+
 INLINE Layer layer_of(const Windows* w, uint batch) {
   Layer layer;
   layer.group = take_digit(&batch, w->groups);
   layer.a_start = w->a_start + (ulong)layer.group * w->channels.value;
   layer.b_start = w->b_start + layer.group * w->b_group;
   layer.depth = SCATTERS ? w->channels.value : w->depth;
-  EACH_AXIS {
-    const Axis* const axis = &w->axes[i];
-    layer.origin[i] = axis->origin;
-    layer.taps[i] = axis->taps;
-    layer.first_input[i] = 0;
+  EACH_AXIS layer.origin[i] = w->axes[i].origin, layer.taps[i] = w->axes[i].taps, layer.first_input[i] = 0;
 #if SCATTERS
-    uint phase = take_digit(&batch, axis->phases) + axis->rotation;
-    if (phase >= axis->phases.value) phase -= axis->phases.value;
-    const uint carry = phase + axis->rest_before >= axis->stride.value;
-    const uint wanted = phase + axis->rest_before - carry * axis->stride.value;
-    uint tap = 0, back = 0;
-    for (; tap < axis->first_taps; ++tap) {
-      back = tap * axis->dilation;
-      if (take_digit(&back, axis->stride) == wanted) break;
-    }
-    const bool is_longer = tap < axis->longer;
-    layer.taps[i].value = is_longer ? axis->taps.value : axis->fewer_taps.value;
-    layer.taps[i].magic = is_longer ? axis->taps.magic : axis->fewer_taps.magic;
-    layer.taps[i].shift = is_longer ? axis->taps.shift : axis->fewer_taps.shift;
-    layer.depth *= tap < axis->first_taps ? layer.taps[i].value : 0;
-    layer.origin[i] += carry - back;
-    layer.first_input[i] = phase;
-    layer.b_start += tap * axis->weight_pitch;
+  // Mesa would not unroll this as a loop, and crashes on a variable index into an argument.
+  if (RANK == 3) enter_phase(&layer, w, RANK - 1, &batch);
+  enter_phase(&layer, w, 1, &batch);
+  enter_phase(&layer, w, 0, &batch);
 #endif
-  }
   return layer;
 }
 

@@ -184,10 +184,9 @@ typedef struct {
    alpha, beta INPUTS(AS_INITIALISER)}
 
 #if MOVES_ROWS
-INLINE long row_in(const Output* out, uint row) {
-  return scattered_row(out->windows, out->layer, (uint)out->first_row + row) - (long)out->first_row;
-}
-INLINE bool has_row(const Output* out, uint row) { return row < out->rows && row_in(out, row) + (long)out->first_row >= 0; }
+INLINE int moved_row(const Output* out, uint row) { return scattered_row(out->windows, out->layer, (uint)out->first_row + row); }
+INLINE long row_in(const Output* out, uint row) { return moved_row(out, row) - (long)out->first_row; }
+INLINE bool has_row(const Output* out, uint row) { return row < out->rows && moved_row(out, row) >= 0; }
 #else
 INLINE long row_in(const Output* out, uint row) { return row; }
 INLINE bool has_row(const Output* out, uint row) { return row < out->rows; }
