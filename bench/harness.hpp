@@ -83,6 +83,12 @@ class Comparison {
   /// Adds a line to the case's report.
   void note(const std::string& line) { report_ += "  " + line + "\n"; }
 
+  /// Adds a figure to the report, and to the file of --benchmark_out.
+  void count(const std::string& name, double figure) {
+    state_.counters[name] = figure;
+    note(format("%-24s %10.0f", name.c_str(), figure));
+  }
+
   /// Checks and times the contenders, in at least `min_rounds` rounds.
   void run(int min_rounds = 5) {
     for (Contender& contender : contenders_) warm_up(contender);

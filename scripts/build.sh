@@ -13,7 +13,7 @@ prepare() {
   for part; do
     options+=("-DCLEAT_BUILD_$(tr '[:lower:]' '[:upper:]' <<<"$part")=ON")
     case $part in
-      examples) packages+=(libcli11-dev nlohmann-json3-dev libstb-dev) ;;
+      examples) packages+=(libcli11-dev nlohmann-json3-dev libstb-dev zlib1g-dev dataset-fashion-mnist) ;;
       tools) packages+=(libcli11-dev nlohmann-json3-dev) ;;
       tests) packages+=(doctest-dev libblas-test libopenmpi-dev openmpi-bin nlohmann-json3-dev)
         packages+=(python3 git pkg-config dpkg-dev file) ;;

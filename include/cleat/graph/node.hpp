@@ -199,6 +199,14 @@ inline std::shared_ptr<Node> watched_load(const View& view) {
   return watched_load(view, {std::make_shared<Watch>(view.storage.watches(), region_of(view))});
 }
 
+/// A value from the host at each position of a shape. `queue` may be empty.
+inline std::shared_ptr<Node> full_node(const NodePtr& value, const Shape& shape, const std::optional<Queue>& queue) {
+  std::shared_ptr<Node> node = new_node({Op::cast, "a constant"}, value->type, shape, {value});
+  node->on_host = false;
+  node->queue = queue;
+  return node;
+}
+
 /// A new node that costs nothing.
 inline std::shared_ptr<Node> same_value(const NodePtr& x) {
   return new_node({Op::cast, x->operation.name}, x->type, x->shape, {x});
@@ -213,6 +221,14 @@ inline NodePtr differentiated_as(const std::shared_ptr<Node>& node, const NodePt
   return node;
 }
 
+/// What a function gives of an operand without elements. Its gradient by that is no mistake, but zeros.
+inline NodePtr value_of_nothing(const NodePtr& value, const Shape& shape, const NodePtr& operand) {
+  const std::shared_ptr<Node> node = full_node(value, shape, operand->queue);
+  differentiated_as(node, operand);
+  node->pullback = std::make_shared<const Pullback>([](const Backward&) { return std::vector<NodePtr>(); });
+  return node;
+}
+
 /// The same value, with no gradient.
 inline NodePtr constant(const NodePtr& x) { return is_whole(x->type) ? x : differentiated_as(same_value(x), nullptr); }
 
@@ -221,14 +237,6 @@ inline NodePtr input_node(DType type, const Shape& shape, const Queue* queue, st
   const std::shared_ptr<Node> node = new_node({Op::input, "an input"}, type, shape, {});
   if (queue != nullptr) node->queue = *queue;
   node->trace = trace;
-  return node;
-}
-
-/// A value from the host at each position of a shape. `queue` may be empty.
-inline NodePtr full_node(const NodePtr& value, const Shape& shape, const std::optional<Queue>& queue) {
-  const std::shared_ptr<Node> node = new_node({Op::cast, "a constant"}, value->type, shape, {value});
-  node->on_host = false;
-  node->queue = queue;
   return node;
 }
 

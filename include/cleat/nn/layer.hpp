@@ -2,4 +2,6 @@
 #pragma once
 
 #include <cleat/nn/conv.hpp>
+#include <cleat/nn/norm.hpp>
+#include <cleat/nn/pool.hpp>
 #include <cleat/tensor/layer.hpp>

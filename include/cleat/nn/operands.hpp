@@ -13,7 +13,12 @@ using if_arrays = std::enable_if_t<(is_array_like<A> && ...), int>;
 template <class First, class... Rest>
 auto array_from(const Tensor& result) {
   using Sum = decltype((std::declval<const First&>() + ... + std::declval<const Rest&>()));
-  return result.as<typename Sum::value_type>();
+  return result.as<typename std::decay_t<Sum>::value_type>();
+}
+
+inline void require_real_floats(DType type, const char* operation) {
+  if (!is_number(type) || is_whole(type) || is_pair(type))
+    refuse({operation, " of ", describe(type), ": it needs half, bfloat16, float or double elements. Use cast."});
 }
 
 }  // namespace cleat::detail

@@ -65,9 +65,10 @@ inline std::vector<NodePtr> with_gradient(const std::vector<NodePtr>& inputs, co
 
 CLEAT_API Tensors grad(const Tensor& scalar, const Tensors& inputs) {
   const detail::NodePtr node = detail::node_of(scalar);
+  const detail::Node& maker = node->op() == detail::Op::view ? *node->operands[0] : *node;
   if (node->size() != 1 || !detail::is_floating(node->type) || node->type.kind == detail::Kind::complex)
     detail::refuse({"grad needs one real floating-point element, and was given ", to_string(node->type), " of shape ",
-                    to_string(node->shape), " from ", node->operation.name, ". Reduce it, or use cleat::vjp."});
+                    to_string(node->shape), " from ", maker.operation.name, ". Reduce it, or use cleat::vjp."});
   return detail::as_tensors(detail::calculus::gradients(
       {node}, detail::nodes_of(inputs), {detail::calculus::filled(1, node->type, node->shape, *node)}, "grad"));
 }

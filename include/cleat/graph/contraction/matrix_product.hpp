@@ -26,6 +26,19 @@ inline Int extent(const Nest& nest, const Variables& variables) {
   return count;
 }
 
+inline Variables joined(Variables first, const Variables& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// Where the cells lie in an array whose axes are these coordinates of theirs.
+inline Layout cells_in_order(const Shape& shape, const Variables& order) {
+  Layout layout = canonical(row_major(shape));
+  Int stride = 1;
+  for (size_t k = order.size(); k-- > 0; stride *= shape[order[k]]) layout.strides[order[k]] = stride;
+  return layout;
+}
+
 /// The step of `address` along `variables` taken as one index, or nothing if the steps are uneven.
 inline std::optional<Int> merged_stride(const Nest& nest, const Variables& variables, const Affine& address) {
   for (size_t i = 1; i < variables.size(); ++i) {

@@ -1,9 +1,10 @@
 // The node of a contraction. One that views, operations and a reduction can say becomes those. The rest are matrix
-// products or loop nests, in one stage or two.
+// products, convolutions or loop nests, in one stage or two.
 #pragma once
 
 #include <cleat/codegen/nest/kernel_writer.hpp>
 #include <cleat/codegen/nest/split.hpp>
+#include <cleat/graph/contraction/convolution.hpp>
 #include <cleat/graph/contraction/gemm_call.hpp>
 #include <cleat/graph/contraction/gradient.hpp>
 
@@ -56,6 +57,7 @@ class ContractionProducer : public Producer {
 
   NodePtr lowered(const Node& own, const std::vector<Operand>& operands, const Target& target) const override {
     if (stage_ != Stage::written) return nullptr;
+    if (NodePtr convolution = ConvolutionFinder(contraction_, own).node()) return convolution;
     Contraction ordered = contraction_;
     order_loops(ordered.nest, addresses_of(ordered.nest, operands));
     const std::vector<Affine> addresses = addresses_of(ordered.nest, operands);
@@ -87,17 +89,11 @@ class ContractionProducer : public Producer {
     const Nest& nest = contraction.nest;
     const std::optional<MatrixProduct> p = classify_product(contraction, addresses);
     if (!p || std::min({extent(nest, p->rows), extent(nest, p->columns), extent(nest, p->depth)}) < 32) return nullptr;
-    const auto joined = [&p](const Variables& first, const Variables& second) {
-      Variables variables = p->batch;
-      variables.insert(variables.end(), first.begin(), first.end());
-      variables.insert(variables.end(), second.begin(), second.end());
-      return variables;
-    };
     const Ints sizes{extent(nest, p->batch), extent(nest, p->rows), extent(nest, p->columns), extent(nest, p->depth)};
     std::vector<NodePtr> sides;
     for (const bool is_left : {true, false}) {
       const size_t access = is_left ? p->left : 1 - p->left;
-      const Variables variables = is_left ? joined(p->rows, p->depth) : joined(p->depth, p->columns);
+      const Variables variables = joined(p->batch, is_left ? joined(p->rows, p->depth) : joined(p->depth, p->columns));
       if (variables.size() > Shape::max_rank || extent(nest, variables) > to_index(own.operands[access]->size()))
         return nullptr;
       sides.push_back(reshaped(accessed(own.operands[access], nest, access, variables),
@@ -109,12 +105,7 @@ class ContractionProducer : public Producer {
     tighten(packed.nest);
     const NodePtr product =
         node(std::move(packed), std::move(sides), own.type, {sizes[0], sizes[1], sizes[2]}, own.queue, Stage::ordered);
-
-    const Variables cells = joined(p->rows, p->columns);
-    Layout back = canonical(row_major(own.shape));
-    Int stride = 1;
-    for (size_t k = cells.size(); k-- > 0; stride *= own.shape[cells[k]]) back.strides[cells[k]] = stride;
-    return view_node(product, back);
+    return view_node(product, cells_in_order(own.shape, joined(p->batch, joined(p->rows, p->columns))));
   }
 
   static NodePtr in_stages(const Node& own, const Contraction& whole, const Split& split) {

@@ -41,7 +41,7 @@ inline NodePtr reduced(const Reducer& reducer, const NodePtr& input, DType type,
     const Scalar nothing = reducer.finish == Finish::divide
                                ? converted(scalar_of(std::numeric_limits<double>::quiet_NaN()), type)
                                : neutral_of(reducer.op, type);
-    return full_node(scalar_node(nothing), shape, input->queue);
+    return value_of_nothing(scalar_node(nothing), shape, input);
   }
   const bool takes_magnitudes = reducer.finish == Finish::root && input->type.kind == Kind::complex;
   const std::shared_ptr<Node> node =

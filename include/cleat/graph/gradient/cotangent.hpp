@@ -5,6 +5,7 @@
 #include <cleat/graph/gradient/term.hpp>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -21,8 +22,9 @@ inline NodePtr summed_along(const NodePtr& x, AxisSet axes) {
 }
 
 /// The axes of a layout by rising steps through memory.
-inline Shape by_step(const Layout& layout) {
-  Shape axes = axes_inside_out(layout.rank());
+inline std::vector<std::int64_t> by_step(const Layout& layout) {
+  std::vector<std::int64_t> axes(layout.rank());
+  std::iota(axes.begin(), axes.end(), 0);
   std::stable_sort(axes.begin(), axes.end(),
                    [&](auto a, auto b) { return magnitude(layout.strides[a]) < magnitude(layout.strides[b]); });
   return axes;

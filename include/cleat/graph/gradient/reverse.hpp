@@ -183,7 +183,7 @@ class Sweep {
   }
 
   static Pullback rule_for(const Node& node) {
-    if (node.pullback) return std::cref(*node.pullback);
+    if (node.pullback) return [&node](const Backward& backward) { return (*node.pullback)(backward); };
     if (node.op() == Op::reduce) return pull_back_reduction;
     const Derivative* const row = derivative_of(node.op());
     if (row == nullptr)
