@@ -60,10 +60,10 @@ TEST_CASE("a contraction that is a convolution or one of its gradients needs no 
     const brute_force::Contraction contraction = random_convolution(seed, seed % 3);
     INFO(contraction.source());
     for (const std::string& text : plan_of(contraction.source(), shapes_of(contraction)).kernels)
-      CHECK(text.find("void contraction") == std::string::npos);
+      CHECK(text.find("tile_contraction") == std::string::npos);
   }
   const char* const depthwise = "function (X, W) -> (O) { O[x, c : 9, 8] = +(X[x + i, c] * W[i, c]); }";
-  CHECK(test::contains(plan_of(depthwise, {{11, 8}, {3, 8}}).kernels.at(0), "void contraction"));
+  CHECK(test::contains(plan_of(depthwise, {{11, 8}, {3, 8}}).kernels.at(0), "tile_contraction"));
 }
 
 TEST_CASE("such a contraction has the values that the language gives it") {

@@ -46,6 +46,7 @@ auto conv_transpose(const X& x, const W& w, const ConvOptions& options = {}) {
 }  // namespace cleat
 
 #if CLEAT_DEFINES_API
+#include <cleat/graph/contraction/windows.hpp>
 #include <cleat/graph/primitives/convolution.hpp>
 
 namespace cleat {
@@ -81,8 +82,10 @@ inline ConvGeometry conv_geometry(const Shape& x, const Shape& w, const nn::Conv
 }
 
 inline Tensor conv_tensor(const Tensor& x, const Tensor& w, const nn::ConvOptions& options, ConvRole role) {
-  return as_tensor(convolution_node(conv_geometry(x.shape(), w.shape(), options, role), role, node_of(x), node_of(w),
-                                    {options.kernel, options.allow_tf32}));
+  const ConvGeometry g = conv_geometry(x.shape(), w.shape(), options, role);
+  const NodePtr node = convolution_node(g, role, node_of(x), node_of(w), {options.kernel, options.allow_tf32});
+  const bool is_depthwise = g.channels == 1 && g.groups > 1 && options.kernel == GemmKernel::automatic;
+  return as_tensor(is_depthwise ? tile::window_node(g, role, reducers::sum, node->operands, node->type, node->queue) : node);
 }
 
 }  // namespace detail
