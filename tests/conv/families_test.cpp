@@ -20,18 +20,16 @@ ConvArray guarded(DType type, const std::vector<double>& values, size_t border) 
 }
 
 /// `run` is given the pointwise problem. A `border` of 16 keeps the arrays aligned.
-test::Verdict agrees(const ConvGeometry& g, ConvRole role, DType type, const Run& run, size_t border = 16,
-                     bool tf32 = false) {
+test::Verdict agrees(const ConvGeometry& g, ConvRole role, DType type, const Run& run, size_t border = 16) {
   const Sample sample(g, role, type);
   const ConvArray c = guarded(type, std::vector<double>(sample.sums.size(), NAN), border);
   GemmProblem p = pointwise_problem(g, role, type, guarded(type, sample.a, border), guarded(type, sample.b, border), c);
-  p.options.allow_tf32 = tf32;
   run(p);
   std::string bytes((sample.sums.size() + 2 * border) * type.size, '\0');
   download(test::queue(), c.storage, 0, bytes.data(), bytes.size());
   std::vector<double> got(sample.sums.size());
   for (size_t i = 0; i < got.size(); ++i) got[i] = scalar_at(type, &bytes[(border + i) * type.size]).real;
-  test::Verdict verdict = sample.matches(got, tf32);
+  test::Verdict verdict = sample.matches(got);
   if (bytes.erase(border * type.size, got.size() * type.size).find_first_not_of('\xff') != std::string::npos)
     verdict = {"the border was written"};
   return verdict ? verdict : test::Verdict{cat({describe(type), ", ", name_of(g, role), ": ", verdict.complaint})};
@@ -70,6 +68,9 @@ std::vector<GemmKernel> families(DType type) {
   return found;
 }
 
+/// A software device takes many seconds to build each tiled kernel.
+GemmKernel quickest() { return traits(test::device()).software ? GemmKernel::direct : GemmKernel::automatic; }
+
 /// Its channels fill whole vectors.
 ConvGeometry aligned_case() {
   if (test::on_simulator()) return geometry(1, 1, 4, 4, {axis(3, 2, 2, 1), axis(2, 2, 1, 1)});
@@ -97,7 +98,8 @@ ConvGeometry random_case(test::Random& random, size_t rank, Int unit) {
 TEST_CASE("each role is right in whole vectors, and an element at a time") {
   for (const ConvRole role : roles) {
     CHECK(agrees_on(GemmKernel::automatic, aligned_case(), role, float_type));
-    CHECK(agrees_on(GemmKernel::automatic, odd_case(), role, float_type, 3));
+    CHECK(agrees_on(role == ConvRole::weight_gradient ? GemmKernel::automatic : quickest(), odd_case(), role,
+                    float_type, 3));
   }
 }
 
@@ -118,7 +120,7 @@ TEST_CASE("each type is convolved") {
   const DType types[] = {half_type, bfloat_type, double_type};
   for (size_t i = 0; i < 3; ++i)
     if (!types[i].needs_fp64() || test::device().has_fp64())
-      CHECK(agrees_on(GemmKernel::automatic, aligned_case(), roles[i], types[i]));
+      CHECK(agrees_on(quickest(), aligned_case(), roles[i], types[i]));
 }
 
 TEST_CASE("any strides, dilation and padding on three axes are right") {
@@ -126,7 +128,7 @@ TEST_CASE("any strides, dilation and padding on three axes are right") {
   test::Random random(5);
   for (size_t turn = 0; turn < 40; ++turn) {
     const ConvGeometry g = random_case(random, 3, 1);
-    for (const ConvRole role : roles) CHECK(agrees_on(GemmKernel::automatic, g, role, float_type));
+    for (const ConvRole role : roles) CHECK(agrees_on(quickest(), g, role, float_type));
   }
 }
 
@@ -134,7 +136,8 @@ TEST_CASE("a product that is split or cut in parts has the same result") {
   SKIP_ON_SIMULATOR();
   const ConvGeometry g = aligned_case();
   for (const ConvRole role : roles) {
-    CHECK(agrees(g, role, float_type, unfolded(g, role, [](const GemmProblem& p) {
+    CHECK(agrees(g, role, float_type, unfolded(g, role, [](GemmProblem p) {
+                   p.options.kernel = quickest();
                    // Down to halves of the rows and of the columns of single matrices.
                    const std::function<void(const GemmProblem&, int)> run = [&](const GemmProblem& part, int cuts) {
                      if (cuts == 0) return plan_and_enqueue(test::queue(), part, nullptr);
@@ -144,7 +147,8 @@ TEST_CASE("a product that is split or cut in parts has the same result") {
                    run(p, 2);
                  })));
     if (role != ConvRole::input_gradient) continue;
-    CHECK(agrees(g, role, float_type, unfolded(g, role, [](const GemmProblem& p) {
+    CHECK(agrees(g, role, float_type, unfolded(g, role, [](GemmProblem p) {
+                   p.options.kernel = quickest();
                    const GemmPlan plan = split_plan(p, plan_for(test::queue(), p).tile, 3, traits(test::device()));
                    REQUIRE(plan.splits > 1);
                    enqueue_plan(test::queue(), p, plan, nullptr);

@@ -96,10 +96,10 @@ struct Sample {
   }
 
   /// Whether each element is within the rounding of sums in float or double, and of one conversion to the type.
-  test::Verdict matches(const std::vector<double>& got, bool tf32 = false) const {
+  test::Verdict matches(const std::vector<double>& got) const {
     using namespace cleat::detail;
     if (got.size() != sums.size()) return {cat({got.size(), " elements, not ", sums.size()})};
-    const double summed = tf32 ? 0x1p-10 : type == double_type ? 0x1p-49 : 0x1p-21;
+    const double summed = type == double_type ? 0x1p-49 : 0x1p-21;
     const double stored = std::ldexp(1.0, -element_type(type).digits);
     for (size_t i = 0; i < sums.size(); ++i)
       if (!(std::abs(got[i] - sums[i]) <= summed * magnitudes[i] + stored * (std::abs(sums[i]) + 0x1p-14)))
