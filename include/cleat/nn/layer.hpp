@@ -2,4 +2,5 @@
 #pragma once
 
 #include <cleat/nn/attention.hpp>
+#include <cleat/nn/conv.hpp>
 #include <cleat/tensor/layer.hpp>
