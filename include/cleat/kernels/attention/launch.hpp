@@ -39,6 +39,7 @@ inline AttentionLaunch launch_for(const AttentionProblem& p, const AttentionPlan
 }
 
 inline std::string attention_extra;  // TEMPORARY
+inline cl_kernel attention_last;  // TEMPORARY
 inline std::string options_for(const AttentionTile& tile, size_t axes, const Traits& traits) {
   return cat({"-w -DBM=", tile.rows, " -DBN=", tile.cols, " -DITEMS=", tile.items, " -DAXES=", axes, " -DON_GPU=",
               traits.style == Style::gpu && !traits.software, attention_extra});
@@ -122,6 +123,7 @@ inline bool enqueue_plan(const AttentionProblem& p, const AttentionPlan& plan, c
   BuiltKernel& kernel =
       cached_kernel(queue, cat({"attention", static_cast<int>(plan.family), describe(p.type), options}),
                     [&] { return attention_source(p, plan.tile, spec, options); });
+  attention_last = kernel.handle.get();  // TEMPORARY
   if (plan.family == AttentionFamily::portable && narrow_groups(traits, plan.tile.items, kernel, queue)) return false;
 
   const DType real = computed_type(p.type);

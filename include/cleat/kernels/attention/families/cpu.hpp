@@ -24,6 +24,7 @@ inline constexpr char attention_cpu_source[] = R"(
 #define WHOLE_VECTORS
 #endif
 #define PADDED(depth) ((depth + PN - 1) / PN * PN)
+#define PITCH(depth) ((PADDED(depth) + WIDTH - 1) / WIDTH * WIDTH)
 
 // Beyond the edge the last row is packed again.
 INLINE_ON_GPU void pack_rows(__global Vector* to, __global const T* from, const Matrix* matrix, int rows, long depth) {
@@ -33,11 +34,14 @@ INLINE_ON_GPU void pack_rows(__global Vector* to, __global const T* from, const 
   }
 }
 
-INLINE_ON_GPU void pack_cols(__global Real* to, __global const T* from, const Matrix* matrix, int cols, long depth) {
+WHOLE_VECTORS INLINE_ON_GPU void pack_cols(__global Real* to, __global const T* from, const Matrix* matrix, int cols, long depth) {
   const long whole = matrix->col == 1 ? depth / WIDTH * WIDTH : 0;
-  LOOP (int i = 0; i < PADDED(cols); ++i, to += PADDED(depth)) {
+  LOOP (int i = 0; i < PADDED(cols); ++i, to += PITCH(depth)) {
     __global const T* const col = from + min(i, cols - 1) * matrix->row;
-    LOOP (long d = 0; d < whole; d += WIDTH) JOIN(vstore, WIDTH)(load_vector(col + d), 0, to + d);
+    LOOP (long d = 0; d < whole; d += WIDTH) {
+      hint(col + BN * matrix->row + d);
+      *(__global Vector*)(to + d) = load_vector(col + d);
+    }
     LOOP (long d = whole; d < PADDED(depth); ++d) to[d] = d < depth ? load(col + d * matrix->col) : 0;
   }
 }
@@ -61,7 +65,7 @@ WHOLE_VECTORS INLINE_ON_GPU void multiply(__global Vector* restrict to, long cou
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void attention_cpu(PARAMETERS(T)) {
   const Problem* const p = &problem;
-  const long pitch = PADDED(p->depth), value_pitch = PADDED(p->value_depth), both = pitch + value_pitch;
+  const long pitch = PITCH(p->depth), value_pitch = PITCH(p->value_depth), both = pitch + value_pitch;
   const long own_vectors = (2 * both + 2 * BN) * VECTORS + both * BN / WIDTH;
   __global Vector* const own_q = (__global Vector*)scratch + get_global_id(0) * own_vectors;
   __global Vector* const own_g = own_q + pitch * VECTORS;
@@ -139,11 +143,13 @@ inline std::string cpu_attention_source(const AttentionProblem&, const Attention
 
 inline AttentionLaunch cpu_launch(const AttentionProblem& p, const AttentionPlan& plan, const DeviceInfo& device) {
   const AttentionTile& tile = plan.tile;
-  const size_t both = round_up(p.depth, cpu_attention_block) + round_up(p.value_depth, cpu_attention_block);
+  const size_t width = vector_width(p.type, device);
+  const auto pitch = [width](size_t depth) { return round_up(round_up(depth, cpu_attention_block), width); };
+  const size_t both = pitch(p.depth) + pitch(p.value_depth);
   const size_t reals = 2 * (both + tile.cols) * tile.rows + both * tile.cols;
   // More work-items than cores even out causal tasks, whose lengths differ.
   const size_t groups = std::min(count_tasks(p, tile) * plan.splits, size_t{4} * device.compute_units);
-  return {cat({" -DWIDTH=", vector_width(p.type, device), " -DPN=", cpu_attention_block}), cpu_attention_source, nullptr,
+  return {cat({" -DWIDTH=", width, " -DPN=", cpu_attention_block}), cpu_attention_source, nullptr,
           groups, groups * reals * real_size(p.type)};
 }
 
