@@ -16,7 +16,7 @@ View view_for(const cleat::Array<T>& x) {
 template <class T>
 View awkward_view(const Host& host) {
   const size_t rows = extent(host.shape, 2), cols = extent(host.shape, 1);
-  Host moved({host.data.size() + 1});
+  Host moved(Shape{host.data.size() + 1});
   for (size_t i = 0; i < host.data.size(); ++i)
     moved.data[1 + i / (rows * cols) * rows * cols + i % cols * rows + i / cols % rows] = host.data[i];
   cleat::detail::Layout layout = cleat::detail::row_major(host.shape, 1);
