@@ -29,10 +29,13 @@ inline constexpr char attention_frame_source[] = R"(
 #if ON_GPU
 #define UNROLL_ON_GPU UNROLL
 #define INLINE_ON_GPU INLINE
+#define ZERO 0
 #else
 #define UNROLL_ON_GPU _Pragma("unroll 1")
 #define INLINE_ON_GPU static __attribute__((noinline))
+#define ZERO ((int)get_global_offset(0))  // Mesa unrolls any short loop whose start it knows
 #endif
+#define REPEAT(i, count) UNROLL_ON_GPU for (int i = ZERO; i < (count); ++i)
 
 typedef struct {
   long offset, row, col, batch[AXES];
@@ -146,7 +149,6 @@ typedef union {
   Real lanes[WIDTH];
 } Lanes;
 
-#define EACH_LANE(i) UNROLL_ON_GPU for (int i = 0; i < WIDTH; ++i)
 #define NOTHING ((Vector)(-INFINITY))
 __constant Real lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
@@ -159,7 +161,7 @@ INLINE Vector masked(Vector scores, const Problem* p, const Place* place, __glob
     if (MASK_ROW == 0) {
       bias.whole = bias_at(p, mask, start + col * MASK_COL);
     } else {
-      EACH_LANE(i) bias.lanes[i] = bias_at(p, mask, start + min(row + i, place->rows - 1) * MASK_ROW + col * MASK_COL);
+      REPEAT(i, WIDTH) bias.lanes[i] = bias_at(p, mask, start + min(row + i, place->rows - 1) * MASK_ROW + col * MASK_COL);
     }
     scores = bias.whole == NOTHING ? NOTHING : scores + bias.whole;
   }
@@ -183,7 +185,7 @@ INLINE Statistics load_statistics(const Problem* p, const Place* place, __global
     const long at = place->query + min(col, place->cols - 1);
     peak.whole = peaks[at], log_sum.whole = log_sums[at], delta.whole = deltas[at];
   } else {
-    EACH_LANE(i) {
+    REPEAT(i, WIDTH) {
       const long at = place->query + min(row + i, place->rows - 1);
       peak.lanes[i] = peaks[at], log_sum.lanes[i] = log_sums[at], delta.lanes[i] = deltas[at];
     }
@@ -199,7 +201,7 @@ INLINE_ON_GPU Vector finish_rows(const Problem* p, const Place* place, __global 
   Lanes tops, sums, factors;
   tops.whole = peak;
   sums.whole = sum;
-  EACH_LANE(i) {
+  REPEAT(i, WIDTH) {
     if (owns && row + i < place->rows)
       store_statistics(p, peaks, log_sums, place->result + row + i, tops.lanes[i], sums.lanes[i]);
     factors.lanes[i] = normaliser(p, sums.lanes[i]);
@@ -211,7 +213,7 @@ INLINE_ON_GPU void store_lanes(const Problem* p, const Place* place, __global uc
                         Vector vector) {
   Lanes values;
   values.whole = vector;
-  EACH_LANE(i)
+  REPEAT(i, WIDTH)
     if (row + i < place->rows && at < depth) store_result(p, results, (place->result + row + i) * depth + at, values.lanes[i]);
 }
 )";

@@ -47,7 +47,7 @@ INLINE void stage_block(__local Real* to, int down, int across, int height, int 
   const int cols = clamp(depths, 0L, (long)width);
   to += row * down + col * across;
   from += row * matrix->row + col * matrix->col;
-  UNROLL_ON_GPU for (int y = 0; y < height; y += ITEMS / run, from += ITEMS / run * matrix->row) {
+  UNROLL_ON_GPU for (int y = ZERO; y < height; y += ITEMS / run, from += ITEMS / run * matrix->row) {
     UNROLL_ON_GPU for (int x = 0; x < width; x += run)
       if (height >= ITEMS / run || row < height)
         to[y * down + x * across] = y < rows - row && x < cols - col ? load(from + x * matrix->col) : 0;
@@ -61,20 +61,20 @@ INLINE void score(Vector sums[4], __local Stage* stage, __global const T* a, con
     stage_block((__local Real*)stage->factors.rows, 1, BM + WIDTH, BM, BK, a + first * of_a->col, of_a, rows, depth - first);
     stage_block((__local Real*)stage->factors.cols, 1, BN + 4, BN, BK, b + first * of_b->col, of_b, cols, depth - first);
     SYNC;
-    UNROLL_ON_GPU for (uint d = 0; d < BK; ++d) add_outer(sums, stage->factors.rows[d][OWN_Y], stage->factors.cols[d][OWN_X]);
+    REPEAT(d, BK) add_outer(sums, stage->factors.rows[d][OWN_Y], stage->factors.cols[d][OWN_X]);
     SYNC;
   }
 }
 
 INLINE void accumulate(Vector sums[QUADS * 4], const Vector own[4], __local Vector (*weights)[ITEMS_M],
                        __local Stage* stage, __global const T* from, const Matrix* matrix, int cols, long depths) {
-  UNROLL_ON_GPU for (uint j = 0; j < 4; ++j) weights[OWN_X * 4 + j][OWN_Y] = own[j];
-  _Pragma("unroll 1") for (int first = 0; first < BN; first += BK) {
+  REPEAT(j, 4) weights[OWN_X * 4 + j][OWN_Y] = own[j];
+  _Pragma("unroll 1") for (int first = ZERO; first < BN; first += BK) {
     stage_block((__local Real*)stage->terms, SLAB, 1, BK, SLAB, from + first * matrix->row, matrix, cols - first, depths);
     SYNC;
-    UNROLL_ON_GPU for (uint d = 0; d < BK; ++d) {
+    REPEAT(d, BK) {
       const Vector weight = weights[first + d][OWN_Y];
-      UNROLL_ON_GPU for (uint i = 0; i < QUADS; ++i) add_outer(sums + 4 * i, weight, stage->terms[d][OWN_X * QUADS + i]);
+      REPEAT(i, QUADS) add_outer(sums + 4 * i, weight, stage->terms[d][OWN_X * QUADS + i]);
     }
     SYNC;
   }
@@ -85,7 +85,7 @@ INLINE Vector across_row(Vector own, __local Stage* stage, bool adds) {
   stage->partials[OWN_X][OWN_Y] = own;
   SYNC;
   Vector all = stage->partials[0][OWN_Y];
-  UNROLL_ON_GPU for (uint x = 1; x < ITEMS_N; ++x) all = adds ? all + stage->partials[x][OWN_Y] : fmax(all, stage->partials[x][OWN_Y]);
+  UNROLL_ON_GPU for (int x = ZERO + 1; x < ITEMS_N; ++x) all = adds ? all + stage->partials[x][OWN_Y] : fmax(all, stage->partials[x][OWN_Y]);
   SYNC;
   return all;
 }
@@ -110,7 +110,7 @@ __kernel GROUP_SIZE void attention_portable(PARAMETERS(T)) {
   if (GIVES_DQ) g += start_of(p, &p->g, place.batch, place.row);
 
   Vector outs[QUADS * 4], dqs[QUADS * 4], peak = NOTHING, sum = 0;
-  UNROLL_ON_GPU for (uint i = 0; i < QUADS * 4; ++i) outs[i] = dqs[i] = 0;
+  REPEAT(i, QUADS * 4) outs[i] = dqs[i] = 0;
   Statistics known;
 #if BACKWARD && !ROWS_ARE_KEYS
   known = LOAD_STATISTICS(row, 0);
@@ -121,9 +121,9 @@ __kernel GROUP_SIZE void attention_portable(PARAMETERS(T)) {
     Vector scores[4], slopes[4];
     score(scores, &stage, q, &p->q, place.rows, k, &p->k, cols, p->depth);
     if (GIVES_DQ) score(slopes, &stage, g, &p->g, place.rows, v, &p->v, cols, p->value_depth);
-    UNROLL_ON_GPU for (int j = 0; j < 4; ++j) scores[j] = masked(scale * scores[j], p, &place, mask, mask_at, row, col + j);
+    REPEAT(j, 4) scores[j] = masked(scale * scores[j], p, &place, mask, mask_at, row, col + j);
 #if BACKWARD
-    UNROLL_ON_GPU for (int j = 0; j < 4; ++j) {
+    REPEAT(j, 4) {
 #if ROWS_ARE_KEYS
       known = LOAD_STATISTICS(row, col + j);
 #endif
@@ -133,8 +133,8 @@ __kernel GROUP_SIZE void attention_portable(PARAMETERS(T)) {
 #else
     const Vector top = fmax(peak, across_row(fmax(fmax(scores[0], scores[1]), fmax(scores[2], scores[3])), &stage, false));
     const Vector decay = exp(peak - finite_peak(top));
-    UNROLL_ON_GPU for (int j = 0; j < 4; ++j) scores[j] = exp(scores[j] - finite_peak(top));
-    UNROLL_ON_GPU for (uint i = 0; i < QUADS * 4; ++i) outs[i] *= decay;
+    REPEAT(j, 4) scores[j] = exp(scores[j] - finite_peak(top));
+    REPEAT(i, QUADS * 4) outs[i] *= decay;
     sum = sum * decay + ((scores[0] + scores[1]) + (scores[2] + scores[3]));
     peak = top;
 #endif
@@ -144,7 +144,7 @@ __kernel GROUP_SIZE void attention_portable(PARAMETERS(T)) {
 
   Vector factor = 1;
   if (!BACKWARD) factor = finish_rows(p, &place, peaks, log_sums, row, peak, across_row(sum, &stage, true), slab == 0 && OWN_X == 0);
-  UNROLL_ON_GPU for (uint i = 0; i < QUADS * 4; ++i) {
+  REPEAT(i, QUADS * 4) {
     const long at = slab + OWN_X * QUADS * 4 + i;
     if (GIVES_OUT) store_lanes(p, &place, out, p->value_depth, row, at, factor * outs[i]);
     if (GIVES_DQ) store_lanes(p, &place, dq, p->depth, row, at, scale * dqs[i]);
@@ -161,9 +161,9 @@ inline size_t portable_local_bytes(const AttentionTile& tile, DType type) {
          computed_type(type).size;
 }
 
-/// The largest tile that the device has room for, and that the rows would not leave mostly empty.
+/// The largest tile that the device has room for, and that the problem would not leave mostly empty.
 inline AttentionTile portable_tile(const AttentionProblem& p, const DeviceInfo& device, const Traits& traits) {
-  constexpr AttentionTile tiles[] = {{64, 64, 256}, {64, 32, 128}, {32, 32, 64}, {16, 64, 64}, {16, 32, 32},
+  constexpr AttentionTile tiles[] = {{64, 64, 256}, {64, 32, 128}, {32, 32, 64}, {16, 64, 64}, {16, 32, 32}, {32, 16, 32},
                                      {16, 16, 16},  {8, 8, 4},     {4, 4, 1}};
   constexpr size_t most_quads = 4;
   AttentionTile tile;
@@ -174,7 +174,7 @@ inline AttentionTile portable_tile(const AttentionProblem& p, const DeviceInfo& 
     const size_t slabs = ceil_div(quads, p.pass.gives_out && p.pass.gives_dq ? most_quads / 2 : most_quads);
     tile.slab = tile.cols * static_cast<unsigned>(ceil_div(quads, slabs));
     if (tile.items <= traits.group_size && portable_local_bytes(tile, p.type) <= device.local_memory &&
-        tile.rows / 2 < std::max<size_t>(p.rows, 16))
+        tile.rows / 2 < std::max<size_t>(p.rows, 16) && tile.cols / 2 < std::max<size_t>(p.cols, 16))
       break;
   }
   return tile;
