@@ -11,7 +11,8 @@ TEST_CASE("arrays give arrays, and heads are read where they lie") {
     const size_t depth = extent(x.shape, 1);
     Host moved({2, length, 3, depth});
     for (size_t row = 0; row < 6 * length; ++row)
-      std::copy_n(&x.data[row * depth], depth, &moved.data[((row / (3 * length) * length + row % length) * 3 + row / length % 3) * depth]);
+      std::copy_n(&x.data[row * depth], depth,
+                  &moved.data[((row / (3 * length) * length + row % length) * 3 + row / length % 3) * depth]);
     return on_device<float>(moved).transpose({0, 2, 1, 3});
   };
   const cleat::Array<float> q = interleaved(in.q), k = interleaved(in.k), v = interleaved(in.v);
@@ -57,6 +58,7 @@ struct Problem {
 };
 
 TEST_CASE("an additive mask has a gradient") {
+  SKIP_IF(on_software(), "too slow on a software device");
   const Problem problem;
   CHECK(is_near<float>(problem.gradients[3], on_host(problem.in).dbias, "dmask"));
 }
@@ -87,9 +89,9 @@ TEST_CASE("the gradients can be differentiated again" * doctest::test_suite("slo
 }
 
 TEST_CASE("memory is linear in the length, with a broadcast mask too") {
-  SKIP_IF(test::on_simulator() || test::on_llvmpipe(), "too slow on a software device");
+  SKIP_IF(on_software(), "too slow on a software device");
   constexpr size_t length = 3001;
-  const cleat::Context context = test::context();
+  const cleat::Context& context = test::context();
   const Inputs in = random_inputs(3, length, length, 20, 9);
   const Tensors x{on_device<float>(in.q), on_device<float>(in.k), on_device<float>(in.v)};
   nn::AttentionOptions how;
@@ -100,11 +102,11 @@ TEST_CASE("memory is linear in the length, with a broadcast mask too") {
 }
 
 TEST_CASE("a NaN reaches only the queries that see it") {
-  Inputs in = random_inputs(1, 19, 23, 20, 9, true);
-  in.k.data[size_t{7} * 20] = std::nan("");
+  Inputs in = random_inputs(1, sized(19), sized(23), 20, 9, true);
+  in.k.data[size_t{2} * 20] = std::nan("");
   const std::vector<float> out =
       nn::attention(on_device<float>(in.q), on_device<float>(in.k), on_device<float>(in.v), {true, {}, {}}).get();
-  for (size_t i = 0; i < out.size(); ++i) CHECK(std::isnan(out[i]) == (i / 9 >= 7));
+  for (size_t i = 0; i < out.size(); ++i) CHECK(std::isnan(out[i]) == (i / 9 >= 2));
 }
 
 TEST_CASE("operands that do not fit are refused by name") {

@@ -59,15 +59,20 @@ test::Verdict is_near(const Tensor& actual, const Host& expected, const std::str
   return is_near<T>(folded(actual.as<T>(), expected.shape), expected, name);
 }
 
+/// Such a device takes seconds to build or to run each kernel.
+inline bool on_software() { return test::on_simulator() || test::on_llvmpipe(); }
+
 /// Sizes that span several tiles, or for the simulator a few elements.
 inline size_t sized(size_t full) { return test::size_or_simulated(full, full / 16 + 2); }
 
 inline Inputs random_inputs(const Shape& q, const Shape& k, const Shape& v, const Shape& out, bool causal = false) {
   const double depth = static_cast<double>(std::max<size_t>(extent(q, 1), 1));
-  return {random_host(q, 1), random_host(k, 2), random_host(v, 3), random_host(out, 4), Host(), causal, 1 / std::sqrt(depth)};
+  return {random_host(q, 1),   random_host(k, 2), random_host(v, 3), random_host(out, 4), Host(), causal,
+          1 / std::sqrt(depth)};
 }
 
-inline Inputs random_inputs(size_t batch, size_t queries, size_t keys, size_t depth, size_t value_depth, bool causal = false) {
+inline Inputs random_inputs(size_t batch, size_t queries, size_t keys, size_t depth, size_t value_depth,
+                            bool causal = false) {
   return random_inputs({batch, queries, depth}, {batch, keys, depth}, {batch, keys, value_depth},
                        {batch, queries, value_depth}, causal);
 }

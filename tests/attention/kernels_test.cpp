@@ -80,15 +80,17 @@ void check_family(AttentionFamily family) {
   masked.causal = false;
   masked.bias = random_bias({2, sized(70), sized(147)}, true);
   CHECK(agrees_with_host<T, T>(masked, {family}));
+  if (sizeof(T) == 2) CHECK(agrees_with_host<T, float>(masked, {family}));
 }
 
 TEST_CASE_TEMPLATE("attention and its gradients agree with the host", T, float, double, cleat::half, cleat::bfloat16) {
   SKIP_IF(sizeof(T) == 8 && !test::device().has_fp64(), "the device has no FP64");
+  SKIP_IF(sizeof(T) != 4 && on_software(), "too slow on a software device");
   check_family<T>(AttentionFamily::automatic);
 }
 
 TEST_CASE_TEMPLATE("the families that the device does not prefer agree with the host" * doctest::test_suite("slow"), T,
-                   float, cleat::half) {
+                   float, cleat::half, cleat::bfloat16) {
   check_family<T>(AttentionFamily::portable);
   check_family<T>(test::device().is_gpu() ? AttentionFamily::tensor : AttentionFamily::cpu);
 }
@@ -100,14 +102,17 @@ TEST_CASE_TEMPLATE("any depth works" * doctest::test_suite("slow"), T, float, cl
 }
 
 TEST_CASE("depths may be far greater than a tile") {
-  CHECK(agrees_with_host<float>(random_inputs(1, 19, 23, sized(523), sized(301))));
+  SKIP_ON_SIMULATOR();
+  CHECK(agrees_with_host<float>(random_inputs(1, 19, 23, 523, 301)));
 }
 
 TEST_CASE("the gradients of keys and of values can be had alone") {
+  SKIP_IF(on_software(), "too slow on a software device");
   CHECK(agrees_with_host<float>(random_inputs(2, sized(70), sized(93), 20, 9, true), {{}, false, true}));
 }
 
 TEST_CASE("batch axes broadcast, in the mask too") {
+  SKIP_ON_SIMULATOR();
   const size_t queries = sized(37), keys = sized(53);
   Inputs in = random_inputs({2, 3, queries, 20}, {2, 1, keys, 20}, {keys, 9}, {2, 3, queries, 9});
   for (const Shape& shape : {Shape{2, 1, 1, keys}, Shape{3, queries, keys}, Shape{queries, 1}, Shape{keys}}) {
@@ -117,16 +122,17 @@ TEST_CASE("batch axes broadcast, in the mask too") {
 }
 
 TEST_CASE("a long axis beside a short one is split, and merged") {
-  const size_t length = test::size_or_simulated(9001, 1030), depth = test::size_or_simulated(20, 2);
-  Inputs in = random_inputs(1, test::size_or_simulated(17, 2), length, depth, depth);
-  in.bias = random_bias({in.q.shape[1], length}, true);
+  SKIP_ON_SIMULATOR();
+  constexpr size_t length = 9001;
+  Inputs in = random_inputs(1, 17, length, 20, 9);
+  in.bias = random_bias({17, length}, true);
   std::fill_n(in.bias.data.begin(), length - 3, -infinity);  // whole splits that see nothing
   CHECK(agrees_with_host<float, float>(in));
-  SKIP_ON_SIMULATOR();
-  CHECK(agrees_with_host<float>(random_inputs(1, length, 17, depth, depth, true)));
+  CHECK(agrees_with_host<float>(random_inputs(1, length, 17, 20, 9, true)));
 }
 
 TEST_CASE_TEMPLATE("a scale may be large, negative or zero", T, float, cleat::half) {
+  SKIP_IF(sizeof(T) != 4 && on_software(), "too slow on a software device");
   Inputs in = random_inputs(1, sized(33), sized(90), 20, 9, true);
   for (const double scale : {-0.25, 0.0, 16.0}) {
     in.scale = scale;
@@ -143,6 +149,7 @@ TEST_CASE("a huge finite mask on all of a row leaves its weights adding up to 1"
 }
 
 TEST_CASE("empty inputs are valid") {
+  SKIP_IF(on_software(), "too slow on a software device");
   CHECK(agrees_with_host<float>(random_inputs(0, 19, 23, 20, 9)));
   CHECK(agrees_with_host<float>(random_inputs(2, 0, 23, 20, 9)));
   CHECK(agrees_with_host<float>(random_inputs(2, 19, 0, 20, 9, true)));

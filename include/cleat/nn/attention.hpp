@@ -35,8 +35,9 @@ namespace cleat::nn {
 
 CLEAT_API Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options) {
   using detail::node_of;
-  return detail::as_tensor(detail::attention_node(
-      node_of(q), node_of(k), node_of(v), options.mask ? node_of(*options.mask) : nullptr, options.causal, options.scale));
+  return detail::as_tensor(detail::attention_node(node_of(q), node_of(k), node_of(v),
+                                                  options.mask ? node_of(*options.mask) : nullptr, options.causal,
+                                                  options.scale));
 }
 
 }  // namespace cleat::nn

@@ -1,7 +1,7 @@
 // The nodes of attention and of its gradients.
 #pragma once
 
-#include <cleat/graph/forming/reductions.hpp>
+#include <cleat/graph/gradient/reverse.hpp>
 #include <cleat/graph/primitives/product.hpp>
 #include <cleat/kernels/attention/attention.hpp>
 #include <cleat/kernels/ramp.hpp>
@@ -16,8 +16,8 @@ namespace cleat::detail {
 
 /// The operands of a backward node. With P and dS as in AttentionPass, it gives `scale dS k`, `scale dS' q` or `P' g`.
 ///
-/// To it the log-sums and the deltas are inputs like any other, and the peaks are constants. The forward node in turn
-/// has a gradient for its log-sums, so derivatives of any order follow from these two nodes.
+/// To it the log-sums and the deltas are inputs like any other. The forward node in turn has a gradient for its
+/// log-sums, with the peaks as constants, so derivatives of any order follow from these two nodes.
 class AttentionBackward {
  public:
   enum Operand : size_t { q, k, v, g, peaks, log_sums, deltas, mask };
@@ -25,7 +25,6 @@ class AttentionBackward {
   AttentionBackward(std::vector<NodePtr> operands, const AttentionTerms& terms)
       : in_(std::move(operands)),
         terms_(terms),
-        real_(computed_type(in_[q]->type)),
         scores_(scores_shape(in_[q]->shape, in_[k]->shape, in_[v]->shape, nullptr)) {}
 
   /// The gradient of the queries, and those of the keys and of the values, each null unless it is wanted.
@@ -41,94 +40,73 @@ class AttentionBackward {
   }
 
   /// dS, which is an additive mask's gradient. Its memory is that of all the scores.
-  NodePtr slopes() const { return times(weights(), excess()); }
+  NodePtr slopes() const { return slopes(weights()).node; }
 
  private:
-  static NodePtr apply(Op op, const NodePtr& a, const NodePtr& b = {}) {
-    return operation_node({op, "attention"}, a, b);
-  }
-  static NodePtr times(const NodePtr& a, const NodePtr& b) { return a && b ? apply(Op::multiply, a, b) : nullptr; }
-  /// In these, null stands for zeros.
-  static NodePtr plus(const NodePtr& a, const NodePtr& b) { return a && b ? apply(Op::add, a, b) : a ? a : b; }
+  using Term = calculus::Term;
+
   static NodePtr flipped(const NodePtr& x) {
-    if (!x) return x;
     Layout layout = row_major(x->shape);
     std::swap(layout.shape[-2], layout.shape[-1]);
     std::swap(layout.strides[-2], layout.strides[-1]);
     return view_node(x, layout);
   }
-  NodePtr product(const NodePtr& a, const NodePtr& b) const {
-    return a && b ? product_node(cast_node(a, real_), cast_node(b, real_), {}) : nullptr;
-  }
-  NodePtr scaled(const NodePtr& x) const { return times(x, cast_node(constant_node(terms_.scale), real_)); }
-  NodePtr negated_row_sums(const NodePtr& x) const {
-    return x ? apply(Op::negative, reduced(reducers::sum, x, real_, 1U << (x->shape.rank() - 1))) : nullptr;
-  }
+  static Term product(const Term& a, const Term& b) { return product_node(a.node, b.node, {}); }
 
-  NodePtr positions(std::int64_t count) const {
-    const std::shared_ptr<Node> node = new_node({Op::primitive, "arange"}, long_type, {count}, {});
+  NodePtr positions(const Shape& shape) const {
+    const std::shared_ptr<Node> node = new_node({Op::primitive, "arange"}, long_type, shape, {});
     node->queue = in_[q]->queue;
-    node->call = std::make_shared<const Call>([count](const Queue& queue, const std::vector<View>&) {
+    node->call = std::make_shared<const Call>([count = shape[0]](const Queue& queue, const std::vector<View>&) {
       return std::vector<View>{ramp(queue, long_type, count, scalar_of(0), scalar_of(1))};
     });
     return node;
   }
 
-  NodePtr weights() const {
-    const NodePtr nothing = constant_node(-std::numeric_limits<float>::infinity());
-    NodePtr scores = scaled(product(in_[q], flipped(in_[k])));
+  Term weights() const {
+    const Term nothing = -std::numeric_limits<double>::infinity();
+    Term scores = product(in_[q], flipped(in_[k])) * terms_.scale;
     if (in_.size() > mask)
-      scores = in_[mask]->type == bool_type ? where_node(in_[mask], scores, nothing)
-                                            : plus(scores, cast_node(in_[mask], real_));
-    if (terms_.is_causal) {
-      const NodePtr is_later = apply(Op::less, reshaped(positions(scores_[-2]), {scores_[-2], 1}), positions(scores_[-1]));
-      scores = where_node(is_later, nothing, scores);
-    }
-    return apply(Op::exp, apply(Op::subtract, apply(Op::subtract, scores, in_[peaks]), in_[log_sums]));
+      scores = in_[mask]->type == bool_type ? choose(in_[mask], scores, nothing) : scores + like(scores, in_[mask]);
+    if (terms_.is_causal)
+      scores = choose(Term(positions({scores_[-2], 1})) < positions({scores_[-1]}), nothing, scores);
+    return call(Op::exp, scores - in_[peaks] - in_[log_sums]);
   }
 
-  NodePtr excess() const { return apply(Op::subtract, product(in_[g], flipped(in_[v])), in_[deltas]); }
+  Term slopes(const Term& p) const { return p * (product(in_[g], flipped(in_[v])) - in_[deltas]); }
 
-  /// The operands' cotangents, from those of the three gradients.
-  std::vector<NodePtr> pullback(const std::vector<NodePtr>& of) const {
-    const NodePtr p = weights(), e = excess(), ds = times(p, e);
-    const NodePtr of_ds = scaled(plus(product(of[q], flipped(in_[k])), product(in_[q], flipped(of[k]))));
-    const NodePtr of_excess = times(of_ds, p);
-    const NodePtr of_scores = times(p, plus(times(of_ds, e), product(in_[g], flipped(of[v]))));
-    std::vector<NodePtr> cotangents(in_.size());
-    cotangents[q] = scaled(plus(product(of_scores, in_[k]), product(ds, of[k])));
-    cotangents[k] = scaled(plus(product(flipped(of_scores), in_[q]), product(flipped(ds), of[q])));
-    cotangents[v] = product(flipped(of_excess), in_[g]);
-    cotangents[g] = plus(product(of_excess, in_[v]), product(p, of[v]));
-    cotangents[log_sums] = negated_row_sums(of_scores);
-    cotangents[deltas] = negated_row_sums(of_excess);
-    if (in_.size() > mask && in_[mask]->type != bool_type) cotangents[mask] = of_scores;
-    return cotangents;
+  /// What the kernels give, from ordinary nodes.
+  std::vector<NodePtr> composed(const std::vector<Operand>& which) const {
+    const Term p = weights(), ds = slopes(p) * terms_.scale;
+    const Term all[] = {product(ds, in_[k]), product(flipped(ds.node), in_[q]), product(flipped(p.node), in_[g])};
+    std::vector<NodePtr> results;
+    results.reserve(which.size());
+    for (const Operand operand : which) results.push_back(cast_node(all[operand].node, in_[operand]->type));
+    return results;
   }
 
   /// `run` gives the gradients of the operands `which`.
   template <class Run>
   void add_routine(std::vector<NodePtr>& found, const std::vector<Operand>& which, const Run& run) const {
-    const Call call = [run, terms = terms_](const Queue&, const std::vector<View>& in) {
+    const Call fused = [run, terms = terms_](const Queue&, const std::vector<View>& in) {
       Attention attention(in[q], in[k], in[v], in.size() > mask ? &in[mask] : nullptr, terms);
       attention.set_cotangent(in[g], in[peaks], in[log_sums], in[deltas]);
       return run(attention);
     };
     const Pullback second_order = [which, terms = terms_](const Backward& backward) {
-      std::vector<NodePtr> of(3);
-      for (size_t i = 0; i < which.size() && i < backward.cotangents.size(); ++i) of[which[i]] = backward.cotangents[i];
-      return AttentionBackward(backward.node->operands, terms).pullback(of);
+      return pull_back_through(backward, [&](const std::vector<NodePtr>& operands) {
+        return AttentionBackward(operands, terms).composed(which);
+      });
     };
-    const NodePtr routine = call_node("attention's gradient", bool_type, {}, in_, call, second_order);
+    const NodePtr routine = call_node("attention's gradient", bool_type, {}, in_, fused, second_order);
     for (size_t i = 0; i < which.size(); ++i) {
       const Node& operand = *in_[which[i]];
-      found[which[i]] = result_node(routine, i, operand.type, with_matrix(scores_, {operand.shape[-2], operand.shape[-1]}));
+      found[which[i]] =
+          result_node(routine, i, operand.type, with_matrix(scores_, {operand.shape[-2], operand.shape[-1]}));
     }
   }
 
   std::vector<NodePtr> in_;
   AttentionTerms terms_;
-  DType real_;
   Shape scores_;
 };
 
@@ -145,20 +123,20 @@ inline std::vector<NodePtr> attention_results(const NodePtr& routine) {
 inline std::vector<NodePtr> attention_pullback(const Backward& backward, const AttentionTerms& terms) {
   const std::vector<NodePtr>&in = backward.node->operands, results = attention_results(backward.node);
   const NodePtr& out = results[0];
-  const DType real = computed_type(out->type);
   std::vector<NodePtr> of = backward.cotangents;
   of.resize(results.size());
-  if (!of[0]) of[0] = full_node(cast_node(constant_node(0), out->type), out->shape, out->queue);
-  const NodePtr terms_of_delta = typed_node({Op::multiply, "attention"}, real, of[0], out);
-  NodePtr deltas = reduced(reducers::sum, terms_of_delta, real, 1U << (out->shape.rank() - 1));
-  // A log-sum's gradient by a score is that score's weight.
-  if (of[2]) deltas = typed_node({Op::subtract, "attention"}, real, deltas, of[2]);
+  if (!of[0]) of[0] = calculus::filled(0, out->type, out->shape, *out);
+  calculus::Term deltas = calculus::summed_along((calculus::Term(of[0]) * out).node, 1U << (out->shape.rank() - 1));
+  // A log-sum's derivative by a score is that score's weight.
+  if (of[2]) deltas = deltas - of[2];
 
-  std::vector<NodePtr> operands{in[0], in[1], in[2], of[0], results[1], results[2], deltas};
+  std::vector<NodePtr> operands{in[0], in[1], in[2], of[0], results[1], results[2], deltas.node};
   operands.insert(operands.end(), in.begin() + 3, in.end());
   const AttentionBackward formulas(std::move(operands), terms);
-  std::vector<NodePtr> cotangents = formulas.gradients(backward.is_wanted[0], backward.is_wanted[1], backward.is_wanted[2]);
-  if (in.size() > 3) cotangents.push_back(backward.is_wanted[3] && in[3]->type != bool_type ? formulas.slopes() : nullptr);
+  std::vector<NodePtr> cotangents =
+      formulas.gradients(backward.is_wanted[0], backward.is_wanted[1], backward.is_wanted[2]);
+  if (in.size() > 3)
+    cotangents.push_back(backward.is_wanted[3] && in[3]->type != bool_type ? formulas.slopes() : nullptr);
   return cotangents;
 }
 
@@ -174,7 +152,8 @@ inline NodePtr attention_node(const NodePtr& q, const NodePtr& k, const NodePtr&
     refuse({"attention of ", describe(q->type), ", ", describe(k->type), " and ", describe(v->type),
             ": it needs float, double, half or bfloat16. Use cast."});
   if (mask && mask->type != bool_type && !is_plain_float(mask->type))
-    refuse({"attention with a mask of ", describe(mask->type), ": it needs bool, or floating-point numbers to add. Use cast."});
+    refuse({"attention with a mask of ", describe(mask->type),
+            ": it needs bool, or floating-point numbers to add. Use cast."});
   const double depth = static_cast<double>(std::max<std::int64_t>(q->shape[-1], 1));
   const AttentionTerms terms{is_causal, scale.value_or(1 / std::sqrt(depth)), family};
 

@@ -27,15 +27,17 @@ inline Shape with_matrix(const Shape& shape, const Shape& last) {
 inline Shape scores_shape(const Shape& q, const Shape& k, const Shape& v, const Shape* mask) {
   const auto require = [&](bool holds, std::string_view reason) {
     if (!holds)
-      refuse({"attention of queries ", to_string(q), ", keys ", to_string(k), " and values ", to_string(v), ": ", reason});
+      refuse(
+          {"attention of queries ", to_string(q), ", keys ", to_string(k), " and values ", to_string(v), ": ", reason});
   };
   require(std::min({q.rank(), k.rank(), v.rank()}) >= 2, "each must be (batch..., length, depth)");
   require(q[-1] == k[-1], "the queries and the keys differ in depth");
   require(k[-2] == v[-2], "the keys and the values differ in length");
   Shape scores = with_matrix(q, {q[-2], k[-2]});
   for (const Shape& other : {with_matrix(k, {1, 1}), with_matrix(v, {1, 1})}) {
-    for (std::int64_t axis = -3; -axis <= to_index(std::min(scores.rank(), other.rank())); --axis)
-      require(scores[axis] == other[axis] || scores[axis] == 1 || other[axis] == 1, "their batch axes do not broadcast");
+    for (std::int64_t axis = -3; - axis <= to_index(std::min(scores.rank(), other.rank())); --axis)
+      require(scores[axis] == other[axis] || scores[axis] == 1 || other[axis] == 1,
+              "their batch axes do not broadcast");
     scores = broadcast_shapes(scores, other, "attention");
   }
   check_countable(scores, "attention");
@@ -84,7 +86,9 @@ class Attention {
     problem_.scale = terms.scale;
     if (mask == nullptr) return;
     const DType real = computed_type(q.dtype);
-    problem_.mask = mask->dtype == bool_type ? MaskType::boolean : mask->dtype == q.dtype ? MaskType::stored : MaskType::computed;
+    problem_.mask = mask->dtype == bool_type ? MaskType::boolean
+                    : mask->dtype == q.dtype ? MaskType::stored
+                                             : MaskType::computed;
     const View taken = problem_.mask != MaskType::computed
                            ? *mask
                            : on_distinct(*mask, [real](const View& distinct) { return converted(distinct, real); });

@@ -35,7 +35,8 @@ inline AttentionPlan choose_plan(const AttentionProblem& p, AttentionFamily want
   for (const AttentionFamily family : {AttentionFamily::warpgroup, AttentionFamily::tensor})
     if (const auto tile = is_allowed(family) ? tensor_tile(p, family, device) : std::nullopt)
       return split_plan(p, family, *tile, device, traits);
-  const bool suits_cpu = wanted == AttentionFamily::automatic ? traits.style == Style::cpu : wanted == AttentionFamily::cpu;
+  const bool suits_cpu =
+      wanted == AttentionFamily::automatic ? traits.style == Style::cpu : wanted == AttentionFamily::cpu;
   if (suits_cpu && traits.max_turns == unlimited_turns)
     return split_plan(p, AttentionFamily::cpu, cpu_tile(p, device), device, traits);
   return split_plan(p, AttentionFamily::portable, portable_tile(p, device, traits), device, traits);
@@ -43,7 +44,8 @@ inline AttentionPlan choose_plan(const AttentionProblem& p, AttentionFamily want
 
 /// Whether one pass has the registers for the gradients of both keys and values.
 inline bool gives_both(const AttentionProblem& p, const AttentionPlan& plan) {
-  return plan.family < AttentionFamily::tensor || round_up(p.depth, 16) + round_up(p.value_depth, 16) <= most_tensor_depths;
+  return plan.family < AttentionFamily::tensor ||
+         round_up(p.depth, 16) + round_up(p.value_depth, 16) <= most_tensor_depths;
 }
 
 }  // namespace cleat::detail

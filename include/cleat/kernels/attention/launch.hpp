@@ -39,15 +39,16 @@ inline AttentionLaunch launch_for(const AttentionProblem& p, const AttentionPlan
 }
 
 inline std::string attention_extra;  // TEMPORARY
-inline cl_kernel attention_last;  // TEMPORARY
+inline cl_kernel attention_last;     // TEMPORARY
 inline std::string options_for(const AttentionTile& tile, size_t axes, const Traits& traits) {
-  return cat({"-w -DBM=", tile.rows, " -DBN=", tile.cols, " -DITEMS=", tile.items, " -DAXES=", axes, " -DON_GPU=",
-              traits.style == Style::gpu && !traits.software, attention_extra});
+  return cat({"-w -DBM=", tile.rows, " -DBN=", tile.cols, " -DITEMS=", tile.items, " -DAXES=", axes,
+              " -DON_GPU=", traits.style == Style::gpu && !traits.software, attention_extra});
 }
 
 inline Source attention_source(const AttentionProblem& p, const AttentionTile& tile, const AttentionLaunch& spec,
                                const std::string& options) {
-  return {cat({attention_arithmetic(p.type), attention_frame_source, spec.source(p, tile)}), options, spec.rewrite_binary};
+  return {cat({attention_arithmetic(p.type), attention_frame_source, spec.source(p, tile)}), options,
+          spec.rewrite_binary};
 }
 
 /// The kernels' `Problem`.

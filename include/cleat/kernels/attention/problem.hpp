@@ -30,8 +30,8 @@ inline constexpr AttentionPass keys_and_values{true, true, true, true};
 
 /// For a family that builds a kernel for each pass.
 inline std::string pass_options(const AttentionPass& pass) {
-  return cat({" -DBACKWARD=", pass.is_backward, " -DROWS_ARE_KEYS=", pass.rows_are_keys, " -DGIVES_OUT=", pass.gives_out,
-              " -DGIVES_DQ=", pass.gives_dq});
+  return cat({" -DBACKWARD=", pass.is_backward, " -DROWS_ARE_KEYS=", pass.rows_are_keys,
+              " -DGIVES_OUT=", pass.gives_out, " -DGIVES_DQ=", pass.gives_dq});
 }
 
 /// What a mask holds. The kernels know these by number.

@@ -21,7 +21,8 @@ inline std::string register_wgmma_macro(std::string_view name, size_t columns) {
                 R"(k16.f32." NARROW "." NARROW " {)", registers, "}, "});
   append(text, {"{%", count, ",%", count + 1, ",%", count + 2, ",%", count + 3, "}, %", count + 4, ", p, 1, 1, %",
                 count + 6, R"(;}\n" : )", operands});
-  return text + R"( : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "l"(b), "r"(adds), "n"(!(b_along_k))))" "\n";
+  return text + R"( : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "l"(b), "r"(adds), "n"(!(b_along_k))))"
+                "\n";
 }
 
 /// It follows `matrix_instructions_source`.
@@ -29,12 +30,6 @@ inline constexpr char chained_instructions_source[] = R"(
 // To within two units in a float's last place. Subnormal results are 0.
 INLINE float fast_exp2(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-}
-
-// Tells the compiler that all lanes agree, so that what follows from x stays in uniform registers.
-INLINE uint warp_uniform(uint x) {
-  asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(x));
   return x;
 }
 

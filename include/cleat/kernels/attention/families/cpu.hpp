@@ -133,7 +133,9 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void attention_cpu(PARAM
 inline constexpr size_t cpu_attention_block = 6;
 
 inline AttentionTile cpu_tile(const AttentionProblem& p, const DeviceInfo& device) {
-  const size_t width = vector_width(p.type, device), vectors = p.rows <= width ? 1 : device.native_float_width >= 16 ? 4 : 2;
+  const size_t width = vector_width(p.type, device), vectors = p.rows <= width                   ? 1
+                                                               : device.native_float_width >= 16 ? 4
+                                                                                                 : 2;
   return {static_cast<unsigned>(width * vectors), 8 * cpu_attention_block};
 }
 
@@ -149,8 +151,8 @@ inline AttentionLaunch cpu_launch(const AttentionProblem& p, const AttentionPlan
   const size_t reals = 2 * (both + tile.cols) * tile.rows + both * tile.cols;
   // More work-items than cores even out causal tasks, whose lengths differ.
   const size_t groups = std::min(count_tasks(p, tile) * plan.splits, size_t{4} * device.compute_units);
-  return {cat({" -DWIDTH=", width, " -DPN=", cpu_attention_block}), cpu_attention_source, nullptr,
-          groups, groups * reals * real_size(p.type)};
+  return {cat({" -DWIDTH=", width, " -DPN=", cpu_attention_block}), cpu_attention_source, nullptr, groups,
+          groups * reals * real_size(p.type)};
 }
 
 }  // namespace cleat::detail

@@ -163,8 +163,8 @@ inline size_t portable_local_bytes(const AttentionTile& tile, DType type) {
 
 /// The largest tile that the device has room for, and that the problem would not leave mostly empty.
 inline AttentionTile portable_tile(const AttentionProblem& p, const DeviceInfo& device, const Traits& traits) {
-  constexpr AttentionTile tiles[] = {{64, 64, 256}, {64, 32, 128}, {32, 32, 64}, {16, 64, 64}, {16, 32, 32}, {32, 16, 32},
-                                     {16, 16, 16},  {8, 8, 4},     {4, 4, 1}};
+  constexpr AttentionTile tiles[] = {{64, 64, 256}, {64, 32, 128}, {32, 32, 64}, {16, 64, 64}, {16, 32, 32},
+                                     {32, 16, 32},  {16, 16, 16},  {8, 8, 4},    {4, 4, 1}};
   constexpr size_t most_quads = 4;
   AttentionTile tile;
   for (const AttentionTile& each : tiles) {
@@ -189,14 +189,15 @@ inline size_t portable_turns(const AttentionProblem& p, const AttentionTile& til
 }
 
 inline std::string portable_attention_source(const AttentionProblem&, const AttentionTile&) {
-  return cat({"typedef JOIN(Real, WIDTH) Vector;\n", attention_lanes_source,
-              attention_portable_source});
+  return cat({"typedef JOIN(Real, WIDTH) Vector;\n", attention_lanes_source, attention_portable_source});
 }
 
 inline AttentionLaunch portable_launch(const AttentionProblem& p, const AttentionPlan& plan, const DeviceInfo& device) {
   const AttentionTile& tile = plan.tile;
-  return {cat({" -DWIDTH=", portable_width(tile), " -DBK=", portable_terms(tile), " -DSLAB=", tile.slab, pass_options(p.pass), device.nvidia_capability != 0 ? " -DLIMITS_REGISTERS" + register_option(tile) : ""}),
-          portable_attention_source, nullptr, count_tasks(p, tile) * plan.splits};
+  return {
+      cat({" -DWIDTH=", portable_width(tile), " -DBK=", portable_terms(tile), " -DSLAB=", tile.slab,
+           pass_options(p.pass), device.nvidia_capability != 0 ? " -DLIMITS_REGISTERS" + register_option(tile) : ""}),
+      portable_attention_source, nullptr, count_tasks(p, tile) * plan.splits};
 }
 
 }  // namespace cleat::detail

@@ -86,11 +86,12 @@ inline AttentionLaunch tensor_launch(const AttentionProblem& p, const AttentionP
   // A bare score's order is kept only by a positive scale, and one that no change of base takes to 0.
   const bool is_prescaled = p.mask >= MaskType::stored || !(p.scale > 1e-30);
   AttentionLaunch spec;
-  spec.options = cat({" -DCAPABILITY=", device.nvidia_capability, " -DDEPTH=", p.depth, " -DVALUE_DEPTH=", p.value_depth,
-                      " -DSTAGES=", tile.stages, " -DHOLDS_ROWS=", tile.holds_rows, " -DPRESCALED=", is_prescaled, pass_options(p.pass)});
-  append(spec.options, {" -DLAGGED=", tile.overlap == Overlap::lagged, " -DSTAGGERED=",
-                        tile.overlap == Overlap::staggered, " -DMASK=", static_cast<int>(p.mask),
-                        " -DSPLIT=", plan.splits > 1});
+  spec.options = cat({" -DCAPABILITY=", device.nvidia_capability, " -DDEPTH=", p.depth,
+                      " -DVALUE_DEPTH=", p.value_depth, " -DSTAGES=", tile.stages, " -DHOLDS_ROWS=", tile.holds_rows,
+                      " -DPRESCALED=", is_prescaled, pass_options(p.pass)});
+  append(spec.options,
+         {" -DLAGGED=", tile.overlap == Overlap::lagged, " -DSTAGGERED=", tile.overlap == Overlap::staggered,
+          " -DMASK=", static_cast<int>(p.mask), " -DSPLIT=", plan.splits > 1});
   if (mask_row == 0 || mask_row == 1) append(spec.options, {" -DMASK_ROW=", mask_row});
   if (mask_col == 0 || mask_col == 1) append(spec.options, {" -DMASK_COL=", mask_col});
   spec.options += register_option(tile);

@@ -56,6 +56,7 @@ INLINE void pack(uint to[BLOCKS][BN / 4], const float from[BLOCKS][BN / 2]) {
 
 /// The two products on mma.sync, which are done when they return.
 inline constexpr char attention_warp_products_source[] = R"(
+#define uniform_warp() ((uint)get_local_id(0) / 32)
 #define begin_products()
 #define commit_products()
 #define wait_for_products(pending)
@@ -279,7 +280,7 @@ __kernel void attention_tensor(PARAMETERS(ushort)) {
   __local Shared s __attribute__((aligned(1024)));
   const Problem* const p = &problem;
   const Place place = place_of(p, get_group_id(0));
-  const int warp = warp_uniform((uint)get_local_id(0) / 32), top = warp / 4 * 64 * BLOCKS + warp % 4 * 16;
+  const int warp = uniform_warp(), top = warp / 4 * 64 * BLOCKS + warp % 4 * 16;
   const bool is_behind = STAGGERED && warp / 4 % 2 == 1;
   const long mask_at = mask_start(p, &place);
 
