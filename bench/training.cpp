@@ -20,7 +20,8 @@ int main(int argc, char** argv) {
         return loss() < first;
       };
       c.work(1e-3 * batch, "thousand images/s");
-      c.add("cleat", [&] { trainer.step(images, labels); }, descends, [&] { queue.finish(); });
+      c.add(
+          "cleat", [&] { trainer.step(images, labels); }, descends, [&] { queue.finish(); });
       c.run();
       c.count("peak bytes", static_cast<double>(queue.context().stats().bytes_peak));
     });

@@ -18,9 +18,11 @@ using cleat::Slice;
 using cleat::Tensor;
 
 /// An IDX file of bytes, gzipped or not. Each of its `count` items has the shape `item`.
-cleat::Array<std::uint8_t> read_idx(const cleat::Queue& queue, const std::string& path, unsigned count, cleat::Shape item) {
+cleat::Array<std::uint8_t> read_idx(const cleat::Queue& queue, const std::string& path, unsigned count,
+                                    cleat::Shape item) {
   gzFile opened = gzopen((path + ".gz").c_str(), "rb");
-  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(opened != nullptr ? opened : gzopen(path.c_str(), "rb"), gzclose);
+  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(opened != nullptr ? opened : gzopen(path.c_str(), "rb"),
+                                                           gzclose);
   if (!file) throw std::runtime_error("cannot open " + path + ".gz. Install dataset-fashion-mnist, or give --data.");
   std::vector<std::int64_t> shape{count};
   shape.insert(shape.end(), item.begin(), item.end());
@@ -98,7 +100,8 @@ int main(int argc, char** argv) try {
 
   const cleat::Queue queue(cleat::create_some_context());
   std::printf("Training on %s\n", queue.device().name().c_str());
-  const Dataset training(queue, options.data + "/train", training_count), test(queue, options.data + "/t10k", test_count);
+  const Dataset training(queue, options.data + "/train", training_count),
+      test(queue, options.data + "/t10k", test_count);
   fashion::Trainer trainer(queue, options.steps);
   train(trainer, training, options);
   const double accuracy = accuracy_on(trainer, test, options.tested);

@@ -32,7 +32,8 @@ TEST_CASE("a gradient has its input's type, and 16-bit floats are added up as fl
   const Tensor found = grad(sum(cast(broadcast_to(w, {5000}), many.dtype()) * many), {w})[0];
   CHECK(static_cast<float>(values<cleat::half>(found)[0]) == 5000);
   const Tensor wide = cleat::cast<cleat::df64>(floats({3}));
-  CHECK(static_cast<double>(values<cleat::df64>(grad(sum(1 / wide), {wide})[0])[0]) == doctest::Approx(-1. / 9).epsilon(1e-12));
+  CHECK(static_cast<double>(values<cleat::df64>(grad(sum(1 / wide), {wide})[0])[0]) ==
+        doctest::Approx(-1. / 9).epsilon(1e-12));
 }
 
 TEST_CASE("any tensor on the way may be an input, views too") {
@@ -101,18 +102,23 @@ TEST_CASE("weights that are updated in turn are constants to each other") {
 }
 
 TEST_CASE("a custom gradient takes the place of the function's own, also in a loop and the second time") {
-  const cleat::TensorFunction rounded = cleat::custom_gradient(
-      [](const Tensors& in) { return Tensors{floor(in[0] * 2) * in[1]}; },
-      [](const Tensors& in, const Tensors& out, const Tensors& g) { return Tensors{g[0] * out[0], g[0] * in[0]}; });
+  const cleat::TensorFunction rounded =
+      cleat::custom_gradient([](const Tensors& in) { return Tensors{floor(in[0] * 2) * in[1]}; },
+                             [](const Tensors& in, const Tensors& out, const Tensors& g) {
+                               return Tensors{g[0] * out[0], g[0] * in[0]};
+                             });
   const Tensor x = floats({1.25, 2.5}), factor = floats({1, 10});
   const Tensor first = grad(sum(rounded({x, factor})[0]), {x})[0], second = grad(sum(first), {factor})[0];
   CHECK(values(first) == Floats{2, 50});
   CHECK(values(second) == Floats{1.25, 2.5});
-  const auto body = [&](const Tensors&, const Tensors& slices) { return std::pair(Tensors{}, rounded({x, slices[0]})); };
+  const auto body = [&](const Tensors&, const Tensors& slices) {
+    return std::pair(Tensors{}, rounded({x, slices[0]}));
+  };
   CHECK(slope(scan_loop(body, {}, {factor.reshape({1, 2})}).second[0], x) == Floats{2, 50});
 
-  const cleat::TensorFunction misshapen = cleat::custom_gradient(
-      [](const Tensors& in) { return in; }, [](const Tensors&, const Tensors&, const Tensors& g) { return Tensors{g[0](0)}; });
+  const cleat::TensorFunction misshapen =
+      cleat::custom_gradient([](const Tensors& in) { return in; },
+                             [](const Tensors&, const Tensors&, const Tensors& g) { return Tensors{g[0](0)}; });
   CHECK(test::throws<InvalidArgument>([&] { slope(misshapen({x})[0], x); }, "(2,)", "()"));
 }
 

@@ -32,7 +32,9 @@ inline Numbers spaced(size_t count, std::uint64_t seed) {
 
 inline Tensor tensor_of(const Numbers& numbers, const Shape& shape) { return up(numbers).reshape(shape); }
 
-inline double inner(const Numbers& a, const Numbers& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.); }
+inline double inner(const Numbers& a, const Numbers& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.);
+}
 
 /// The gradient of the outputs' inner product with fixed weights, by each element of each input.
 inline void check_at(const cleat::TensorFunction& f, const std::vector<Shape>& shapes, std::vector<Numbers> point) {

@@ -9,28 +9,60 @@ Tensor indices(const std::vector<int>& numbers, const Shape& shape) { return up(
 
 std::vector<Case> views_and_reductions() {
   return {
-      {"views", [](In x) { return Tensors{x[0].transpose({2, 0, 1}).reshape({4, 6}), x[0](all, Slice(2, 0, -1), 1),
-                                          x[0](all, Slice({}, {}, -1)), broadcast_to(x[0](1, 0), {3, 4})}; }, {{2, 3, 4}}},
+      {"views",
+       [](In x) {
+         return Tensors{x[0].transpose({2, 0, 1}).reshape({4, 6}), x[0](all, Slice(2, 0, -1), 1),
+                        x[0](all, Slice({}, {}, -1)), broadcast_to(x[0](1, 0), {3, 4})};
+       },
+       {{2, 3, 4}}},
       {"broadcasting", [](In x) { return Tensors{x[0] * x[1] + x[2]}; }, {{3, 1}, {2, 1, 4}, {}}},
-      {"sums", [](In x) { return Tensors{sum(x[0], 0), mean(x[0], 1), norm(x[0], 1), dot(x[0], x[0](0))}; }, {{3, 5}}},
-      {"extrema", [](In x) { return Tensors{max(x[0], 1), min(x[0], 1)}; }, {{3, 5}}},
+      {"sums",
+       [](In x) {
+         return Tensors{sum(x[0], 0), mean(x[0], 1), norm(x[0], 1), dot(x[0], x[0](0))};
+       },
+       {{3, 5}}},
+      {"extrema",
+       [](In x) {
+         return Tensors{max(x[0], 1), min(x[0], 1)};
+       },
+       {{3, 5}}},
       {"products of elements", [](In x) { return Tensors{prod(x[0], 1)}; }, {{2, 3, 2}}},
-      {"statistics", [](In x) { return Tensors{softmax(x[0]), log_softmax(x[0]), logsumexp(x[0], 1), var(x[0], 1),
-                                               stddev(x[0], 1), sigmoid(x[0])}; }, {{3, 5}}},
-      {"matmul", [](In x) { return Tensors{matmul(x[0], x[1]), matmul(x[0], x[2])}; }, {{2, 1, 2, 3}, {2, 3, 2}, {3}}},
+      {"statistics",
+       [](In x) {
+         return Tensors{softmax(x[0]), log_softmax(x[0]), logsumexp(x[0], 1),
+                        var(x[0], 1),  stddev(x[0], 1),   sigmoid(x[0])};
+       },
+       {{3, 5}}},
+      {"matmul",
+       [](In x) {
+         return Tensors{matmul(x[0], x[1]), matmul(x[0], x[2])};
+       },
+       {{2, 1, 2, 3}, {2, 3, 2}, {3}}},
   };
 }
 
 std::vector<Case> routines() {
   return {
-      {"take", [](In x) { return Tensors{take(x[0], indices({2, 0, -1, 2}, {2, 2}), 1), take(x[0], indices({7, 1, 7}, {3}))}; },
+      {"take",
+       [](In x) {
+         return Tensors{take(x[0], indices({2, 0, -1, 2}, {2, 2}), 1), take(x[0], indices({7, 1, 7}, {3}))};
+       },
        {{2, 3, 2}}},
-      {"put and add_at", [](In x) { return Tensors{put(x[0], indices({4, 1, 4}, {3}), x[1]),
-                                                   add_at(x[0], indices({1, 0, -1}, {3}), x[1]),
-                                                   bincount(indices({3, 0, 3}, {3}), x[1], 5)}; }, {{2, 3}, {3}}},
-      {"scans and sorts", [](In x) { return Tensors{cumsum(x[0]), cumsum(x[0], 0), sort(x[0], 0, cleat::Order::descending)}; },
+      {"put and add_at",
+       [](In x) {
+         return Tensors{put(x[0], indices({4, 1, 4}, {3}), x[1]), add_at(x[0], indices({1, 0, -1}, {3}), x[1]),
+                        bincount(indices({3, 0, 3}, {3}), x[1], 5)};
+       },
+       {{2, 3}, {3}}},
+      {"scans and sorts",
+       [](In x) {
+         return Tensors{cumsum(x[0]), cumsum(x[0], 0), sort(x[0], 0, cleat::Order::descending)};
+       },
        {{4, 3}}},
-      {"joins", [](In x) { return Tensors{concatenate({x[0], x[1], x[0]}, -1), pad(x[0], {{1, 0}, {2, 1}}, 3)}; },
+      {"joins",
+       [](In x) {
+         return Tensors{concatenate({x[0], x[1], x[0]}, -1), pad(x[0], {{1, 0}, {2, 1}}, 3)};
+       },
        {{2, 3}, {2, 1}}},
   };
 }
@@ -41,7 +73,10 @@ Case in_tile(const char* source, const std::vector<Shape>& shapes) {
 
 std::vector<Case> contractions() {
   return {
-      {"einsum", [](In x) { return Tensors{cleat::einsum("ij,kj,k->ik", x[0], x[0], x[1]), cleat::einsum("ii->i", x[0])}; },
+      {"einsum",
+       [](In x) {
+         return Tensors{cleat::einsum("ij,kj,k->ik", x[0], x[0], x[1]), cleat::einsum("ii->i", x[0])};
+       },
        {{3, 3}, {3}}},
       in_tile("function (I[N], K[M]) -> (O) { O[x : 4] = +(I[2 * x + k - 1] * K[k]); }", {{7}, {3}}),
       in_tile("function (I[N]) -> (O) { O[x : 3] = >(I[2 * x + k]), k < 3; }", {{7}}),
@@ -78,10 +113,16 @@ std::vector<Case> layers() {
   namespace nn = cleat::nn;
   const nn::PoolOptions overlapping{{2}, nn::Padding::same};
   return {
-      {"pooling", [=](In x) { return Tensors{nn::max_pool(x[0], {3}, overlapping), nn::avg_pool(x[0], {3}, overlapping)}; },
+      {"pooling",
+       [=](In x) {
+         return Tensors{nn::max_pool(x[0], {3}, overlapping), nn::avg_pool(x[0], {3}, overlapping)};
+       },
        {{1, 5, 4, 2}}},
-      {"norms", [](In x) { return Tensors{nn::layer_norm(x[0], x[1], x[2]), nn::rms_norm(x[0], x[1]),
-                                          nn::batch_norm(x[0], x[1], x[2])}; }, {{2, 2, 3}, {3}, {3}}},
+      {"norms",
+       [](In x) {
+         return Tensors{nn::layer_norm(x[0], x[1], x[2]), nn::rms_norm(x[0], x[1]), nn::batch_norm(x[0], x[1], x[2])};
+       },
+       {{2, 2, 3}, {3}, {3}}},
   };
 }
 

@@ -16,7 +16,9 @@ Doubles on_host(const Array<T>& x) {
 }
 
 template <class T>
-constexpr double tolerance = std::is_same_v<T, cleat::bfloat16> ? 8e-3 : sizeof(T) == 2 ? 1e-3 : 1e-5;
+constexpr double tolerance = std::is_same_v<T, cleat::bfloat16> ? 8e-3
+                             : sizeof(T) == 2                   ? 1e-3
+                                                                : 1e-5;
 
 struct Pooling {
   Shape input, window, strides, before, output;  // of three axes
@@ -53,7 +55,8 @@ void check_pooling(const Shape& shape, const Shape& window, const nn::PoolOption
 
 TEST_CASE("pooling takes the greatest and the mean of each window, and padding counts for neither") {
   check_pooling<float>({2, 7, 5, 3}, {2, 2}, {}, {{1, 7, 5}, {1, 2, 2}, {1, 2, 2}, {0, 0, 0}, {1, 3, 2}});
-  check_pooling<cleat::half>({2, 8, 3}, {3}, {{2}, nn::Padding::same}, {{1, 1, 8}, {1, 1, 3}, {1, 1, 2}, {0, 0, 0}, {1, 1, 4}});
+  check_pooling<cleat::half>({2, 8, 3}, {3}, {{2}, nn::Padding::same},
+                             {{1, 1, 8}, {1, 1, 3}, {1, 1, 2}, {0, 0, 0}, {1, 1, 4}});
   check_pooling<cleat::bfloat16>({2, 3, 4, 5, 3}, {2, 1, 3}, {{1, 2, 3}, {{1, 0}, {0, 0}, {2, 1}}},
                                  {{3, 4, 5}, {2, 1, 3}, {1, 2, 3}, {1, 0, 2}, {3, 2, 2}});
   CHECK(nn::avg_pool(cleat::zeros<float>(test::queue(), {0, 4, 4, 3}), {2}).shape() == Shape{0, 2, 2, 3});

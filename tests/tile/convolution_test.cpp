@@ -10,7 +10,9 @@ namespace {
 /// array `role` of x, w and y.
 brute_force::Contraction random_convolution(std::uint64_t seed, size_t role) {
   test::Random random(seed);
-  const auto between = [&](Int low, Int high) { return low + static_cast<Int>(random.index(static_cast<size_t>(high - low + 1))); };
+  const auto between = [&](Int low, Int high) {
+    return low + static_cast<Int>(random.index(static_cast<size_t>(high - low + 1)));
+  };
   const size_t axes = 1 + seed % 2;
   Ints counts{between(1, 2), 8, 9};
   const auto plain = [&](size_t index) {

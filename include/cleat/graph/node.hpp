@@ -42,8 +42,8 @@ struct Backward {
   const std::vector<bool>& is_wanted;      // of each operand
 };
 
-/// Gives each wanted operand's cotangent, or null for zeros. It may have any floating-point type, and any shape to which
-/// the operand broadcasts. It is made of nodes, so that it can be differentiated in its turn.
+/// Gives each wanted operand's cotangent, or null for zeros. It may have any floating-point type, and any shape to
+/// which the operand broadcasts. It is made of nodes, so that it can be differentiated in its turn.
 using Pullback = std::function<std::vector<NodePtr>(const Backward&)>;
 
 /// Serials in rising order.
@@ -241,8 +241,8 @@ inline NodePtr input_node(DType type, const Shape& shape, const Queue* queue, st
 }
 
 /// A routine with one result.
-inline std::shared_ptr<Node> call_node(const char* name, DType type, const Shape& shape, std::vector<NodePtr> operands, Call call,
-                         Pullback pullback = {}) {
+inline std::shared_ptr<Node> call_node(const char* name, DType type, const Shape& shape, std::vector<NodePtr> operands,
+                                       Call call, Pullback pullback = {}) {
   std::shared_ptr<Node> node = new_node({Op::primitive, name}, type, shape, std::move(operands));
   node->call = std::make_shared<const Call>(std::move(call));
   if (pullback) node->pullback = std::make_shared<const Pullback>(std::move(pullback));

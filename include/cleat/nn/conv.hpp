@@ -85,7 +85,8 @@ inline Tensor conv_tensor(const Tensor& x, const Tensor& w, const nn::ConvOption
   const ConvGeometry g = conv_geometry(x.shape(), w.shape(), options, role);
   const NodePtr node = convolution_node(g, role, node_of(x), node_of(w), {options.kernel, options.allow_tf32});
   const bool is_depthwise = g.channels == 1 && g.groups > 1 && options.kernel == GemmKernel::automatic;
-  return as_tensor(is_depthwise ? tile::window_node(g, role, reducers::sum, node->operands, node->type, node->queue) : node);
+  return as_tensor(is_depthwise ? tile::window_node(g, role, reducers::sum, node->operands, node->type, node->queue)
+                                : node);
 }
 
 }  // namespace detail

@@ -6,7 +6,8 @@
 
 namespace cleat::nn {
 
-/// `(x - mean) / sqrt(variance + epsilon) * scale + offset`, along the last axis. `scale` and `offset` are as long as it.
+/// `(x - mean) / sqrt(variance + epsilon) * scale + offset`, along the last axis. `scale` and `offset` are as long as
+/// it.
 CLEAT_API Tensor layer_norm(const Tensor& x, const Tensor& scale, const Tensor& offset, double epsilon = 1e-5);
 
 /// `x / sqrt(mean(x * x) + epsilon) * scale`, along the last axis.
@@ -113,7 +114,8 @@ CLEAT_API Tensor nn::batch_norm(const Tensor& x, const Tensor& scale, const Tens
                                 double epsilon) {
   const detail::Normaliser own("batch_norm", x, epsilon);
   return own.shifted(
-      own.scaled(own.x - own.per_channel(given.mean, "mean"), own.per_channel(given.variance, "variance"), scale), offset);
+      own.scaled(own.x - own.per_channel(given.mean, "mean"), own.per_channel(given.variance, "variance"), scale),
+      offset);
 }
 
 }  // namespace cleat

@@ -34,7 +34,8 @@ auto avg_pool(const X& x, const Shape& window, const PoolOptions& options = {}) 
 namespace cleat {
 namespace detail {
 
-inline ConvGeometry pool_geometry(const char* name, const Node& x, const Shape& window, const nn::PoolOptions& options) {
+inline ConvGeometry pool_geometry(const char* name, const Node& x, const Shape& window,
+                                  const nn::PoolOptions& options) {
   const std::string call = cat({name, " of ", to_string(x.shape), " by ", to_string(window)});
   require_real_floats(x.type, name);
   if (x.shape.rank() < 3 || x.shape.rank() > 5 || window.empty())
@@ -42,8 +43,10 @@ inline ConvGeometry pool_geometry(const char* name, const Node& x, const Shape& 
   Shape sizes;
   Sliding how{{}, options.strides.empty() ? window : options.strides, {}, options.padding};
   for (size_t axis = 1; axis + 1 < x.shape.rank(); ++axis) sizes.push_back(x.shape[axis]);
-  for (size_t k = 0; k < sizes.rank(); ++k) how.window.push_back(number_along(window, k, sizes.rank(), 1, "the window", call));
-  const ConvGeometry g{x.shape[0], x.shape[-1], 1, 1, static_cast<unsigned>(sizes.rank()), window_axes(sizes, how, call)};
+  for (size_t k = 0; k < sizes.rank(); ++k)
+    how.window.push_back(number_along(window, k, sizes.rank(), 1, "the window", call));
+  const ConvGeometry g{
+      x.shape[0], x.shape[-1], 1, 1, static_cast<unsigned>(sizes.rank()), window_axes(sizes, how, call)};
   for (const WindowAxis& axis : g.axes)
     if (axis.output > 0 && (axis.before >= axis.window || (axis.output - 1) * axis.stride - axis.before >= axis.input))
       refuse({call, ": a window would hold nothing but padding"});

@@ -18,7 +18,8 @@ CLEAT_API Tensors vjp(const Tensors& outputs, const Tensors& inputs, const Tenso
 CLEAT_API Tensor stop_gradient(const Tensor& x);
 
 /// Gives a gradient for each input, from a cotangent for each output.
-using GradientFunction = std::function<Tensors(const Tensors& inputs, const Tensors& outputs, const Tensors& cotangents)>;
+using GradientFunction =
+    std::function<Tensors(const Tensors& inputs, const Tensors& outputs, const Tensors& cotangents)>;
 
 /// The function `forward`, whose gradient is `backward` whatever it is made of. Tensors that it captures are constants.
 CLEAT_API TensorFunction custom_gradient(TensorFunction forward, GradientFunction backward);

@@ -52,10 +52,12 @@ class ConvolutionFinder {
     nest_ = contraction_.nest;
     if (!find_windows() || !sort_variables()) return nullptr;
     const bool moves = std::any_of(loops_.begin(), loops_.end(), [this](size_t v) { return nest_.turns(v) < size(v); });
-    const ConvRole role = moves                                          ? ConvRole::input_gradient
+    const ConvRole role = moves                                           ? ConvRole::input_gradient
                           : extent(nest_, loops_) > extent(nest_, cells_) ? ConvRole::weight_gradient
                                                                           : ConvRole::forward;
-    const Variables &batch = moves ? others_ : role == ConvRole::forward ? owned_ : shared_,
+    const Variables &batch = moves                       ? others_
+                             : role == ConvRole::forward ? owned_
+                                                         : shared_,
                     &channels = role == ConvRole::forward ? shared_ : owned_, &filters = moves ? shared_ : others_;
     ConvGeometry g{extent(nest_, batch), 1, extent(nest_, channels), extent(nest_, filters),
                    static_cast<unsigned>(axes_.size())};
@@ -69,12 +71,14 @@ class ConvolutionFinder {
     const NodePtr other = role == ConvRole::forward ? view(false, loops_, joined(channels, filters))
                                                     : view(false, joined(batch, loops_), filters);
     const bool is_uniform = windowed->type == own_.type && other->type == own_.type;
-    const NodePtr result = producer_node("a contraction", is_uniform ? own_.type : computed_type(own_.type), conv_shape(g, role),
-                                         {reshaped(moves ? other : windowed, conv_shape(g, roles[0])),
-                                          reshaped(moves ? windowed : other, conv_shape(g, roles[1]))},
-                                         std::make_shared<ContractedConvolution>(g, role, GemmOptions{}));
-    const Variables order = role == ConvRole::weight_gradient ? joined(cells_, joined(channels, filters))
-                                                              : joined(joined(batch, cells_), moves ? channels : filters);
+    const NodePtr result =
+        producer_node("a contraction", is_uniform ? own_.type : computed_type(own_.type), conv_shape(g, role),
+                      {reshaped(moves ? other : windowed, conv_shape(g, roles[0])),
+                       reshaped(moves ? windowed : other, conv_shape(g, roles[1]))},
+                      std::make_shared<ContractedConvolution>(g, role, GemmOptions{}));
+    const Variables order = role == ConvRole::weight_gradient
+                                ? joined(cells_, joined(channels, filters))
+                                : joined(joined(batch, cells_), moves ? channels : filters);
     return cast_node(view_node(result, cells_in_order(own_.shape, order)), own_.type);
   }
 
@@ -160,7 +164,8 @@ class ConvolutionFinder {
     Layout layout;
     layout.offset = nest_.at_start(address) + (is_windowed ? raw_.offset : 0);
     for (const size_t v : first) layout.add_axis(size(v), address[v]);
-    for (size_t k = 0; is_windowed && k < axes_.size(); ++k) layout.add_axis(raw_.shape[axes_[k]], raw_.strides[axes_[k]]);
+    for (size_t k = 0; is_windowed && k < axes_.size(); ++k)
+      layout.add_axis(raw_.shape[axes_[k]], raw_.strides[axes_[k]]);
     for (const size_t v : last) layout.add_axis(size(v), address[v]);
     return view_node(own_.operands[access], layout);
   }
@@ -169,11 +174,11 @@ class ConvolutionFinder {
   const Node& own_;
   Nest nest_;
   size_t windowed_ = 0;
-  Layout raw_;                    // of the windowed operand
-  std::vector<size_t> axes_;      // its windowed axes
-  Variables cells_, loops_;       // along each of those
-  Variables owned_, others_;      // the other cells: those of the windowed operand, and of the other
-  Variables shared_;              // the other loops
+  Layout raw_;                // of the windowed operand
+  std::vector<size_t> axes_;  // its windowed axes
+  Variables cells_, loops_;   // along each of those
+  Variables owned_, others_;  // the other cells: those of the windowed operand, and of the other
+  Variables shared_;          // the other loops
 };
 
 }  // namespace cleat::detail::tile

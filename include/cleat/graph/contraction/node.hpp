@@ -45,10 +45,9 @@ class ContractionProducer : public Producer {
   static NodePtr node(Contraction contraction, std::vector<NodePtr> operands, DType type, const Shape& shape,
                       const std::optional<Queue>& queue, Stage stage) {
     const auto producer = std::make_shared<const ContractionProducer>(std::move(contraction), stage);
-    const std::shared_ptr<Node> made =
-        producer_node("a contraction", type, shape, std::move(operands), producer, [producer](const Backward& backward) {
-          return ContractionGradient(producer->contraction_, backward)();
-        });
+    const std::shared_ptr<Node> made = producer_node(
+        "a contraction", type, shape, std::move(operands), producer,
+        [producer](const Backward& backward) { return ContractionGradient(producer->contraction_, backward)(); });
     made->queue = queue;
     return made;
   }

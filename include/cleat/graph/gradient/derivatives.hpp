@@ -183,11 +183,11 @@ inline std::vector<NodePtr> pull_back_elements(const Derivative& row, const Back
     const Term slope = backward.is_wanted[k] ? row.by[k](point) : 0;
     if (slope.is(0)) continue;
     found[k] = slope.is(1) && !row.conjugates ? backward.cotangents[0]
-             : (slope.is(1)                     ? cotangent
-                : slope.is(-1)                  ? -cotangent
-                : slope.node->type == bool_type ? choose(slope, cotangent, 0)
-                                                : chain(cotangent, conjugate(slope)))
-                   .node;
+                                              : (slope.is(1)                     ? cotangent
+                                                 : slope.is(-1)                  ? -cotangent
+                                                 : slope.node->type == bool_type ? choose(slope, cotangent, 0)
+                                                                                 : chain(cotangent, conjugate(slope)))
+                                                    .node;
   }
   return found;
 }

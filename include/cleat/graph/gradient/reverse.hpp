@@ -48,8 +48,7 @@ class Sweep {
     }
     std::sort(order_.begin(), order_.end(), [](Entry* a, Entry* b) { return a->node->serial < b->node->serial; });
     for (Entry* entry : order_)
-      if (entry->node->op() == Op::load && !entry->node->pullback)
-        arrays_[entry->node->storage.get()].push_back(entry);
+      if (entry->node->op() == Op::load && !entry->node->pullback) arrays_[entry->node->storage.get()].push_back(entry);
     for (const NodePtr& input : inputs)
       for (Entry* entry : entries_of(input)) entry->depends = entry->is_kept = true;
     for (Entry* entry : order_)
@@ -99,7 +98,9 @@ class Sweep {
         span = {std::min(span.lowest, own.lowest), std::max(span.highest, own.highest)};
       }
     }
-    const auto in_span = [&](const Layout& each) { return Layout{each.shape, each.strides, each.offset - span.lowest}; };
+    const auto in_span = [&](const Layout& each) {
+      return Layout{each.shape, each.strides, each.offset - span.lowest};
+    };
     Cotangent memory(input->type, {span.highest - span.lowest + 1});
     for (const Entry* entry : others) memory.add(entry->total, in_span(entry->node->layout));
     if (const NodePtr whole = memory.total()) sum.add(view_node(whole, in_span(input->layout)));
@@ -208,7 +209,8 @@ inline std::vector<NodePtr> cotangents_of(const std::vector<NodePtr>& outputs, c
   sweep.run(outputs, cotangents);
   std::vector<NodePtr> found;
   found.reserve(inputs.size());
-  for (const NodePtr& input : inputs) found.push_back(sweep.goes_by_memory(*input) ? nullptr : sweep.cotangent_of(input));
+  for (const NodePtr& input : inputs)
+    found.push_back(sweep.goes_by_memory(*input) ? nullptr : sweep.cotangent_of(input));
   return found;
 }
 

@@ -25,14 +25,16 @@ NodePtr routine_node(const char* name, const ArraySpec& result, std::vector<Node
                      Pullback pullback = {}) {
   return call_node(
       name, result.dtype, result.shape, std::move(operands),
-      [run](const Queue&, const std::vector<View>& views) { return std::vector<View>{run(views)}; }, std::move(pullback));
+      [run](const Queue&, const std::vector<View>& views) { return std::vector<View>{run(views)}; },
+      std::move(pullback));
 }
 
 /// 0, 1, 2 and so on. `queue` may be empty.
 inline NodePtr counting_node(DType type, std::int64_t count, const std::optional<Queue>& queue) {
-  const std::shared_ptr<Node> node = call_node("index", type, count, {}, [=](const Queue& home, const std::vector<View>&) {
-    return std::vector<View>{ramp(home, type, count, scalar_of(0), scalar_of(1))};
-  });
+  const std::shared_ptr<Node> node =
+      call_node("index", type, count, {}, [=](const Queue& home, const std::vector<View>&) {
+        return std::vector<View>{ramp(home, type, count, scalar_of(0), scalar_of(1))};
+      });
   node->queue = queue;
   return node;
 }
@@ -64,11 +66,13 @@ inline NodePtr add_at_node(const NodePtr& target, const NodePtr& indices, const 
 /// Adds up the slices that were taken from each place.
 inline NodePtr take_gradient(const NodePtr& x, const NodePtr& indices, AxisOrFlat axis, const NodePtr& cotangent) {
   const size_t along = axis ? checked_axis(*axis, x->shape, "take") : 0;
-  const size_t outer = count_along(x->shape, (1U << along) - 1), extent = axis ? count_along(x->shape, 1U << along) : x->size(),
+  const size_t outer = count_along(x->shape, (1U << along) - 1),
+               extent = axis ? count_along(x->shape, 1U << along) : x->size(),
                inner = axis ? count_along(x->shape, ~((2U << along) - 1)) : 1;
   const Shape swapped{1, 0, 2};
-  const NodePtr sums = add_at_node(calculus::filled(0, x->type, {extent, outer, inner}, *x), reshaped(indices, indices->size()),
-                                   transposed(reshaped(cotangent, {outer, indices->size(), inner}), &swapped, Front::tensor));
+  const NodePtr sums =
+      add_at_node(calculus::filled(0, x->type, {extent, outer, inner}, *x), reshaped(indices, indices->size()),
+                  transposed(reshaped(cotangent, {outer, indices->size(), inner}), &swapped, Front::tensor));
   return reshaped(transposed(sums, &swapped, Front::tensor), x->shape);
 }
 
@@ -88,11 +92,12 @@ inline NodePtr put_node(const NodePtr& target, const NodePtr& indices, const Nod
     // Among equal indices only the last has its value put.
     const NodePtr own = positions_in(at), last = put_node(calculus::filled(0, long_type, g->shape, *g), at, own);
     const calculus::Term is_put = calculus::Term(take_node(last, at, std::nullopt)) == calculus::Term(own);
-    return {put_node(g, at, constant_node(0)), nullptr, calculus::choose(is_put, take_node(g, at, std::nullopt), 0).node};
+    return {put_node(g, at, constant_node(0)), nullptr,
+            calculus::choose(is_put, take_node(g, at, std::nullopt), 0).node};
   };
-  return routine_node("put", put_spec(spec_of(target), spec_of(indices), spec_of(values)),
-                      {target, guarded_indices(indices), values},
-                      [](const std::vector<View>& v) { return put_view(v[0], v[1], v[2]); }, pull_back);
+  return routine_node(
+      "put", put_spec(spec_of(target), spec_of(indices), spec_of(values)), {target, guarded_indices(indices), values},
+      [](const std::vector<View>& v) { return put_view(v[0], v[1], v[2]); }, pull_back);
 }
 
 /// The sums are taken in the type that `+=` would take them in.
@@ -103,7 +108,8 @@ inline NodePtr add_at_node(const NodePtr& target, const NodePtr& indices, const 
   values_for(target, given, "add_at");
   const NodePtr sums = routine_node(
       "add_at", add_at_spec(spec_of(wide), spec_of(indices), {values->shape, wide->type}),
-      {wide, guarded_indices(indices), values}, [](const std::vector<View>& v) { return add_at_view(v[0], v[1], v[2]); },
+      {wide, guarded_indices(indices), values},
+      [](const std::vector<View>& v) { return add_at_view(v[0], v[1], v[2]); },
       [](const Backward& b) -> std::vector<NodePtr> {
         return {b.cotangents[0], nullptr, take_node(b.cotangents[0], b.node->operands[1], 0)};
       });
@@ -125,7 +131,8 @@ inline NodePtr bincount_node(const NodePtr& bins, const NodePtr& weights, std::i
 
 inline NodePtr cumsum_node(const NodePtr& x, AxisOrFlat axis) {
   return routine_node(
-      "cumsum", cumsum_spec(spec_of(x), axis), {x}, [axis](const std::vector<View>& v) { return cumsum_view(v[0], axis); },
+      "cumsum", cumsum_spec(spec_of(x), axis), {x},
+      [axis](const std::vector<View>& v) { return cumsum_view(v[0], axis); },
       [axis](const Backward& b) -> std::vector<NodePtr> {
         const size_t along = axis ? checked_axis(*axis, b.node->shape, "cumsum") : 0;
         const NodePtr sums = cumsum_node(calculus::flipped(b.cotangents[0], along), to_index(along));
@@ -141,11 +148,13 @@ inline NodePtr sort_node(const NodePtr& x, std::int64_t axis, Order order, bool 
     const size_t along = checked_axis(axis, keys->shape, "sort");
     Layout starts = row_major(keys->shape);
     const std::int64_t step = std::exchange(starts.strides[along], 0);
-    const Term origins = Term(sort_node(keys, axis, order, true)) * constant_node(step) + view_node(positions_in(keys), starts);
+    const Term origins =
+        Term(sort_node(keys, axis, order, true)) * constant_node(step) + view_node(positions_in(keys), starts);
     return {put_node(calculus::filled(0, keys->type, keys->shape, *keys), origins.node, b.cotangents[0])};
   };
-  return routine_node(gives_indices ? "argsort" : "sort", (gives_indices ? argsort_spec : sort_spec)(spec_of(x), axis),
-                      {x}, [=](const std::vector<View>& v) { return sorted_along(v[0], axis, order, gives_indices); }, pull_back);
+  return routine_node(
+      gives_indices ? "argsort" : "sort", (gives_indices ? argsort_spec : sort_spec)(spec_of(x), axis), {x},
+      [=](const std::vector<View>& v) { return sorted_along(v[0], axis, order, gives_indices); }, pull_back);
 }
 
 /// The parts are converted to their common type.
@@ -166,15 +175,18 @@ inline NodePtr concatenate_node(std::vector<NodePtr> parts, std::int64_t axis) {
     }
     return slices;
   };
-  return routine_node("concatenate", whole, std::move(parts),
-                      [axis](const std::vector<View>& v) { return concatenate_views(v, axis); }, pull_back);
+  return routine_node(
+      "concatenate", whole, std::move(parts), [axis](const std::vector<View>& v) { return concatenate_views(v, axis); },
+      pull_back);
 }
 
 inline NodePtr pad_node(const NodePtr& x, const PadWidths& widths, const Scalar& value) {
   const Scalar element = checked_as(value, x->type, "pad");
   return routine_node(
       "pad", pad_spec(spec_of(x), widths), {x},
-      [widths, element](const std::vector<View>& v) { return pad_view(v[0], widths, bytes_of(element, element.type).data); },
+      [widths, element](const std::vector<View>& v) {
+        return pad_view(v[0], widths, bytes_of(element, element.type).data);
+      },
       [widths](const Backward& b) -> std::vector<NodePtr> {
         return {view_node(b.cotangents[0], inside_border(b.node->shape, b.node->operands[0]->shape, widths))};
       });
