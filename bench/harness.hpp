@@ -142,7 +142,7 @@ class Comparison {
   static void warm_up(Contender& contender) {
     time_calls(contender);
     if (!contender.check()) throw std::runtime_error(contender.name + " gave a wrong result");
-    constexpr double batch_seconds = 0.02, short_seconds = 0.05;
+    const double batch_seconds = std::min(0.02, detail::session.seconds / 5), short_seconds = 0.05;
     const double seconds = time_calls(contender);
     contender.is_short = seconds < short_seconds;
     contender.calls_per_sample = static_cast<int>(std::clamp(batch_seconds / seconds, 1.0, 1000.0));

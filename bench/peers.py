@@ -11,6 +11,7 @@ from typing import Any
 import numpy
 
 Call = Callable[[], object]
+BATCH_SECONDS = 0.02
 
 
 class Peer:
@@ -98,7 +99,7 @@ class Peer:
             return (time.perf_counter() - start) / count
 
         batch(1)
-        count = min(max(int(0.02 / batch(1)), 1), 1000)
+        count = min(max(int(BATCH_SECONDS / batch(1)), 1), 1000)
         return statistics.median(batch(count) for _ in range(5))
 
 

@@ -21,7 +21,7 @@ struct Case {
 
 /// Some rows of the last head.
 Host rows_of(const Tensor& x, size_t first, size_t end) {
-  const cleat::Array<float> rows = cleat::cast<float>(x(-1, -1, cleat::slice(first, end))).as<float>();
+  const cleat::Array<float> rows = cleat::cast<float>(x(-1, -1, cleat::Slice(first, end))).as<float>();
   const std::vector<float> elements = rows.get();
   Host host(rows.shape());
   host.data.assign(elements.begin(), elements.end());
@@ -57,8 +57,8 @@ void compare(bench::Comparison& c, const Case& sizes) {
   const double tolerance = sizeof(T) == 2 ? 3e-3 : 1e-4;
   const auto gradients_are_right = [&] {
     Tensors probe = inputs;
-    probe[3] = eval(
-        pad(inputs[3](cleat::ellipsis, cleat::slice(last, last + 1), cleat::all), {{0, 0}, {0, 0}, {last, 0}, {0, 0}}));
+    probe[3] = cleat::eval(
+        cleat::pad(inputs[3](cleat::ellipsis, cleat::Slice(last, last + 1), cleat::all), {{0, 0}, {0, 0}, {last, 0}, {0, 0}}));
     const Tensors found = both(probe);
     return is_near(rows_of(found[0], last, last + 1), expected.dq, tolerance) &&
            is_near(rows_of(found[1], 0, last + 1), expected.dk, tolerance) &&

@@ -51,7 +51,9 @@ class ConvolutionFinder {
       return nullptr;
     nest_ = contraction_.nest;
     if (!find_windows() || !sort_variables()) return nullptr;
-    const bool moves = std::any_of(loops_.begin(), loops_.end(), [this](size_t v) { return nest_.turns(v) < size(v); });
+    // A window that only clips a loop's ends is padding. One that skips most of the loop is a strided gradient's.
+    const bool moves =
+        std::any_of(loops_.begin(), loops_.end(), [this](size_t v) { return 2 * nest_.turns(v) <= size(v); });
     const ConvRole role = moves                                           ? ConvRole::input_gradient
                           : extent(nest_, loops_) > extent(nest_, cells_) ? ConvRole::weight_gradient
                                                                           : ConvRole::forward;
