@@ -64,6 +64,11 @@ inline void pose_as_nvidia(cl_icd_dispatch& table) {
     std::string text = texts[0];
     if (text.find("void gemm_tensor(") != std::string::npos)
       text = "#undef CAPABILITY\n" + text.substr(0, text.find("#define CHUNK")) + plain_tensor_source;
+    // Attention does not build for wgmma, and computes nothing on mma.sync.
+    if (text.find("void attention_tensor(") != std::string::npos)
+      text = text.find("//sm90a") != std::string::npos
+                 ? "#error"
+                 : text.substr(0, text.find("#define LANE ")) + "__kernel void attention_tensor(PARAMETERS(ushort)) {}";
     const char* start = text.c_str();
     return next.clCreateProgramWithSource(context, 1, &start, nullptr, status);
   };

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "attention/helpers.hpp"
 #include "gemm/reference.hpp"
 #include "runtime/pocl.hpp"
 #include "runtime/sources.hpp"
@@ -63,6 +64,24 @@ TEST_CASE("an H800 keeps its FP64 tensor cores out of products, and uses the oth
   SKIP_UNLESS_POSABLE();
   CHECK(
       test::contains(output_as("h800", "multiply_three_types"), "float: portable", "double: portable", "half: tensor"));
+}
+
+TEST_CHILD(attend_in_half) {
+  using namespace attention_test;
+  const Inputs in = random_inputs(1, 70, 90, 16, 16);
+  const Tensor out = cleat::nn::attention(Tensor(on_device<cleat::half>(in.q)), on_device<cleat::half>(in.k),
+                                          on_device<cleat::half>(in.v));
+  return complaints({is_near<cleat::half>(out, on_host(in).out, "out")});
+}
+
+TEST_CASE("attention gives up a vendor's kernel that does not build, and one that is wrong") {
+  SKIP_UNLESS_POSABLE();
+  test::ProcessOptions options;
+  options.variables = {{"CLEAT_TEST_POSE", "h100"}, {"CLEAT_TEST_DEVICE", "auto"}};
+  const test::ProcessResult result = test::run_child("attend_in_half", {}, options);
+  INFO(result.out, result.err);
+  CHECK(result.status == 0);
+  CHECK(test::contains(result.err, "it does not build or run", "it gave a wrong result"));
 }
 
 TEST_CHILD(try_two_tiles) {

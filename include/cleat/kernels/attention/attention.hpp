@@ -1,7 +1,7 @@
 // Attention and its gradients on views.
 #pragma once
 
-#include <cleat/kernels/attention/launch.hpp>
+#include <cleat/kernels/attention/check.hpp>
 
 #include <optional>
 #include <utility>
@@ -35,7 +35,7 @@ inline Shape scores_shape(const Shape& q, const Shape& k, const Shape& v, const 
   require(k[-2] == v[-2], "the keys and the values differ in length");
   Shape scores = with_matrix(q, {q[-2], k[-2]});
   for (const Shape& other : {with_matrix(k, {1, 1}), with_matrix(v, {1, 1})}) {
-    for (std::int64_t axis = -3; - axis <= to_index(std::min(scores.rank(), other.rank())); --axis)
+    for (std::int64_t axis = -3; axis >= -to_index(std::min(scores.rank(), other.rank())); --axis)
       require(scores[axis] == other[axis] || scores[axis] == 1 || other[axis] == 1,
               "their batch axes do not broadcast");
     scores = broadcast_shapes(scores, other, "attention");
@@ -74,7 +74,7 @@ class Attention {
  public:
   Attention(const View& q, const View& k, const View& v, const View* mask, const AttentionTerms& terms)
       : scores_(scores_shape(q.shape, k.shape, v.shape, nullptr)),
-        arrays_{batched(q), batched(k), batched(v), batched(q), batched(q), {}, {}, {}, {}, {}},
+        arrays_{batched(q), batched(k), batched(v), batched(q), batched(q)},
         family_(terms.family) {
     problem_.type = q.dtype;
     problem_.batches = element_count(with_matrix(scores_, {}));
@@ -134,7 +134,8 @@ class Attention {
     if (of_keys) arrays_.dq = gradients.emplace_back(fresh(problem_.type, problem_.depth)).storage;
     if (of_values) arrays_.out = gradients.emplace_back(fresh(problem_.type, problem_.value_depth)).storage;
     problem_.pass = attention_passes::keys_and_values;
-    if (of_keys && of_values && gives_both(problem_, plan(traits(queue().device())))) {
+    const Device& device = queue().device();
+    if (of_keys && of_values && gives_both(problem_, choose_plan(problem_, family_, info(device), traits(device)).family)) {
       run(attention_passes::keys_and_values);
     } else {
       if (of_keys) run(attention_passes::keys);
@@ -154,26 +155,24 @@ class Attention {
     return allocate_view(queue(), type, with_matrix(scores_, {problem_.rows, depth}));
   }
 
-  AttentionPlan plan(const Traits& fitted) const {
-    if (override_plan) return override_plan(problem_);
-    return choose_plan(problem_, family_, info(queue().device()), fitted);
-  }
-
   void run(const AttentionPass& pass) {
     if (problem_.batches == 0 || problem_.rows == 0) return;
     problem_.pass = pass;
-    Traits fitted = traits(queue().device());
-    if (plan(fitted).family >= AttentionFamily::tensor) {
+    if (Traits t = traits(queue().device()); override_plan && problem_.type == half_type) return (void)enqueue_plan(problem_, override_plan(problem_), arrays_, t);  // TEMPORARY
+    AttentionChecks& checks = attention_checks(queue());
+    const AttentionFamily family = checks.family_for(queue(), problem_, family_);
+    if (is_vendor_family(family)) {
       for (View* operand : {&arrays_.q, &arrays_.k, &arrays_.v}) *operand = with_aligned_rows(*operand);
       if (pass.gives_dq) arrays_.g = with_aligned_rows(arrays_.g);
     }
-    while (!enqueue_plan(problem_, plan(fitted), arrays_, fitted)) {
+    try {
+      enqueue_pass(problem_, family, arrays_);
+    } catch (const Error& error) {
+      if (!checks.give_way(queue().device(), problem_, family, error)) throw;
+      run(pass);
     }
   }
 
- public:
-  static inline thread_local std::function<AttentionPlan(const AttentionProblem&)> override_plan;  // TEMPORARY
- private:
   Shape scores_;
   AttentionProblem problem_;
   AttentionArrays arrays_;

@@ -17,7 +17,7 @@ namespace cleat::detail {
 /// more; a pass that has no `g` or no mask has `q` in its place. The others are contiguous, and start their memory.
 struct AttentionArrays {
   View q, k, v, g, mask;
-  Storage peaks, log_sums, deltas, out, dq;
+  Storage peaks{}, log_sums{}, deltas{}, out{}, dq{};
 };
 
 /// The types, and `load` and `store` for them.
@@ -38,11 +38,9 @@ inline AttentionLaunch launch_for(const AttentionProblem& p, const AttentionPlan
   return tensor_launch(p, plan, has_mask ? mask.strides[-2] : 0, has_mask ? mask.strides[-1] : 0, device);
 }
 
-inline std::string attention_extra;  // TEMPORARY
-inline cl_kernel attention_last;     // TEMPORARY
 inline std::string options_for(const AttentionTile& tile, size_t axes, const Traits& traits) {
   return cat({"-w -DBM=", tile.rows, " -DBN=", tile.cols, " -DITEMS=", tile.items, " -DAXES=", axes,
-              " -DON_GPU=", traits.style == Style::gpu && !traits.software, attention_extra});
+              " -DON_GPU=", traits.style == Style::gpu && !traits.software});
 }
 
 inline Source attention_source(const AttentionProblem& p, const AttentionTile& tile, const AttentionLaunch& spec,
@@ -108,7 +106,7 @@ inline void merge_splits(const AttentionProblem& p, size_t splits, size_t depth,
   launch(queue, kernel, groups_of(ceil_div(rows * std::max<size_t>(depth, 1), items), items),
          {writes(result), writes(is_forward ? whole.peaks : none), writes(is_forward ? whole.log_sums : none),
           reads(partial), reads(parts.peaks), reads(parts.log_sums), value(to_index(rows)), value(to_index(depth)),
-          value(static_cast<cl_int>(splits)), value<cl_int>(p.mask >= MaskType::stored ? 1 : 0)});
+          value(static_cast<cl_int>(splits)), value<cl_int>(p.has_additive_mask() ? 1 : 0)});
 }
 
 /// Launches nothing, and lowers the group size of `traits`, if the device allows the kernel smaller groups than the
@@ -124,7 +122,6 @@ inline bool enqueue_plan(const AttentionProblem& p, const AttentionPlan& plan, c
   BuiltKernel& kernel =
       cached_kernel(queue, cat({"attention", static_cast<int>(plan.family), describe(p.type), options}),
                     [&] { return attention_source(p, plan.tile, spec, options); });
-  attention_last = kernel.handle.get();  // TEMPORARY
   if (plan.family == AttentionFamily::portable && narrow_groups(traits, plan.tile.items, kernel, queue)) return false;
 
   const DType real = computed_type(p.type);
@@ -146,6 +143,14 @@ inline bool enqueue_plan(const AttentionProblem& p, const AttentionPlan& plan, c
     merge_splits(p, plan.splits, p.value_depth, arrays.out, to.out, arrays, to);
   if (plan.splits > 1 && p.dq_depth() != 0) merge_splits(p, plan.splits, p.depth, arrays.dq, to.dq, arrays, to);
   return true;
+}
+
+inline std::function<AttentionPlan(const AttentionProblem&)> override_plan;  // TEMPORARY
+inline void enqueue_pass(const AttentionProblem& p, AttentionFamily family, const AttentionArrays& arrays) {
+  const Device& device = arrays.q.queue.device();
+  Traits fitted = traits(device);
+  while (!enqueue_plan(p, choose_plan(p, family, info(device), fitted), arrays, fitted)) {
+  }
 }
 
 }  // namespace cleat::detail

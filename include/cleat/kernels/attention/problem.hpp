@@ -46,11 +46,16 @@ struct AttentionProblem {
   double scale = 1;
   MaskType mask = MaskType::none;
 
+  bool has_additive_mask() const { return mask == MaskType::stored || mask == MaskType::computed; }
   size_t out_depth() const { return pass.gives_out ? value_depth : 0; }
   size_t dq_depth() const { return pass.gives_dq ? depth : 0; }
 };
 
 enum class AttentionFamily { automatic, portable, cpu, tensor, warpgroup };
+
+inline bool is_vendor_family(AttentionFamily family) {
+  return family == AttentionFamily::tensor || family == AttentionFamily::warpgroup;
+}
 
 /// How the products of the warpgroup family overlap its exponentials.
 enum class Overlap {

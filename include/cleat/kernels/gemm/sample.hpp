@@ -28,6 +28,14 @@ inline std::complex<double> sample_element(DType type, size_t index, bool exact)
   return exact ? whole : whole / double{1000003};
 }
 
+/// The first `count` elements of the sample data.
+inline Storage sample_data(const Queue& queue, DType type, size_t count, bool exact) {
+  std::string bytes(count * type.size, '\0');
+  for (size_t i = 0; i < count; ++i)
+    std::memcpy(&bytes[i * type.size], bytes_of(scalar_of(sample_element(type, i, exact)), type).data, type.size);
+  return allocate_exactly(queue.context(), bytes.size(), CL_MEM_COPY_HOST_PTR, bytes.data());
+}
+
 /// Row-major matrices, with A and then B taken from the sample data.
 inline GemmProblem sample_problem(const Queue& queue, GemmMath math, size_t m, size_t n, size_t k, bool exact,
                                   bool in_bfloat = false) {
@@ -35,17 +43,11 @@ inline GemmProblem sample_problem(const Queue& queue, GemmMath math, size_t m, s
   p.type = in_bfloat ? bfloat_type : info(math).type;
   p.options.allow_tf32 = math == GemmMath::tf32;
   p.m = m, p.n = n, p.k = k;
-  const size_t size = p.type.size, count = (m + n) * k;
-  std::string bytes(count * size, '\0');
-  for (size_t i = 0; i < count; ++i) {
-    const std::complex<double> x = sample_element(p.type, i, exact);
-    std::memcpy(&bytes[i * size], bytes_of(scalar_of(x), p.type).data, size);
-  }
-  const Storage inputs = allocate_exactly(queue.context(), bytes.size(), CL_MEM_COPY_HOST_PTR, bytes.data());
+  const Storage inputs = sample_data(queue, p.type, (m + n) * k, exact);
   const auto index = [](size_t i) { return static_cast<std::int64_t>(i); };
   p.a = {inputs, 0, index(k), 1};
   p.b = {inputs, index(m * k), index(n), 1};
-  p.c = {allocate_exactly(queue.context(), m * n * size, CL_MEM_READ_WRITE), 0, index(n), 1};
+  p.c = {allocate_exactly(queue.context(), m * n * p.type.size, CL_MEM_READ_WRITE), 0, index(n), 1};
   return p;
 }
 

@@ -84,7 +84,7 @@ inline AttentionLaunch tensor_launch(const AttentionProblem& p, const AttentionP
   const AttentionTile& tile = plan.tile;
   const bool is_warpgroup = plan.family == AttentionFamily::warpgroup;
   // A bare score's order is kept only by a positive scale, and one that no change of base takes to 0.
-  const bool is_prescaled = p.mask >= MaskType::stored || !(p.scale > 1e-30);
+  const bool is_prescaled = p.has_additive_mask() || !(p.scale > 1e-30);
   AttentionLaunch spec;
   spec.options = cat({" -DCAPABILITY=", device.nvidia_capability, " -DDEPTH=", p.depth,
                       " -DVALUE_DEPTH=", p.value_depth, " -DSTAGES=", tile.stages, " -DHOLDS_ROWS=", tile.holds_rows,

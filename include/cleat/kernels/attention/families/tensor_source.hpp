@@ -99,11 +99,7 @@ inline constexpr char attention_warpgroup_products_source[] = R"(
   EACH_BLOCK(i_) UNROLL for (int e_ = 0; e_ < (int)sizeof(array[0]) / 4; ++e_) pin_##kind(array[i_][e_])
 #define AFTER(kind, array, statement) PIN(kind, array); fence_schedule(p->splits); statement
 // Unlike barrier(), this may stand in different branches for different warps.
-#ifdef NOFENCE
-#define sync_group() ptx("bar.sync 1, %0;", "n"(ITEMS))
-#else
 #define sync_group() ptx("fence.proxy.async.shared::cta; bar.sync 1, %0;", "n"(ITEMS))
-#endif
 
 // As describe(), for boxes of any height. All that varies at run time is one sum in the low word.
 INLINE ulong describe_tile(__local const ushort* tile, int height, bool along_k, int step) {
