@@ -23,17 +23,20 @@ class Peer:
         self.random = numpy.random.default_rng(1)
 
     def share_of(self, count: int) -> int:
-        """As in shapes.cpp."""
+        """As in shapes.hpp."""
         return count if self.on_gpu else max(count // 4, 1)
 
     def place(self, x: Any) -> Any:
         return self.library.from_numpy(x).cuda() if self.on_gpu else x
 
+    def on_host(self, shape: tuple[int, ...], dtype: str = "float32") -> Any:
+        return self.random.uniform(-1, 1, shape).astype(dtype)
+
     def values(self, shape: tuple[int, ...], dtype: str = "float32") -> Any:
         if dtype.startswith("float") and self.on_gpu:
             return 2 * self.library.rand(shape, dtype=getattr(self.library, dtype), device="cuda") - 1
         if dtype.startswith("float"):
-            return self.place(self.random.uniform(-1, 1, shape).astype(dtype))
+            return self.on_host(shape, dtype)
         return self.place(self.random.integers(numpy.iinfo(dtype).min, numpy.iinfo(dtype).max, shape).astype(dtype))
 
     def indices(self, count: int, extent: int) -> Any:
@@ -75,6 +78,15 @@ class Peer:
         elif kind == "bincount":
             x = self.indices(sizes[0], sizes[1])
             yield "cleat", lambda: xp.bincount(x, minlength=sizes[1])
+        elif kind == "topk":
+            x = self.values((self.share_of(sizes[0]), sizes[1]))
+            yield "cleat", lambda: xp.topk(x, sizes[2]) if self.on_gpu else xp.argpartition(x, -sizes[2])
+        elif kind == "searchsorted":
+            x, edges = self.values((self.share_of(sizes[0]),)), self.place(numpy.sort(self.on_host((sizes[1],))))
+            yield "cleat", lambda: xp.searchsorted(edges, x)
+        elif kind == "histogram":
+            x = self.values((self.share_of(sizes[0]),))
+            yield "cleat", lambda: xp.histc(x, sizes[1], -1, 1) if self.on_gpu else xp.histogram(x, sizes[1], (-1, 1))
         elif kind == "columns":
             x = self.values((sizes[0], sizes[1]))
             yield "cleat", lambda: xp.cumsum(x, 0)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ["base", "device", "runtime", "core", "codegen", "kernels", "graph", "array", "algorithm", "gemm", "tensor", "tile", "nn", "mpi"]
+LAYERS = ["base", "device", "runtime", "core", "codegen", "kernels", "graph", "array", "algorithm", "gemm", "tensor", "numpy", "tile", "nn", "mpi"]
 
 # Each of these costs every user's build a second or more, or brings macros that break their code.
 HEAVY_HEADERS = {"regex", "iostream",  "random", "windows.h"}

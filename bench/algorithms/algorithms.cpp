@@ -287,5 +287,6 @@ int main(int argc, char** argv) {
     bench::add("template/csr/" + std::to_string(width), [width](bench::Comparison& c) { csr_template(c, width); });
   bench::add("philox", philox);
   add_shape_cases();
+  add_search_cases();
   return bench::main(argc, argv);
 }

@@ -19,9 +19,6 @@ namespace {
 using cleat::Array;
 using cleat::detail::cat;
 
-/// A GPU gets all the work that a case names, and any other device a quarter.
-size_t share_of(size_t count) { return bench::queue().device().is_gpu() ? count : std::max<size_t>(count / 4, 1); }
-
 /// Whether `order`, or else `sorted`, is what a stable sort gives, in about 100 rows that include the last.
 template <class T>
 bool sorts_rows(const std::vector<T>& keys, size_t length, const std::vector<T>& sorted,

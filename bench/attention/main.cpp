@@ -57,8 +57,8 @@ void compare(bench::Comparison& c, const Case& sizes) {
   const double tolerance = sizeof(T) == 2 ? 3e-3 : 1e-4;
   const auto gradients_are_right = [&] {
     Tensors probe = inputs;
-    probe[3] = cleat::eval(
-        cleat::pad(inputs[3](cleat::ellipsis, cleat::Slice(last, last + 1), cleat::all), {{0, 0}, {0, 0}, {last, 0}, {0, 0}}));
+    probe[3] = cleat::eval(cleat::pad(inputs[3](cleat::ellipsis, cleat::Slice(last, last + 1), cleat::all),
+                                      {{0, 0}, {0, 0}, {last, 0}, {0, 0}}));
     const Tensors found = both(probe);
     return is_near(rows_of(found[0], last, last + 1), expected.dq, tolerance) &&
            is_near(rows_of(found[1], 0, last + 1), expected.dk, tolerance) &&

@@ -29,6 +29,7 @@ float number_at(Int i) {
 template <class T>
 Tensor operand(const Shape& shape, Int offset) {
   std::vector<float> numbers;
+  numbers.reserve(period);
   for (Int i = 0; i < period; ++i) numbers.push_back(number_at(offset + i));
   const Int size = shape[0] * shape[1] * shape[2] * shape[3];
   const auto repeated = cleat::empty<T>(bench::queue(), {size / period + 1, period});

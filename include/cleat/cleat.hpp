@@ -1,4 +1,4 @@
-// All of cleat but <cleat/graph.hpp>, <cleat/tile.hpp> and <cleat/mpi.hpp>.
+// All of cleat but <cleat/graph.hpp>, <cleat/tile.hpp>, <cleat/nn.hpp> and <cleat/mpi.hpp>.
 #pragma once
 
 // <windows.h> defines these as macros unless NOMINMAX is set.
@@ -11,6 +11,7 @@
 #include <cleat/array/layer.hpp>
 #include <cleat/device/layer.hpp>
 #include <cleat/gemm/layer.hpp>
+#include <cleat/numpy/layer.hpp>
 #include <cleat/runtime/layer.hpp>
 
 #pragma pop_macro("max")

@@ -1,4 +1,4 @@
-// cleat with tensors and compiled functions.
+// cleat with compiled functions and gradients.
 #pragma once
 
 #include <cleat/cleat.hpp>

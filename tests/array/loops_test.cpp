@@ -1,5 +1,5 @@
 // Expressions that a loop goes on extending stay cheap in time, memory and kernels.
-#include <cleat/algorithm/random.hpp>
+#include <cleat/numpy/random.hpp>
 
 #include "helpers.hpp"
 

@@ -62,8 +62,11 @@ inline void pose_as_nvidia(cl_icd_dispatch& table) {
   static const cl_icd_dispatch next = table;
   table.clCreateProgramWithSource = [](cl_context context, cl_uint, const char** texts, const size_t*, cl_int* status) {
     std::string text = texts[0];
-    if (text.find("void gemm_tensor(") != std::string::npos)
+    if (text.find("void gemm_tensor(") != std::string::npos) {
+      const size_t instructions = text.find("#define LANE ");
+      text.erase(instructions, text.find("#define PASTE") - instructions);
       text = "#undef CAPABILITY\n" + text.substr(0, text.find("#define CHUNK")) + plain_tensor_source;
+    }
     // Attention does not build for wgmma, and computes nothing on mma.sync.
     if (text.find("void attention_tensor(") != std::string::npos)
       text = text.find("//sm90a") != std::string::npos

@@ -29,7 +29,7 @@ Doubles pooled(const Doubles& x, const Pooling& p, bool takes_max) {
   const auto count = [](const Shape& shape) { return shape[0] * shape[1] * shape[2]; };
   return tabulate(static_cast<size_t>(6 * count(p.output)), [&](size_t index) {
     const auto cell = static_cast<std::int64_t>(index);
-    double best = -inf, total = 0, terms = 0;
+    double best = -std::numeric_limits<double>::infinity(), total = 0, terms = 0;
     for (std::int64_t tap = 0; tap < count(p.window); ++tap) {
       std::int64_t place = 0, step = 1, output = cell / 3, rest = tap;
       bool is_inside = true;

@@ -3,7 +3,6 @@
 
 #include <cleat/algorithm/cumsum.hpp>
 #include <cleat/algorithm/elementwise.hpp>
-#include <cleat/algorithm/random.hpp>
 #include <cleat/algorithm/reduction.hpp>
 #include <cleat/algorithm/scan.hpp>
 #include <cleat/algorithm/scatter.hpp>

@@ -153,15 +153,27 @@ class Array {
   }
 
   /// A view, by integers, `Slice`, `all`, `newaxis` and `ellipsis`.
-  template <class... Indices>
+  template <class... Indices, std::enable_if_t<!detail::gathers<Indices...>, int> = 0>
   Array operator()(const Indices&... indices) const {
     return with(detail::indexed(inside(), {detail::Index(indices)...}));
+  }
+  /// With masks or arrays of integers among them, a copy as NumPy gives it, which cannot be written. Blocks.
+  template <class... Indices, std::enable_if_t<detail::gathers<Indices...>, int> = 0>
+  auto operator()(const Indices&... indices) const {
+    return detail::gathered(*this, indices...);
   }
   /// A view with the axes reversed, or in the given order.
   Array transpose() const { return with(detail::transposed(inside())); }
   Array transpose(const Shape& axes) const { return with(detail::transposed(inside(), axes)); }
   /// A view with another shape, in which one extent may be -1. Throws if that would take a copy.
   Array reshape(const Shape& extents) const { return with(detail::reshaped(inside(), extents)); }
+  /// The same memory as elements of another type. If that has another size, the last axis grows or shrinks.
+  template <class U>
+  Array<U> view() const {
+    const detail::Layout layout = detail::retyped(inside(), dtype_of<T>(), dtype_of<U>());
+    detail::check_new_view(queue(), dtype_of<U>(), layout.shape);
+    return detail::array_of<U>({layout, queue(), inside().storage, dtype_of<U>()});
+  }
 
  private:
   friend struct detail::Inside;
@@ -210,9 +222,13 @@ class Expr {
   Array<T> to(const Queue& other) const { return readable().to(other); }
 
   /// Views, as of an Array. They stay lazy.
-  template <class... Indices>
+  template <class... Indices, std::enable_if_t<!detail::gathers<Indices...>, int> = 0>
   Expr operator()(const Indices&... indices) const {
     return detail::expr_of<T>(detail::indexed(detail::bounded(inside()), {detail::Index(indices)...}, front));
+  }
+  template <class... Indices, std::enable_if_t<detail::gathers<Indices...>, int> = 0>
+  auto operator()(const Indices&... indices) const {
+    return detail::gathered(*this, indices...);
   }
   Expr transpose() const { return detail::expr_of<T>(detail::transposed(inside(), nullptr, front)); }
   Expr transpose(const Shape& axes) const { return detail::expr_of<T>(detail::transposed(inside(), &axes, front)); }

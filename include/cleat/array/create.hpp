@@ -3,6 +3,7 @@
 
 #include <cleat/array/array.hpp>
 
+#include <initializer_list>
 #include <vector>
 
 namespace cleat {
@@ -35,6 +36,22 @@ Array<T> to_device(const Queue& queue, const std::vector<T>& host, const Shape& 
 template <class T>
 Array<T> to_device(const Queue& queue, const std::vector<T>& host) {
   return to_device(queue, host, host.size());
+}
+template <class T>
+Array<T> to_device(const Queue& queue, std::initializer_list<T> host, const Shape& shape = -1) {
+  return detail::array_of<T>(detail::uploaded(queue, detail::dtype_of<T>(), host.begin(), host.size(), shape));
+}
+/// A matrix, from its rows.
+template <class T>
+Array<T> to_device(const Queue& queue, std::initializer_list<std::initializer_list<T>> rows) {
+  const size_t width = rows.size() == 0 ? 0 : rows.begin()->size();
+  std::vector<T> host;
+  for (const std::initializer_list<T>& row : rows) {
+    if (row.size() != width)
+      detail::refuse({"to_device was given rows of ", width, " and of ", row.size(), " elements"});
+    host.insert(host.end(), row);
+  }
+  return to_device(queue, host, {rows.size(), width});
 }
 /// A copy of as many elements as the shape has. A plain count is a shape too.
 template <class T>

@@ -101,6 +101,29 @@ NodePtr bounded_node_of(const A& operand) {
   }
 }
 
+/// Whether any of the subscripts in `x(...)` is an array or a tensor.
+template <class... I>
+inline constexpr bool gathers = ((is_array_like<I> || is_tensor<I>) || ...);
+
+template <class I>
+Subscript subscript_of(const I& index) {
+  if constexpr (gathers<I>) {
+    return {all, node_of(index)};
+  } else {
+    return {Index(index)};
+  }
+}
+
+/// A copy, which must not be mistaken for a view: of arrays it is an Expr, and so cannot be written.
+template <class A, class... I>
+auto gathered(const A& x, const I&... indices) {
+  if constexpr (has_tensor<A, I...>) {
+    return tensor_of<A, I...>(gathered_node(node_of(x), {subscript_of(indices)...}, Front::tensor));
+  } else {
+    return expr_of<typename A::value_type>(gathered_node(node_of(x), {subscript_of(indices)...}, Front::expr));
+  }
+}
+
 template <class A>
 constexpr OperandType operand_type_of() {
   if constexpr (is_array_like<A>) {

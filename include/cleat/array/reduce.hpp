@@ -67,19 +67,19 @@ auto statistic(const A& x, const Along& along) {
 inline constexpr detail::KeepDims keepdims{};
 
 // Each takes no axis, which means all; or one, counted from the end if negative; or a list such as `{0, 2}`.
-#define CLEAT_ALONG_AXES(name, core, takes_ddof)                          \
+#define CLEAT_ALONG_AXES(name, takes_ddof, ...)                           \
   template <class A, class... Options, detail::if_array_or_tensor<A> = 0, \
             detail::if_options<takes_ddof, Options...> = 0>               \
   auto(name)(const A& x, Options... options) {                            \
-    return detail::core(x, detail::along_of(nullptr, options...));        \
+    return detail::__VA_ARGS__(x, detail::along_of(nullptr, options...)); \
   }                                                                       \
   template <class A, class... Options, detail::if_array_or_tensor<A> = 0, \
             detail::if_options<takes_ddof, Options...> = 0>               \
   auto(name)(const A& x, const Shape& axes, Options... options) {         \
-    return detail::core(x, detail::along_of(&axes, options...));          \
+    return detail::__VA_ARGS__(x, detail::along_of(&axes, options...));   \
   }
-#define CLEAT_REDUCTION(name) CLEAT_ALONG_AXES(name, reduce<detail::reducers::name>, false)
-#define CLEAT_STATISTIC(name, takes_ddof) CLEAT_ALONG_AXES(name, statistic<detail::Statistic::name>, takes_ddof)
+#define CLEAT_REDUCTION(name) CLEAT_ALONG_AXES(name, false, reduce<detail::reducers::name>)
+#define CLEAT_STATISTIC(name, takes_ddof) CLEAT_ALONG_AXES(name, takes_ddof, statistic<detail::Statistic::name>)
 
 /// As accurate as a pairwise sum. Bools and integers give 64-bit integers, in `prod` too.
 CLEAT_REDUCTION(sum)
@@ -107,7 +107,6 @@ CLEAT_STATISTIC(stddev, true)
 
 #undef CLEAT_STATISTIC
 #undef CLEAT_REDUCTION
-#undef CLEAT_ALONG_AXES
 
 /// `exp(x)` over its sum along the axes, by default the last, also where the powers are out of range.
 template <class A, detail::if_array_or_tensor<A> = 0>

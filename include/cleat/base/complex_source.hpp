@@ -131,6 +131,51 @@ static inline c$_t c$_tan(c$_t z) {
   const c$_t w = c$_tanh(c$_new(-z.imag, z.real));
   return c$_new(w.imag, -w.real);
 }
+
+// The inverses are Kahan's, in "Branch Cuts for Complex Elementary Functions". Far out they are logarithms.
+static inline bool c$_is_far(c$_t z) { return fmax(fabs(z.real), fabs(z.imag)) > 0x1p40f; }
+static inline $ c$_log_twice_size(c$_t z) { return c$_log(z).real + log(($)2); }
+static inline c$_t c$_asin(c$_t z) {
+  if (c$_is_far(z)) return c$_new(atan2(z.real, fabs(z.imag)), copysign(c$_log_twice_size(z), z.imag));
+  const c$_t p = c$_sqrt(c$_new(1 - z.real, -z.imag)), q = c$_sqrt(c$_new(1 + z.real, z.imag));
+  return c$_new(z.real == 0 ? z.real : atan2(z.real, p.real * q.real - p.imag * q.imag),
+                asinh(p.real * q.imag - p.imag * q.real));
+}
+static inline c$_t c$_acos(c$_t z) {
+  if (c$_is_far(z)) return c$_new(atan2(fabs(z.imag), z.real), copysign(c$_log_twice_size(z), -z.imag));
+  const c$_t p = c$_sqrt(c$_new(1 - z.real, -z.imag)), q = c$_sqrt(c$_new(1 + z.real, z.imag));
+  return c$_new(z.real == 0 ? acos(($)0) : 2 * atan2(p.real, q.real), asinh(q.real * p.imag - q.imag * p.real));
+}
+static inline c$_t c$_acosh(c$_t z) {
+  const c$_t w = c$_acos(z);
+  return c$_new(fabs(w.imag), copysign(w.real, z.imag));
+}
+static inline c$_t c$_asinh(c$_t z) {
+  const c$_t w = c$_asin(c$_new(z.imag, z.real));
+  return c$_new(w.imag, w.real);
+}
+static inline c$_t c$_atanh(c$_t z) {
+  const $ x = fabs(z.real), y = fabs(z.imag), size = hypot(x / 2, y / 2), gap = hypot(1 - x, y);
+  if (c$_is_far(z)) return c$_new(copysign(isinf(size) ? 0 : x / 4 / size / size, z.real), isnan(y) ? y : copysign(acos(($)0), z.imag));
+  const $ along = x == 0 ? 0 : gap < 0.5f ? (log(hypot(1 + x, y)) - log(gap)) / 2 : log1p(4 * x / gap / gap) / 4;
+  return c$_new(copysign(along, z.real), atan2(2 * z.imag, (1 - x) * (1 + x) - y * y) / 2);
+}
+static inline c$_t c$_atan(c$_t z) {
+  const c$_t w = c$_atanh(c$_new(z.imag, z.real));
+  return c$_new(w.imag, w.real);
+}
+
+static inline c$_t c$_expm1(c$_t z) {
+  if (!(fabs(z.real) < 1)) return c$_addr(c$_exp(z), -1);
+  const $ s = sin(z.imag / 2);
+  return c$_new(expm1(z.real) * cos(z.imag) - 2 * s * s + 0, exp(z.real) * sin(z.imag));
+}
+static inline c$_t c$_log1p(c$_t z) {
+  if (!(c$_abs(z) < 0.5f)) return c$_log(c$_addr(z, 1));
+  return c$_new(log1p(z.real * (2 + z.real) + z.imag * z.imag) / 2, atan2(z.imag, 1 + z.real));
+}
+static inline c$_t c$_log2(c$_t z) { return c$_divider(c$_log(z), log(($)2)); }
+static inline c$_t c$_log10(c$_t z) { return c$_divider(c$_log(z), log(($)10)); }
 #endif
 )CL";
 

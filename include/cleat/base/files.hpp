@@ -126,25 +126,33 @@ inline std::error_code make_folders(const std::string& path) {
 /// Follows the name of a file that is still being written, or whose writer was killed.
 inline constexpr char unfinished_mark[] = ".unfinished-";
 
-/// Replaces the file, making its folder if need be. Readers see all of the old bytes or all of the new, even if this
-/// process is killed. The file is private to the user.
-inline std::error_code write_file_atomically(const std::string& path, std::string_view bytes) {
+/// Replaces the file with the parts, end to end. Readers see all of the old bytes or all of the new, even if this
+/// process is killed. `create` makes a file that does not exist yet.
+template <class Create>
+std::error_code replace_file(const std::string& path, std::initializer_list<std::string_view> parts,
+                             const Create& create) {
   static std::atomic<unsigned> serial{0};
-  if (const std::error_code error = make_folders(parent_folder(path))) return error;
   std::string temporary;
   std::FILE* file = nullptr;
   while (file == nullptr) {  // processes in different containers can share a folder and an id
     temporary = cat({path, unfinished_mark, process_id(), "-", serial++});
-    file = create_private_file(temporary);
+    file = create(temporary);
     if (file == nullptr && errno != EEXIST) return last_error();
   }
   std::error_code error, ignored;
-  if ((!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file) != 1) || !sync_file(file))
-    error = last_error();
+  for (const std::string_view bytes : parts)
+    if (!error && !bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file) != 1) error = last_error();
+  if (!error && !sync_file(file)) error = last_error();
   if (std::fclose(file) != 0 && !error) error = last_error();
   if (!error) fs::rename(to_path(temporary), to_path(path), error);
   if (error) fs::remove(to_path(temporary), ignored);
   return error;
+}
+
+/// For cleat's own files, which are private to the user. It makes the folder if need be.
+inline std::error_code write_file_atomically(const std::string& path, std::string_view bytes) {
+  if (const std::error_code error = make_folders(parent_folder(path))) return error;
+  return replace_file(path, {bytes}, create_private_file);
 }
 
 }  // namespace cleat::detail

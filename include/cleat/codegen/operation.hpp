@@ -50,8 +50,7 @@ enum class Whole : std::uint8_t {
 // clang-format on
 
 /// An operation's OpenCL C for each kind of operand, or null where it has none. `$a`, `$b` and `$c` are the operands
-/// and
-/// `$*` all of them, `$T` their type, `$U` its unsigned twin, `$N` its width in bits, `$C` the prefix of complex
+/// and `$*` all of them, `$T` their type, `$U` its unsigned twin, `$N` its width in bits, `$C` the prefix of complex
 /// functions, and `$F` the operation's name.
 struct Patterns {
   const char *whole = nullptr, *real = nullptr, *complex = nullptr, *df64 = nullptr;
@@ -156,14 +155,14 @@ inline constexpr Operation operations[] = {
     {Op::pown,  "pown",  2, Rule::with_int, 16, {nullptr, "$F($*)"}, Whole::power},
     {Op::rootn, "rootn", 2, Rule::with_int, 16, {nullptr, "$F($*)"}},
 
-    math_row(Op::acos,       "acos",       1, 16, Also::none),
-    math_row(Op::acosh,      "acosh",      1, 16, Also::none),
+    math_row(Op::acos,       "acos",       1, 16, Also::complex),
+    math_row(Op::acosh,      "acosh",      1, 16, Also::complex),
     math_row(Op::acospi,     "acospi",     1, 16, Also::none),
-    math_row(Op::asin,       "asin",       1, 16, Also::none),
-    math_row(Op::asinh,      "asinh",      1, 16, Also::none),
+    math_row(Op::asin,       "asin",       1, 16, Also::complex),
+    math_row(Op::asinh,      "asinh",      1, 16, Also::complex),
     math_row(Op::asinpi,     "asinpi",     1, 16, Also::none),
-    math_row(Op::atan,       "atan",       1, 16, Also::none),
-    math_row(Op::atanh,      "atanh",      1, 16, Also::none),
+    math_row(Op::atan,       "atan",       1, 16, Also::complex),
+    math_row(Op::atanh,      "atanh",      1, 16, Also::complex),
     math_row(Op::atanpi,     "atanpi",     1, 16, Also::none),
     math_row(Op::cbrt,       "cbrt",       1, 16, Also::none),
     math_row(Op::cos,        "cos",        1, 16, Also::both),
@@ -175,12 +174,12 @@ inline constexpr Operation operations[] = {
     math_row(Op::exp,        "exp",        1, 16, Also::both),
     math_row(Op::exp10,      "exp10",      1, 16, Also::none),
     math_row(Op::exp2,       "exp2",       1, 16, Also::none),
-    math_row(Op::expm1,      "expm1",      1, 16, Also::none),
+    math_row(Op::expm1,      "expm1",      1, 16, Also::complex),
     math_row(Op::lgamma,     "lgamma",     1, 16, Also::none),
     math_row(Op::log,        "log",        1, 16, Also::both),
-    math_row(Op::log10,      "log10",      1, 16, Also::none),
-    math_row(Op::log1p,      "log1p",      1, 16, Also::none),
-    math_row(Op::log2,       "log2",       1, 16, Also::none),
+    math_row(Op::log10,      "log10",      1, 16, Also::complex),
+    math_row(Op::log1p,      "log1p",      1, 16, Also::complex),
+    math_row(Op::log2,       "log2",       1, 16, Also::complex),
     math_row(Op::logb,       "logb",       1, 16, Also::none),
     math_row(Op::radians,    "radians",    1, 1,  Also::none),
     math_row(Op::rsqrt,      "rsqrt",      1, 8,  Also::none),

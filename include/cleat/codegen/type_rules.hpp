@@ -12,6 +12,8 @@ namespace cleat::detail {
 
 constexpr DType floating(DType type) { return is_whole(type) ? float_type : type; }
 constexpr DType promoted(DType type) { return is_whole(type) && type.size < 4 ? int_type : type; }
+/// Of a sum of products that keeps to its operands' width: small integers give `int`, and bools stay bools.
+constexpr DType product_type(DType type) { return type == bool_type ? type : promoted(type); }
 /// Bools and integers add up in 64 bits.
 constexpr DType sum_type(DType type) {
   return !is_whole(type) ? type : type.kind == Kind::unsigned_integer ? ulong_type : long_type;

@@ -110,6 +110,18 @@ using AxisSet = unsigned;
 
 inline bool has_axis(AxisSet axes, size_t axis) { return (axes >> axis & 1U) != 0; }
 
+/// Null stands for all.
+inline AxisSet axis_set(const Shape* axes, const Shape& shape, std::string_view operation) {
+  if (axes == nullptr) return (1U << shape.rank()) - 1;
+  AxisSet set = 0;
+  for (const std::int64_t axis : *axes) {
+    const unsigned bit = 1U << checked_axis(axis, shape, operation);
+    if ((set & bit) != 0) refuse({operation, ": the axes ", to_string(*axes), " name one axis twice"});
+    set |= bit;
+  }
+  return set;
+}
+
 /// The shape with extent 1 along the axes.
 inline Shape collapsed(Shape shape, AxisSet axes) {
   for (size_t axis = 0; axis < shape.rank(); ++axis)

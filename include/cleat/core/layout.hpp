@@ -1,6 +1,7 @@
 // Where the elements of a view lie, and the views that can be taken of it. No device is involved.
 #pragma once
 
+#include <cleat/base/dtype.hpp>
 #include <cleat/core/shape.hpp>
 #include <cleat/core/slice.hpp>
 
@@ -42,7 +43,8 @@ inline Layout row_major(const Shape& shape, std::int64_t offset = 0) {
 }
 
 /// NumPy's basic indexing.
-inline Layout indexed(const Layout& from, std::initializer_list<Index> indices) {
+template <class Indices = std::initializer_list<Index>>
+Layout indexed(const Layout& from, const Indices& indices) {
   size_t named = 0, ellipses = 0;
   for (const Index& index : indices) {
     if (index.form == Index::Form::position || index.form == Index::Form::slice) ++named;
@@ -146,6 +148,27 @@ inline Layout reshaped(const Layout& from, const Shape& shape) {
     refuse({"reshape of ", to_string(from.shape), " with strides ", to_string(from.strides), " to ", to_string(shape),
             ": no view has that shape. Use copy().reshape(...)."});
   return to;
+}
+
+/// The same bytes as elements of another type. If that has another size, the last axis grows or shrinks.
+inline Layout retyped(Layout layout, DType from, DType to) {
+  const auto require = [&](bool holds, const char* reason) {
+    if (!holds)
+      refuse({"a view of ", to_string(layout.shape), " of ", describe(from), " as ", describe(to), ": ", reason});
+  };
+  require(to != bool_type || from == to, "a bool may hold only 0 or 1. Use cast.");
+  if (from.size == to.size) return layout;
+  require(layout.rank() > 0 && (layout.shape[-1] <= 1 || layout.strides[-1] == 1 || layout.size() == 0),
+          "it needs a last axis that is contiguous. Use copy() or reshape.");
+  const auto converted = [&](std::int64_t count) {
+    require(count * from.size % to.size == 0, "its rows do not start and end on whole elements");
+    return count * from.size / to.size;
+  };
+  Layout result{layout.shape, layout.strides, layout.size() == 0 ? 0 : converted(layout.offset)};
+  result.shape[-1] = converted(layout.shape[-1]), result.strides[-1] = 1;
+  for (size_t axis = 0; axis + 1 < layout.rank(); ++axis)
+    result.strides[axis] = layout.shape[axis] <= 1 ? 0 : converted(layout.strides[axis]);
+  return result;
 }
 
 inline bool broadcasts_to(const Shape& from, const Shape& to) {

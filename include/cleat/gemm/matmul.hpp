@@ -12,9 +12,11 @@ namespace cleat {
 namespace detail {
 
 template <class A, class B>
-inline constexpr DType product_dtype = common_type(operand_type_of<A>(), operand_type_of<B>()).type;
+inline constexpr DType product_dtype = product_type(common_type(operand_type_of<A>(), operand_type_of<B>()).type);
 template <class A, class B>
 using ProductType = TypeOf<product_dtype<A, B>.kind, product_dtype<A, B>.size>;
+
+CLEAT_API View whole_product(const NodePtr& a, const NodePtr& b);
 
 /// An operand of a product in `T`.
 template <class T, class A>
@@ -30,11 +32,15 @@ View gemm_operand(const A& operand) {
 }  // namespace detail
 
 /// NumPy's matmul, on the queue of `a`: a vector is a row on the left and a column on the right, and axes before the
-/// last two are a batch, which broadcasts.
+/// last two are a batch, which broadcasts. Integers give the type that `*` does, and wrap.
 template <class A, class B, detail::if_array_like<A> = 0, detail::if_array_like<B> = 0>
 Array<detail::ProductType<A, B>> matmul(const A& a, const B& b, const GemmOptions& options = {}) {
   using T = detail::ProductType<A, B>;
-  return detail::array_of<T>(detail::matmul_views(detail::gemm_operand<T>(a), detail::gemm_operand<T>(b), options));
+  if constexpr (std::is_integral_v<T>) {
+    return detail::array_of<T>(detail::whole_product(detail::node_of(a), detail::node_of(b)));
+  } else {
+    return detail::array_of<T>(detail::matmul_views(detail::gemm_operand<T>(a), detail::gemm_operand<T>(b), options));
+  }
 }
 
 /// `c = alpha * matmul(a, b) + beta * c`, on the queue of `c`, which may be any view and may overlap the inputs.
@@ -56,3 +62,13 @@ GemmKernel gemm_kernel(const A& a, const B& b, const GemmOptions& options = {}) 
 }
 
 }  // namespace cleat
+
+#if CLEAT_DEFINES_API
+#include <cleat/graph/primitives/product.hpp>
+
+namespace cleat::detail {
+
+CLEAT_API View whole_product(const NodePtr& a, const NodePtr& b) { return evaluate(product_node(a, b, {})); }
+
+}  // namespace cleat::detail
+#endif

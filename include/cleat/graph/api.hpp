@@ -6,6 +6,7 @@
 #include <cleat/core/view.hpp>
 
 #include <memory>
+#include <vector>
 
 namespace cleat::detail {
 
@@ -29,6 +30,12 @@ struct Along {
   double ddof = 0;  // of a variance
 };
 
+/// One place of `x(...)`: an array of integers or of bools, or if that is null a plain index.
+struct Subscript {
+  Index index = all;
+  NodePtr array{};
+};
+
 enum class Statistic { softmax, log_softmax, logsumexp, var, stddev };
 
 CLEAT_API NodePtr load_node(const View& view);
@@ -45,6 +52,10 @@ CLEAT_API NodePtr cast_node(NodePtr node, DType type, bool provisional = false);
 CLEAT_API NodePtr settled(const NodePtr& node);
 /// `layout` counts the node's elements in row-major order.
 CLEAT_API NodePtr view_node(const NodePtr& node, const Layout& layout, Front front = Front::tensor);
+/// By NumPy's advanced indexing. For an Expr it is computed now.
+CLEAT_API NodePtr gathered_node(const NodePtr& x, const std::vector<Subscript>& subscripts, Front front);
+/// The same bytes as another type.
+CLEAT_API NodePtr retyped_node(const NodePtr& x, DType type);
 CLEAT_API NodePtr reduction_node(const Reducer& reducer, const NodePtr& input, const Along& along, Front front);
 CLEAT_API NodePtr dot_node(const NodePtr& a, const NodePtr& b);
 CLEAT_API NodePtr statistic_node(Statistic what, const NodePtr& input, const Along& along);

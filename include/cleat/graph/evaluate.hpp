@@ -65,7 +65,7 @@ class SmallFusion {
 
  private:
   static bool is_same_load(const Node& a, const Node& b) {
-    return a.op() == Op::load && a.storage == b.storage && a.layout == b.layout;
+    return a.op() == Op::load && a.storage == b.storage && a.type == b.type && a.layout == b.layout;
   }
 
   std::uint16_t noted(const Node& node, std::uint16_t instruction) {

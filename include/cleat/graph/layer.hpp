@@ -9,4 +9,5 @@
 #include <cleat/graph/forming/operations.hpp>
 #include <cleat/graph/forming/reductions.hpp>
 #include <cleat/graph/forming/statistics.hpp>
+#include <cleat/graph/primitives/indexing.hpp>
 #endif

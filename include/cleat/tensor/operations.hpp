@@ -14,8 +14,6 @@ namespace cleat {
 namespace detail {
 
 CLEAT_API Tensor put_tensor(const Tensor& target, const Tensor& indices, const NodePtr& values, bool adds);
-CLEAT_API Tensor padded_tensor(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& widths,
-                               const Scalar& value);
 CLEAT_API Tensor filled_tensor(const Tensor& like, const Scalar& value);
 
 template <class V>
@@ -51,12 +49,6 @@ template <class V, detail::if_values<V> = 0>
   return detail::put_tensor(target, indices, detail::node_of(values), true);
 }
 
-/// With a border of `value`. Each axis has a pair of widths, before and after: `pad(x, {{0, 0}, {1, 2}})`.
-template <class Number = int>
-Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& widths, const Number& value = 0) {
-  return detail::padded_tensor(x, widths, detail::scalar_of(value));
-}
-
 /// Constants with the shape and type of `x`. Nothing is stored.
 template <class Number, std::enable_if_t<detail::is_host_number<Number>, int> = 0>
 Tensor full_like(const Tensor& x, const Number& value) {
@@ -76,10 +68,6 @@ namespace detail {
 
 CLEAT_API Tensor put_tensor(const Tensor& target, const Tensor& indices, const NodePtr& values, bool adds) {
   return as_tensor((adds ? add_at_node : put_node)(node_of(target), node_of(indices), values));
-}
-
-CLEAT_API Tensor padded_tensor(const Tensor& x, const PadWidths& widths, const Scalar& value) {
-  return as_tensor(pad_node(node_of(x), widths, value));
 }
 
 CLEAT_API Tensor filled_tensor(const Tensor& like, const Scalar& value) {

@@ -61,13 +61,22 @@ class Tensor {
   }
 
   /// Views, as of an Array. A reshape that needs a copy gets one.
-  template <class... Indices>
+  template <class... Indices, std::enable_if_t<!detail::gathers<Indices...>, int> = 0>
   Tensor operator()(const Indices&... indices) const {
     return with(detail::indexed(inside(), {detail::Index(indices)...}, detail::Front::tensor));
+  }
+  template <class... Indices, std::enable_if_t<detail::gathers<Indices...>, int> = 0>
+  auto operator()(const Indices&... indices) const {
+    return detail::gathered(*this, indices...);
   }
   Tensor transpose() const { return with(detail::transposed(inside(), nullptr, detail::Front::tensor)); }
   Tensor transpose(const Shape& axes) const { return with(detail::transposed(inside(), &axes, detail::Front::tensor)); }
   Tensor reshape(const Shape& extents) const { return with(detail::reshaped(inside(), extents)); }
+  Tensor view(DType type) const { return type == dtype() ? *this : with(detail::retyped_node(inside(), type)); }
+  template <class U>
+  Tensor view() const {
+    return view(dtype_of<U>());
+  }
 
  private:
   friend struct detail::Inside;

@@ -1,6 +1,7 @@
 // Einstein summation.
 #pragma once
 
+#include <cleat/numpy/result.hpp>
 #include <cleat/tile/operands.hpp>
 
 #include <string_view>
@@ -16,17 +17,20 @@ CLEAT_API Tensor form_einsum(std::string_view subscripts, const Tensors& operand
 }  // namespace detail::tile
 
 /// Sums products over the subscripts that the output lacks, as `numpy.einsum` does: `einsum("ij,jk->ik", a, b)`. The
-/// operands have one real floating-point type, and are multiplied in a cheap order. The result is always a new array.
-template <class First, class... Rest, detail::tile::if_arrays_only<First, Rest...> = 0>
-Array<typename First::value_type> einsum(std::string_view subscripts, const First& first, const Rest&... rest) {
-  using T = typename First::value_type;
-  return detail::array_of<T>(detail::tile::run_einsum(subscripts, detail::tile::views_of<T>(first, rest...)));
+/// operands are converted to their common type, and multiplied in a cheap order. The result is always a new array.
+template <class... Operands, detail::tile::if_arrays_only<Operands...> = 0>
+auto einsum(std::string_view subscripts, const Operands&... operands) {
+  constexpr DType type = detail::product_type(detail::common_type_of<Operands...>());
+  return detail::array_of<detail::TypeOf<type.kind, type.size>>(
+      detail::tile::run_einsum(subscripts, {detail::view_of(operands)...}));
 }
 
 /// The same, for any number of operands.
 template <class T>
-Array<T> einsum(std::string_view subscripts, const std::vector<Array<T>>& operands) {
-  return detail::array_of<T>(detail::tile::run_einsum(subscripts, detail::tile::views_of_all(operands)));
+auto einsum(std::string_view subscripts, const std::vector<Array<T>>& operands) {
+  constexpr DType type = detail::product_type(dtype_of<T>());
+  return detail::array_of<detail::TypeOf<type.kind, type.size>>(
+      detail::tile::run_einsum(subscripts, detail::tile::views_of_all(operands)));
 }
 
 /// Of tensors it launches nothing, and fuses with the operations around it.
@@ -61,9 +65,7 @@ CLEAT_API View run_einsum(std::string_view subscripts, const std::vector<View>& 
 
 CLEAT_API Tensor form_einsum(std::string_view subscripts, const Tensors& operands) {
   require_operands(subscripts, operands.size());
-  const std::vector<NodePtr> nodes = nodes_of(operands);
-  check_types(nodes, "einsum");
-  return as_tensor(einsum_node(subscripts, nodes));
+  return as_tensor(einsum_node(subscripts, nodes_of(operands)));
 }
 
 }  // namespace cleat::detail::tile

@@ -50,6 +50,8 @@ class Function {
  private:
   template <class T>
   std::vector<Array<T>> call(const std::vector<detail::View>& inputs) const {
+    static_assert(detail::tile::is_tile_type(dtype_of<T>()),
+                  "cleat: Tile takes float, double, half or bfloat16. Convert with cleat::cast<float>(x).");
     std::vector<Array<T>> outputs;
     for (detail::View& view : run(dtype_of<T>(), inputs)) outputs.push_back(detail::array_of<T>(std::move(view)));
     return outputs;

@@ -19,16 +19,14 @@ using if_arrays_only = std::enable_if_t<std::conjunction_v<std::bool_constant<is
 /// The views of arrays or expressions that hold `T`.
 template <class T, class... Arrays>
 std::vector<View> views_of(const Arrays&... arrays) {
-  static_assert(is_tile_type(dtype_of<T>()),
-                "cleat: Tile and einsum take float, double, half or bfloat16. Convert with cleat::cast<float>(x).");
   static_assert((std::is_same_v<T, typename Arrays::value_type> && ...),
-                "cleat: the inputs of a Tile function or of einsum must all have one element type");
+                "cleat: the inputs of a Tile function must all have one element type");
   return {view_of(arrays)...};
 }
 
 template <class T>
 std::vector<View> views_of_all(const std::vector<Array<T>>& arrays) {
-  std::vector<View> views = views_of<T>();
+  std::vector<View> views;
   views.reserve(arrays.size());
   for (const Array<T>& array : arrays) views.push_back(view_of(array));
   return views;
@@ -57,7 +55,6 @@ std::vector<View> run_on_arrays(LruCache& plans, std::string key, const Queue& q
   return run_cached(plans, std::move(key), queue, inputs, [&] {
     PlanRequest request;
     for (const View& input : inputs) request.inputs.push_back(input_node(input.dtype, input.shape, nullptr, 0));
-    check_types(request.inputs, operation);
     request.outputs = form(request.inputs);
     return request;
   });

@@ -174,7 +174,7 @@ class TemplateCall {
     const View &first = *arrays_[a].view, &second = *arrays_[b].view;
     const Layout p = with_merged_axes(first), q = with_merged_axes(second);
     return signature_.uses[a].only_at_i() && signature_.uses[b].only_at_i() &&
-           same_memory(first.storage, second.storage) && first.dtype.size == second.dtype.size &&
+           same_memory(first.storage, second.storage) && first.dtype == second.dtype &&
            arrays_[a].lanes == arrays_[b].lanes && p.offset == q.offset && p.shape == q.shape && p.strides == q.strides;
   }
 

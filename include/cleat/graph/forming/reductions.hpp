@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/codegen/reduce/states.hpp>
+#include <cleat/core/rearrange.hpp>
 #include <cleat/graph/evaluate.hpp>
 #include <cleat/graph/forming/operations.hpp>
 
@@ -9,24 +10,9 @@
 
 namespace cleat::detail {
 
-inline AxisSet axis_set(const Shape* axes, const Shape& shape, std::string_view operation) {
-  if (axes == nullptr) return (1U << shape.rank()) - 1;
-  AxisSet set = 0;
-  for (const std::int64_t axis : *axes) {
-    const unsigned bit = 1U << checked_axis(axis, shape, operation);
-    if ((set & bit) != 0) refuse({operation, ": the axes ", to_string(*axes), " name one axis twice"});
-    set |= bit;
-  }
-  return set;
-}
-
 /// A reduction's result without its axes, unless they are to be kept.
 inline NodePtr without_axes(const NodePtr& node, AxisSet axes, const Along& along) {
-  if (along.keeps_axes) return node;
-  Shape rest;
-  for (size_t axis = 0; axis < node->shape.rank(); ++axis)
-    if (!has_axis(axes, axis)) rest.push_back(node->shape[axis]);
-  return view_node(node, row_major(rest));
+  return along.keeps_axes ? node : view_node(node, without_axes(row_major(node->shape), axes));
 }
 
 /// Combines the elements as `type`, or in float if that is narrow, and keeps the axes with extent 1.

@@ -86,7 +86,8 @@ class Cotangent {
     // Slices are gathered, or else a loop over all of them would make an array of zeros for each.
     parts_.push_back(own);
     layouts_.push_back(layout);
-    if ((gathered_ += own->size()) >= 2 * element_count(shape_)) add_parts();
+    gathered_ += own->size();
+    if (gathered_ >= 2 * element_count(shape_)) add_parts();
   }
 
   /// Null for zeros.

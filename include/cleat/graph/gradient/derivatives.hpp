@@ -45,7 +45,9 @@ inline Term by_exponent(At v) { return chain(v.y, call(Op::log, v.a)); }
 inline Term second(At v) { return v.b; }
 inline Term first(At v) { return v.a; }
 
-inline Term arcsine_slope(const Term& x) { return call(Op::rsqrt, (1 - x) * (1 + x)); }
+inline bool has_imag(const Term& x) { return x.node->type.kind == Kind::complex; }
+inline Term over_root(const Term& x) { return has_imag(x) ? 1 / call(Op::sqrt, x) : call(Op::rsqrt, x); }
+inline Term arcsine_slope(const Term& x) { return over_root((1 - x) * (1 + x)); }
 inline Term over_square_norm(const Term& x, At v) {
   const Term length = call(Op::hypot, v.a, v.b);
   return x / length / length;
@@ -92,14 +94,14 @@ inline constexpr Derivative derivatives[] = {
     {Op::maxmag,  {first_share, second_share}},
     {Op::fdim,    {[](At v) { return 0 < v.y; }, [](At v) { return -like(v.y, 0 < v.y); }}},
 
-    {Op::abs,  {[](At v) { return v.a.node->type.kind == Kind::complex ? direction(v.a, v.y) : call(Op::sign, v.a); }}},
+    {Op::abs,  {[](At v) { return has_imag(v.a) ? direction(v.a, v.y) : call(Op::sign, v.a); }}},
     {Op::fabs,        {[](At v) { return call(Op::sign, v.a); }}},
     {Op::abs_squared, {[](At v) { return 2 * conjugate(v.a); }}},
     {Op::hypot,       {[](At v) { return direction(v.a, v.y); }, [](At v) { return direction(v.b, v.y); }}},
     {Op::copysign,    {[](At v) { return call(Op::sign, v.a) * call(Op::sign, v.y); }, zero}},
     {Op::real,        {one}},
     {Op::imag,        {[](At v) {
-       return v.a.node->type.kind == Kind::complex ? like(v.a, constant_node(std::complex<double>(0, -1))) : Term(0); }}},
+       return has_imag(v.a) ? like(v.a, constant_node(std::complex<double>(0, -1))) : Term(0); }}},
     {Op::conj,        {one}, /*conjugates=*/true},
 
     {Op::sign,      {zero}},
@@ -153,8 +155,8 @@ inline constexpr Derivative derivatives[] = {
     {Op::sinh,  {[](At v) { return call(Op::cosh, v.a); }}},
     {Op::cosh,  {[](At v) { return call(Op::sinh, v.a); }}},
     {Op::tanh,  {[](At v) { return (1 - v.y) * (1 + v.y); }}},
-    {Op::asinh, {[](At v) { return 1 / call(Op::hypot, v.a, 1); }}},
-    {Op::acosh, {[](At v) { return call(Op::rsqrt, v.a - 1) * call(Op::rsqrt, v.a + 1); }}},
+    {Op::asinh, {[](At v) { return has_imag(v.a) ? over_root(1 + v.a * v.a) : 1 / call(Op::hypot, v.a, 1); }}},
+    {Op::acosh, {[](At v) { return over_root(v.a - 1) * over_root(v.a + 1); }}},
     {Op::atanh, {[](At v) { return 1 / ((1 - v.a) * (1 + v.a)); }}},
 
     {Op::erf,    {[](At v) { return 1.12837916709551257390 * call(Op::exp, -(v.a * v.a)); }}},

@@ -53,11 +53,7 @@ inline NodePtr filled(double value, DType type, const Shape& shape, const Node& 
 
 /// The last position first, along one axis.
 inline NodePtr flipped(const NodePtr& x, size_t axis) {
-  Layout layout = row_major(x->shape);
-  if (x->size() == 0) return x;
-  layout.offset = (layout.shape[axis] - 1) * layout.strides[axis];
-  layout.strides[axis] = -layout.strides[axis];
-  return view_node(x, layout);
+  return view_node(x, sliced(row_major(x->shape), axis, {{}, {}, -1}));
 }
 
 }  // namespace cleat::detail::calculus

@@ -136,7 +136,7 @@ class FlatGraph {
   ValueId memory_of(const Node& load) {
     std::string key(1, static_cast<char>(Op::input));
     append_bytes(key, load.storage.get());
-    append_bytes(key, std::uint64_t{load.type.size});
+    key += describe(load.type);
     const auto [entry, is_new] = equal_.try_emplace(key, values.size());
     if (is_new) {
       memories.push_back(append({&load, Op::input, {}}));

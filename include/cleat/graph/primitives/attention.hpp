@@ -4,7 +4,6 @@
 #include <cleat/graph/gradient/reverse.hpp>
 #include <cleat/graph/primitives/product.hpp>
 #include <cleat/kernels/attention/attention.hpp>
-#include <cleat/kernels/ramp.hpp>
 
 #include <cmath>
 #include <limits>
@@ -54,12 +53,7 @@ class AttentionBackward {
   static Term product(const Term& a, const Term& b) { return product_node(a.node, b.node, {}); }
 
   NodePtr positions(const Shape& shape) const {
-    const std::shared_ptr<Node> node = new_node({Op::primitive, "arange"}, long_type, shape, {});
-    node->queue = in_[q]->queue;
-    node->call = std::make_shared<const Call>([count = shape[0]](const Queue& queue, const std::vector<View>&) {
-      return std::vector<View>{ramp(queue, long_type, count, scalar_of(0), scalar_of(1))};
-    });
-    return node;
+    return reshaped(counting_node(long_type, shape[0], in_[q]->queue), shape);
   }
 
   Term weights() const {

@@ -1,7 +1,7 @@
 // The node of `matmul`.
 #pragma once
 
-#include <cleat/graph/forming/operations.hpp>
+#include <cleat/graph/forming/reductions.hpp>
 #include <cleat/graph/primitives/gemm_epilogue.hpp>
 #include <cleat/kernels/gemm/product.hpp>
 #include <cleat/kernels/gemm/views.hpp>
@@ -68,17 +68,25 @@ inline NodePtr matrix_product_node(const NodePtr& a, const NodePtr& b, const Gem
                        std::make_shared<Product>(options), pullback);
 }
 
+/// Sums that wrap, and for bools whether any term is true. Both operands have two axes or more.
+inline NodePtr whole_product_node(const NodePtr& a, const NodePtr& b, DType type) {
+  const bool of_bools = type == bool_type;
+  const NodePtr terms = typed_node({of_bools ? Op::bit_and : Op::multiply, "matmul"}, type,
+                                   indexed(a, {ellipsis, newaxis}, Front::tensor),
+                                   indexed(b, {ellipsis, newaxis, all, all}, Front::tensor));
+  return reduced(of_bools ? reducers::any : reducers::sum, terms, type, 1U << (terms->shape.rank() - 2));
+}
+
 inline NodePtr product_node(NodePtr a, NodePtr b, const GemmOptions& options) {
   const Shape shape = product_shape(a->shape, b->shape, "matmul");
   const DType type = common_type(operand_type_of(a), operand_type_of(b)).type;
-  if (!is_number(type) || is_whole(type))
-    refuse({"matmul of ", describe(a->type), " and ", describe(b->type),
-            ": it needs floating-point or complex elements. Use cast."});
+  require_numbers(*a, "matmul"), require_numbers(*b, "matmul");
   const std::int64_t inner = a->shape.back();
   if (b->shape.rank() == 1) b = reshaped(b, {inner, 1});
   // Against one matrix, a batch is only more rows.
   if (a->shape.rank() == 1 || b->shape.rank() == 2)
     a = reshaped(a, {count_along(a->shape, (1U << (a->shape.rank() - 1)) - 1), inner});
+  if (is_whole(type)) return reshaped(whole_product_node(a, b, product_type(type)), shape);
   return reshaped(matrix_product_node(cast_node(a, type), cast_node(b, type), options), shape);
 }
 

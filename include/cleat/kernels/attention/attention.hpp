@@ -135,7 +135,8 @@ class Attention {
     if (of_values) arrays_.out = gradients.emplace_back(fresh(problem_.type, problem_.value_depth)).storage;
     problem_.pass = attention_passes::keys_and_values;
     const Device& device = queue().device();
-    if (of_keys && of_values && gives_both(problem_, choose_plan(problem_, family_, info(device), traits(device)).family)) {
+    if (of_keys && of_values &&
+        gives_both(problem_, choose_plan(problem_, family_, info(device), traits(device)).family)) {
       run(attention_passes::keys_and_values);
     } else {
       if (of_keys) run(attention_passes::keys);
@@ -158,7 +159,8 @@ class Attention {
   void run(const AttentionPass& pass) {
     if (problem_.batches == 0 || problem_.rows == 0) return;
     problem_.pass = pass;
-    if (Traits t = traits(queue().device()); override_plan && problem_.type == half_type) return (void)enqueue_plan(problem_, override_plan(problem_), arrays_, t);  // TEMPORARY
+    if (Traits t = traits(queue().device()); override_plan && problem_.type == half_type)
+      return (void)enqueue_plan(problem_, override_plan(problem_), arrays_, t);  // TEMPORARY
     AttentionChecks& checks = attention_checks(queue());
     const AttentionFamily family = checks.family_for(queue(), problem_, family_);
     if (is_vendor_family(family)) {

@@ -29,8 +29,8 @@ inline std::vector<double> sample_results(const Queue& queue, AttentionProblem p
     return bytes == 0 ? Storage() : allocate_exactly(queue.context(), bytes, CL_MEM_COPY_HOST_PTR, host.data());
   };
   const View q = matrix(0, p.rows, p.depth);
-  AttentionArrays arrays{
-      q, matrix(1, p.cols, p.depth), matrix(2, p.cols, p.value_depth), matrix(3, p.rows, p.value_depth), q};
+  AttentionArrays arrays{q, matrix(1, p.cols, p.depth), matrix(2, p.cols, p.value_depth),
+                         matrix(3, p.rows, p.value_depth), q};
   for (Storage* statistic : {&arrays.peaks, &arrays.log_sums, &arrays.deltas})
     *statistic = zeros(p.cols * computed_type(p.type).size);
   arrays.out = zeros(p.rows * p.out_depth() * p.type.size);

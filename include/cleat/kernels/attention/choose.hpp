@@ -44,8 +44,7 @@ inline AttentionPlan choose_plan(const AttentionProblem& p, AttentionFamily want
 
 /// Whether one pass has the registers for the gradients of both keys and values.
 inline bool gives_both(const AttentionProblem& p, AttentionFamily family) {
-  return !is_vendor_family(family) ||
-         round_up(p.depth, 16) + round_up(p.value_depth, 16) <= most_tensor_depths;
+  return !is_vendor_family(family) || round_up(p.depth, 16) + round_up(p.value_depth, 16) <= most_tensor_depths;
 }
 
 }  // namespace cleat::detail

@@ -12,8 +12,7 @@ namespace cleat::detail {
 ///   BY_TAPS   1 if A is the transpose of the unfolded array, as for the gradient of the weights
 ///   ADJOINT   1 if B is the weights with their channels as columns, as for the gradient of the input
 ///   SCATTERS  1 if that gradient has strides. The inputs that are equal modulo the strides are then a phase, which
-///   only
-///             some of the taps reach. Each is a matrix of the batch, so that nothing is multiplied by a gap.
+///             only some of the taps reach. Each is a matrix of the batch, so that nothing is multiplied by a gap.
 inline constexpr char conv_windows_source[] = R"(
 #define EACH_AXIS _Pragma("unroll") for (int i = RANK - 1; i >= 0; --i)
 

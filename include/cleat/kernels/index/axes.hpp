@@ -45,6 +45,14 @@ inline Shape with_axis_replaced(const Shape& shape, size_t axis, const Shape& in
   return result;
 }
 
+/// `shape` with more axes before its axis `at`, which may be its rank.
+inline Shape with_axes_inserted(const Shape& shape, size_t at, const Shape& inserted) {
+  Shape result;
+  for (size_t k = 0; k < shape.rank() + inserted.rank(); ++k)
+    result.push_back(k < at ? shape[k] : k < at + inserted.rank() ? inserted[k - at] : shape[k - inserted.rank()]);
+  return result;
+}
+
 /// The same view with one axis moved to the end.
 inline View with_axis_last(const View& view, size_t axis) {
   Shape axes;

@@ -104,7 +104,7 @@ inline ArraySpec bincount_spec(const ArraySpec& bins, const ArraySpec* weights, 
   if (!is_number(weights->dtype))
     refuse({"bincount: weights must be numbers, and these are of ", describe(weights->dtype)});
   broadcast(row_major(weights->shape), bins.shape, "bincount");
-  return {{length}, computed_type(running_sum_type(weights->dtype))};
+  return {{length}, computed_type(sum_type(weights->dtype))};
 }
 
 /// A bin that is negative, or not below `length`, is a stray index.

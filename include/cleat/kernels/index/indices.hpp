@@ -68,9 +68,9 @@ inline size_t check_indices(const View& indices, const IndexBounds& bounds, std:
 
   const std::int64_t position = to_index(~found);
   const View flat = flattened(indices);
-  std::uint64_t bytes = 0;
-  read_view(flat.with(row_major({}, flat.offset + position)), &bytes);
-  const std::string text = describe(scalar_at(indices.dtype, &bytes));
+  ScalarBytes stray{};
+  read_view(flat.with(row_major({}, flat.offset + position)), stray.data);
+  const std::string text = describe(scalar_at(indices.dtype, stray.data));
   if (bounds.extent == any_extent) refuse({operation, ": ", text, ", at position ", position, ", cannot number a bin"});
   refuse(
       {operation, ": index ", text, ", at position ", position, ", is out of range for ", bounds.extent, " elements"});

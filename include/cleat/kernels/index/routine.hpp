@@ -69,15 +69,17 @@ class Routine {
   }
 
   /// Defines `total`, `plus(a, b)` and `zero()`. The last is -0.0, since adding 0.0 would turn -0.0 into it.
-  Routine& adds_in(DType total) {
-    total_ = total;
+  /// With `Op::multiply` they are the product and 1.
+  Routine& adds_in(DType total, Op op = Op::add) {
+    total_ = total, op_ = op;
     return *this;
   }
 
-  /// Defines `POST_STRAY(index, size)`, which makes the next wait throw.
+  /// Defines `POST_STRAY(index, size)`, which makes the next wait throw. With no array, `operation` is the whole
+  /// message.
   Routine& posts_strays(const char* operation, const char* array) {
     report_ = state(queue_).stream->checks().report(raw(queue_));
-    site_ = report_->number_of({operation, {array}});
+    site_ = report_->number_of(array != nullptr ? IndexSite{operation, {array}} : IndexSite{operation, {}});
     return *this;
   }
 
@@ -87,6 +89,7 @@ class Routine {
     std::string key = cat({"routine ", name_, role, " ", tiling.group, " ", tiling.items, macros_, report_ != nullptr});
     const auto add = [&key](DType type) { append(key, {static_cast<int>(type.kind), '.', type.size, ' '}); };
     add(total_);
+    key += operation_of(op_).name;
     for (const Operand& operand : operands_) {
       add(operand.type);
       if (operand.computed.size != 0) add(operand.computed);
@@ -160,12 +163,12 @@ CLEAT_FUNCTION @name_type @name_written(@computed given) { const @own kept = @na
     constexpr char text[] = R"(
 typedef @type total;
 CLEAT_FUNCTION total plus(total a, total b) { return @sum; }
-CLEAT_FUNCTION total zero(void) { const total a = @nought; return @negated; }
+CLEAT_FUNCTION total zero(void) { const total a = @nought; return @neutral; }
 )";
     return with_fields(text, {{"type", speller.type(total_)},
-                              {"sum", speller.apply(Op::add, total_, "a", "b")},
-                              {"nought", speller.constant({total_})},
-                              {"negated", speller.apply(Op::negative, total_, "a")}});
+                              {"sum", speller.apply(op_, total_, "a", "b")},
+                              {"nought", speller.constant(converted(scalar_of(op_ == Op::add ? 0 : 1), total_))},
+                              {"neutral", op_ == Op::add ? speller.apply(Op::negative, total_, "a") : "a"}});
   }
 
   std::string source(const char* role, const Tiling& tiling) const {
@@ -209,6 +212,7 @@ CLEAT_FUNCTION total zero(void) { const total a = @nought; return @negated; }
   size_t arrays_ = 0;
   std::string macros_;
   DType total_;
+  Op op_ = Op::add;
   std::shared_ptr<IndexReport> report_;
   cl_int site_ = 0;
 };

@@ -19,15 +19,22 @@ CLEAT_FUNCTION void cleat_operation(CLEAT_PARAMS, long i) {
 }
 )CLC";
 
-/// The places of the indices in stable order, with the position that each had. That of a stray one is the extent.
+/// The place of each index, on one axis. That of a stray one is the extent.
+inline View places_view(const Queue& queue, const View& indices, const IndexBounds& bounds, DType type, Strays strays,
+                        const char* operation) {
+  if (strays == Strays::refused) check_indices(indices, bounds, operation);
+  View places = allocate_view(queue, type, {indices.size()});
+  Routine routine(queue, "places", {indices_source, places_source});
+  bind_indices(routine.output("key", places), indices, bounds);
+  if (strays == Strays::posted) routine.posts_strays(operation, bounds.wraps ? "x" : "bins");
+  run_each(routine, places.size());
+  return places;
+}
+
+/// The places of the indices in stable order, with the position that each had.
 inline SortedPairs sorted_places(const Queue& queue, const View& indices, const IndexBounds& bounds, Strays strays,
                                  const char* operation) {
-  if (strays == Strays::refused) check_indices(indices, bounds, operation);
-  const View keys = allocate_view(queue, counter_type(bounds.extent), {indices.size()});
-  Routine routine(queue, "places", {indices_source, places_source});
-  bind_indices(routine.output("key", keys), indices, bounds);
-  if (strays == Strays::posted) routine.posts_strays(operation, bounds.wraps ? "x" : "bins");
-  run_each(routine, keys.size());
+  const View keys = places_view(queue, indices, bounds, counter_type(bounds.extent), strays, operation);
   const size_t limit = bounds.extent + (strays == Strays::posted ? 1 : 0);
   return RadixSort(keys, Order::ascending, limit).pairs_with_positions();
 }

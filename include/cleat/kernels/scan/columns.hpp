@@ -93,14 +93,14 @@ inline std::optional<ColumnPlan> plan_columns(const DeviceInfo& info, const Trai
 
 /// One launch. With `carry`, the running sums of the chunks, each chunk starts from the one before. With
 /// `gives_totals`, `out` gets only the sum of each chunk.
-inline void walk_columns(const View& x, const View& out, const AxisSplit& split, const ColumnPlan& plan,
+inline void walk_columns(const View& x, const View& out, const AxisSplit& split, const ColumnPlan& plan, Op op,
                          bool gives_totals, const View* carry) {
   const Traits& of_device = traits(out.queue.device());
   const size_t items = split.planes * plan.chunks * ceil_div(split.width, plan.strip);
   const size_t group = of_device.style == Style::cpu ? 1 : of_device.group_size;
   const DType total = summed_type(out.dtype);
   Routine routine(out.queue, "cumsum_columns", {column_sums_source});
-  routine.adds_in(total).input("x", x, total).output("out", out, total);
+  routine.adds_in(total, op).input("x", x, total).output("out", out, total);
   if (carry != nullptr) routine.input("carry", *carry, total);
   routine.count("length", split.length).count("width", split.width);
   routine.count("chunks", plan.chunks).count("chunk_length", plan.chunk_length);

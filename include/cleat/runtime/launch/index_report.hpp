@@ -26,7 +26,7 @@ static void cleat_post_stray(__global long* cleat_report, int cleat_site, int cl
 }
 )";
 
-/// A kernel that checks indices, by the names that a message gives.
+/// A kernel that checks indices, by the names that a message gives. With no arrays, `kernel` is the message.
 struct IndexSite {
   std::string kernel;
   std::vector<std::string> arrays;
@@ -73,6 +73,7 @@ class IndexReport {
     if (post.site == 0 || takes) cleared_ = calls;
     if (post.site == 0) return {};
     const IndexSite& site = sites_.at(static_cast<size_t>(post.site - 1));
+    if (site.arrays.empty()) return site.kernel;
     const std::string& array = site.arrays.at(static_cast<size_t>(post.array));
     if (post.size < 0)
       return cat({"kernel '", site.kernel, "' gave element ", post.index, " of '", array,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/graph/contraction/node.hpp>
+#include <cleat/graph/primitives/product.hpp>
 #include <cleat/tile/subscripts/order.hpp>
 #include <cleat/tile/subscripts/subscripts.hpp>
 
@@ -47,9 +48,48 @@ class EinsumFormer {
     return tensor;
   }
 
+  /// A factor as a view with an axis for each of the labels, of extent 1 for one that it lacks.
+  NodePtr laid_out(const Factor& factor, const Labels& labels) const {
+    const Layout own = row_major(factor.node->shape);
+    Layout layout;
+    for (const size_t label : labels) {
+      std::int64_t stride = 0;
+      for (size_t axis = 0; axis < own.rank(); ++axis)
+        stride += factor.axes[axis] == label && own.shape[axis] != 1 ? own.strides[axis] : 0;
+      layout.add_axis((factor.set & bit(label)) != 0 ? einsum_.sizes[label] : 1, stride);
+    }
+    return view_node(factor.node, layout);
+  }
+
+  /// The same as a sum or a matrix product, for the types that contractions do not take.
+  NodePtr by_products(const std::vector<Factor>& factors, const Labels& axes) const {
+    const Factor &a = factors.front(), &b = factors.back();
+    LabelSet kept = 0;
+    for (const size_t label : axes) kept |= bit(label);
+    Labels order;  // of the result: batch, rows, columns
+    keep(order, a, kept & b.set);
+    const size_t batch = count_of(a, kept & b.set);
+    Labels left = order, right = order;
+    keep(left, a, kept & ~b.set), keep(left, a, ~kept), keep(right, a, ~kept), keep(right, b, kept & ~a.set);
+    keep(order, a, kept & ~b.set), keep(order, b, kept & ~a.set);
+    const size_t inner = count_of(a, ~kept);
+    const NodePtr rows = reshaped(laid_out(a, left), {batch, count_of(a, kept & ~b.set), inner});
+    const NodePtr sums = factors.size() == 1
+                             ? reduced(type_ == bool_type ? reducers::any : reducers::sum, rows, type_, 1U << 2)
+                             : product_node(rows, reshaped(laid_out(b, right), {batch, inner, -1}), {});
+    return laid_out(factor_of(reshaped(sums, einsum_.shape_of(order)), order), axes);
+  }
+
+  size_t count_of(const Factor& factor, LabelSet wanted) const {
+    Labels labels;
+    keep(labels, factor, wanted);
+    return element_count(einsum_.shape_of(labels));
+  }
+
   /// Only the last result is rounded to 16 bits.
   Factor contract(const std::vector<Factor>& factors, const Labels& axes, bool is_last = false) const {
     if (axes.size() > max_rank) refuse({"einsum: a partial result would have more than ", max_rank, " axes"});
+    if (computed_type(type_).kind != Kind::real) return factor_of(by_products(factors, axes), axes);
     Labels variables = axes;
     Contraction contraction{&reducers::sum, factors.size() == 1 ? TermKind::single : TermKind::times, {}};
     Nest& nest = contraction.nest;
@@ -120,7 +160,11 @@ class EinsumFormer {
   std::vector<Factor> tensors_;  // numbered as in an Order; those that are used up have no labels
 };
 
-inline NodePtr einsum_node(std::string_view subscripts, const std::vector<NodePtr>& operands) {
+inline NodePtr einsum_node(std::string_view subscripts, std::vector<NodePtr> operands) {
+  OperandType common{operands[0]->type};
+  for (const NodePtr& operand : operands)
+    require_numbers(*operand, "einsum"), common = common_type(common, {operand->type});
+  for (NodePtr& operand : operands) operand = cast_node(operand, product_type(common.type));
   std::vector<Ints> shapes;
   shapes.reserve(operands.size());
   for (const NodePtr& operand : operands) shapes.push_back(ints_of(operand->shape));

@@ -36,7 +36,8 @@ inline bool has_tensor_map(const GemmMatrix& matrix, bool wide) {
 
 inline GemmLaunch warpgroup_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
   const GemmTile& tile = plan.tile;
-  GemmLaunch spec = tiled_launch("gemm_warpgroup", p, plan, p.implicit != nullptr ? 2 * tile.m : warpgroup_items(tile));
+  GemmLaunch spec =
+      tiled_launch("gemm_warpgroup", p, plan, p.implicit != nullptr ? size_t{2} * tile.m : warpgroup_items(tile));
   spec.instructions = matrix_instructions_source;
   spec.generate = [](const GemmTile& own) { return wgmma_macro(own.n); };
   spec.rewrite_binary = retarget_to_sm90a;

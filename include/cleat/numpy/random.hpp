@@ -1,10 +1,11 @@
 // Random arrays from the counter-based generator Philox4x32-10 (Salmon, Moraes, Dror and Shaw, SC 2011).
 #pragma once
 
-#include <cleat/array/array.hpp>
 #include <cleat/kernels/random/state.hpp>
+#include <cleat/numpy/sampling.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
 namespace cleat {
@@ -62,6 +63,33 @@ class Philox {
   Array<T> random_raw(const Queue& queue, const Shape& shape) {
     static_assert(std::is_same_v<T, std::uint32_t>, "cleat: Philox's words are of 32 bits");
     return detail::array_of<T>(detail::random_words(state_, queue, shape));
+  }
+
+  /// The `int64_t`s from 0 to below `count` in a random order.
+  Array<std::int64_t> permutation(const Queue& queue, std::int64_t count) {
+    return choice(queue, count, count, /*replace=*/false);
+  }
+  /// A copy of `x` with its slices along an axis in a random order.
+  template <class A, detail::if_array_or_tensor<A> = 0>
+  auto permutation(const A& x, detail::Axis axis = 0) {
+    return take(x, permutation(x.queue(), x.shape()[detail::checked_axis(axis.number, x.shape(), "permutation")]),
+                axis);
+  }
+
+  /// `int64_t`s from 0 to below `count`, each as likely as its weight in `p` makes it. With weights it blocks to check
+  /// them.
+  Array<std::int64_t> choice(const Queue& queue, std::int64_t count, const Shape& shape, bool replace = true,
+                             const std::optional<Tensor>& p = {}) {
+    const auto draw = [&](const Shape& drawn, std::int64_t end) {
+      return integers<std::int64_t>(queue, drawn, 0, end);
+    };
+    return detail::result_like<Array<std::int64_t>>(
+        detail::chosen_indices(draw, count, shape, replace, p, detail::Front::expr));
+  }
+  /// The slices of `x` along its first axis at such indices.
+  template <class A, detail::if_array_or_tensor<A> = 0>
+  auto choice(const A& x, const Shape& shape, bool replace = true, const std::optional<Tensor>& p = {}) {
+    return take(x, choice(x.queue(), x.shape()[detail::checked_axis(0, x.shape(), "choice")], shape, replace, p), 0);
   }
 
  private:
