@@ -15,8 +15,14 @@ function(cleat_configure_target target)
   endif()
 endfunction()
 
-# cleat_add_program(<target> [HEADER_ONLY] <sources>...): one translation unit, since each parses cleat's headers. It
-# links the compiled core unless told otherwise. It lands in the build folder's bin/{tests,examples,bench,tools}, named
+# Each translation unit would parse cleat's headers again.
+function(cleat_build_as_one_file target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+endfunction()
+
+# cleat_add_program(<target> [HEADER_ONLY] <sources>...): a program that links the compiled core unless told
+# otherwise. It lands in the build folder's bin/{tests,examples,bench,tools}, named
 # without the target's prefix. With no build type, it is optimised, except for tests, whose time goes into compiling.
 function(cleat_add_program target)
   cmake_parse_arguments(PARSE_ARGV 1 arg HEADER_ONLY "" "")
@@ -29,8 +35,8 @@ function(cleat_add_program target)
   string(REGEX REPLACE "/.*" "" folder "${folder}")
   string(REGEX REPLACE "^(example|bench)_" "" name "${target}")
   set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME "${name}" RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/${folder}"
-    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+    OUTPUT_NAME "${name}" RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin/${folder}")
+  cleat_build_as_one_file(${target})
   if(NOT folder STREQUAL "tests" AND NOT MSVC)
     target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
   endif()

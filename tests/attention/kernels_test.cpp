@@ -134,7 +134,8 @@ TEST_CASE("a long axis beside a short one is split, and merged") {
 TEST_CASE_TEMPLATE("a scale may be large, negative or zero", T, float, cleat::half) {
   SKIP_IF(sizeof(T) != 4 && on_software(), "too slow on a software device");
   Inputs in = random_inputs(1, sized(33), sized(90), 20, 9, true);
-  for (const double scale : {-0.25, 0.0, 16.0}) {
+  // Among the simulator's few keys, 16 would leave one weight at 1 and gradients that are all rounding.
+  for (const double scale : {-0.25, 0.0, test::on_simulator() ? 1.0 : 16.0}) {
     in.scale = scale;
     CHECK(agrees_with_host<T>(in));
   }

@@ -18,13 +18,20 @@ namespace {
 
 #define SKIP_UNLESS_POSABLE() SKIP_IF(!test::on_pocl(), "only PoCL can stand in for other drivers")
 
-/// The child's standard output. It must succeed, without a warning.
-std::string output_as(const std::string& pose, const std::string& child, const std::string& selector = "auto") {
+/// The child must succeed.
+test::ProcessResult run_as(const std::string& pose, const std::string& child, const std::string& selector = "auto") {
   test::ProcessOptions options;
   options.variables = {{"CLEAT_TEST_POSE", pose}, {"CLEAT_TEST_DEVICE", selector}};
-  const test::ProcessResult result = test::run_child(child, {}, options);
+  test::ProcessResult result = test::run_child(child, {}, options);
   INFO(pose, ": ", result.out, result.err);
   CHECK(result.status == 0);
+  return result;
+}
+
+/// Its standard output. It must give no warning.
+std::string output_as(const std::string& pose, const std::string& child, const std::string& selector = "auto") {
+  const test::ProcessResult result = run_as(pose, child, selector);
+  INFO(pose, ": ", result.out, result.err);
   CHECK(result.err.find("cleat:") == std::string::npos);
   return result.out;
 }
@@ -76,12 +83,22 @@ TEST_CHILD(attend_in_half) {
 
 TEST_CASE("attention gives up a vendor's kernel that does not build, and one that is wrong") {
   SKIP_UNLESS_POSABLE();
-  test::ProcessOptions options;
-  options.variables = {{"CLEAT_TEST_POSE", "h100"}, {"CLEAT_TEST_DEVICE", "auto"}};
-  const test::ProcessResult result = test::run_child("attend_in_half", {}, options);
-  INFO(result.out, result.err);
-  CHECK(result.status == 0);
-  CHECK(test::contains(result.err, "it does not build or run", "it gave a wrong result"));
+  CHECK(test::contains(run_as("h100", "attend_in_half").err, "it does not build or run", "it gave a wrong result"));
+}
+
+// The layer's stand-in for the tensor family knows nothing of windows.
+TEST_CHILD(convolve_ones) {
+  const auto x = cleat::ones<float>(test::queue(), {1, 10, 10, 32}),
+             w = cleat::ones<float>(test::queue(), {3, 3, 32, 32});
+  x(0, 0).fill(0);
+  std::vector<float> expected(size_t{8} * 8 * 32, 9 * 32);
+  std::fill_n(expected.begin(), 8 * 32, 6 * 32);
+  return complaints({test::same(cleat::nn::conv(x, w).get(), expected)});
+}
+
+TEST_CASE("convolution gives up a vendor's kernel that is wrong") {
+  SKIP_UNLESS_POSABLE();
+  CHECK(test::contains(run_as("h100", "convolve_ones").err, "convolution kernel", "it gave a wrong result"));
 }
 
 TEST_CHILD(try_two_tiles) {

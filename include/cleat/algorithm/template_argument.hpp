@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/array/array.hpp>
+#include <cleat/base/span.hpp>
 #include <cleat/runtime/launch/argument.hpp>
 
 #include <initializer_list>
@@ -20,6 +21,7 @@ struct FoldSnippets {
 /// An array, an evaluated expression, a buffer, a host value, a queue or a slice. It points into the last four.
 struct TemplateArgument {
   TemplateArgument(const View& given) : view(given) {}
+  TemplateArgument(const KernelArgument& given) : plain(given) {}
   TemplateArgument(const Queue& given) : queue(&given) {}
   TemplateArgument(const Slice& given) : slice(&given) {}
   template <class A, std::enable_if_t<is_array_like<A>, int> = 0>
@@ -34,6 +36,6 @@ struct TemplateArgument {
   const Slice* slice = nullptr;
 };
 
-using TemplateArguments = std::initializer_list<TemplateArgument>;
+using TemplateArguments = Span<TemplateArgument>;
 
 }  // namespace cleat::detail

@@ -259,14 +259,15 @@ Array<typename A::value_type> eval(const A& x) {
 
 namespace detail {
 
+inline KernelArgument argument_for(const View& view) {
+  const bool whole = view.is_contiguous();
+  return {KernelArgument::Form::memory,   view.dtype,   nullptr, &view.storage,
+          whole ? view.byte_offset() : 0, view.bytes(), whole};
+}
+
 template <class T>
 struct AsArgument<Array<T>> {
-  static KernelArgument get(const Array<T>& array) {
-    const View& view = view_of(array);
-    const bool whole = view.is_contiguous();
-    return {KernelArgument::Form::memory,   view.dtype,   nullptr, &view.storage,
-            whole ? view.byte_offset() : 0, view.bytes(), whole};
-  }
+  static KernelArgument get(const Array<T>& array) { return argument_for(view_of(array)); }
 };
 
 template <class T>

@@ -1,6 +1,7 @@
 // A user's own OpenCL C.
 #pragma once
 
+#include <cleat/base/span.hpp>
 #include <cleat/runtime/launch/argument.hpp>
 #include <cleat/runtime/launch/bound_argument.hpp>
 
@@ -13,6 +14,7 @@ namespace detail {
 
 struct BuiltKernel;
 struct ProgramState;
+struct KernelCaller;
 
 }  // namespace detail
 
@@ -24,8 +26,7 @@ class Kernel {
   Event operator()(const Queue& queue, const Grid& grid, const Arguments&... arguments) const {
     detail::Argument bound[sizeof...(Arguments) + 1];  // one more than needed, since an array cannot be empty
     // One expression, so that any temporary that `get` makes lives until the kernel is enqueued.
-    using Given = std::initializer_list<detail::KernelArgument>;
-    return call(queue, grid, Given{detail::AsArgument<Arguments>::get(arguments)...}, bound);
+    return call(queue, grid, {detail::AsArgument<Arguments>::get(arguments)...}, bound);
   }
 
   CLEAT_API const std::string& name() const;
@@ -33,15 +34,24 @@ class Kernel {
 
  private:
   friend class Program;
+  friend struct detail::KernelCaller;
 
   CLEAT_API Kernel(std::shared_ptr<detail::ProgramState> program, std::string_view name);
 
-  CLEAT_API Event call(const Queue& queue, const Grid& grid, std::initializer_list<detail::KernelArgument> given,
+  CLEAT_API Event call(const Queue& queue, const Grid& grid, detail::Span<detail::KernelArgument> given,
                        detail::Argument* bound) const;
   CLEAT_API cl_kernel raw() const;
 
   std::shared_ptr<detail::ProgramState> program_;
   detail::BuiltKernel* kernel_;
+};
+
+/// For a binding, whose arguments are known only at run time.
+struct detail::KernelCaller {
+  static Event call(const Kernel& kernel, const Queue& queue, const Grid& grid, Span<KernelArgument> given) {
+    std::vector<Argument> bound(given.size());
+    return kernel.call(queue, grid, given, bound.data());
+  }
 };
 
 /// A shared handle to source that has been built for all the devices of a context.

@@ -6,7 +6,6 @@
 #include <cleat/core/axes.hpp>
 
 #include <algorithm>
-#include <map>
 
 namespace cleat::detail {
 
@@ -37,20 +36,18 @@ struct RowPlan {
 };
 
 inline size_t ceil_power_of_two(size_t n) { return floor_power_of_two(2 * n - 1); }
-inline thread_local std::map<std::string, size_t> knobs;
-inline size_t knob(const char* name, size_t usual) { return knobs.count(name) ? knobs[name] : usual; }
 
 /// There are `slots` rows, or vectors of rows, of `steps` vectors of `width` elements. No group exceeds `largest`.
 inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool is_spread, bool across_lanes, size_t largest,
                          bool is_light, const Target& target) {
   if (target.cpu) return {1, 1, 0, block_steps};
   RowPlan plan;
-  const size_t usual = std::min(knob("ROW_GROUP", target.group_size), largest);
+  const size_t usual = std::min(target.group_size, largest);
   if (across_lanes) {
     // Several loads in flight for each work-item, unless that leaves the device idle or a row's run too short.
-    const size_t each = slots * steps >= 16 * target.busy_items ? std::max<size_t>(knob("ROW_EACH", 16) / width, 1) : 1;
+    const size_t each = slots * steps >= 16 * target.busy_items ? std::max<size_t>(16 / width, 1) : 1;
     plan.sharers = std::min(std::max(ceil_power_of_two(ceil_div(steps, each)),
-                                     std::min<size_t>(ceil_power_of_two(steps), knob("ROW_LEAST", is_spread ? 8 : 4))),
+                                     std::min<size_t>(ceil_power_of_two(steps), is_spread ? 8 : 4)),
                             largest);
     plan.group = std::max(plan.sharers, usual);
   } else {
@@ -59,12 +56,12 @@ inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool is_spr
   }
   const size_t each = ceil_div(steps, plan.sharers);
   // llvmpipe takes seconds to compile many unrolled copies.
-  const size_t most_held = target.max_turns != unlimited_turns ? 2 : (is_light ? knob("ROW_HELD", 32) : 8) / width;
+  const size_t most_held = target.max_turns != unlimited_turns ? 2 : (is_light ? 32 : 8) / width;
   if (each <= std::max<size_t>(most_held, 1)) {
     plan.held = each;
   } else {
-    plan.held = std::min(most_held, knob("ROW_PART", 16) / width);
-    plan.block = std::max<size_t>(knob("ROW_BLOCK", 16) / std::max(width, 4U), 1);
+    plan.held = std::min<size_t>(most_held, 16 / width);
+    plan.block = std::max<size_t>(16 / std::max(width, 4U), 1);
   }
   return plan;
 }

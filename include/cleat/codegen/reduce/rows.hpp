@@ -233,10 +233,9 @@ class RowWriter {
       append(text, {"    {\n    const INDEX start = lane;\n", block(pass, "HELD", plan.block > 0),
                     for_reductions("    total@K = block@K;\n"), "    }\n"});
     if (plan.block > 0)
-      append(text,
-             {with_fields(streamed_loop, {{"goes_back", !loops_.target.cpu && number % 2 == 1 && knob("ROW_BACK", 1)}}),
-              block(streamed_[number], "BLOCK", false),
-              for_reductions("    total@K = carry@W(total@K, block@K, &error@K);\n"), "    }\n"});
+      append(text, {with_fields(streamed_loop, {{"goes_back", !loops_.target.cpu && number % 2 == 1}}),
+                    block(streamed_[number], "BLOCK", false),
+                    for_reductions("    total@K = carry@W(total@K, block@K, &error@K);\n"), "    }\n"});
     for (const size_t k : pass.reductions) text += result_text(k);
     return text;
   }
@@ -285,12 +284,12 @@ class RowWriter {
 inline Launch row_launch(const Fusion& fusion, Builder& builder) {
   const Target& target = builder.target();
   Loops loops(fusion, target);
-  loops.arrange_rows(target.cpu ? 4 : static_cast<unsigned>(knob("ROW_SIZE", 2)));
+  loops.arrange_rows(target.cpu ? 4 : 2);
   const Traversal& traversal = loops.traversal;
   const size_t slots = loops.row_turns(), steps = loops.turns_in_row(),
                count = count_along(fusion.shape, fusion.reduced);
   RowForm form{{}, traversal.extent(traversal.vector_loop()) % traversal.width() == 0, count > size_t{1} << 30};
-  size_t largest = std::min(target.largest_group, knob("ROW_LARGEST", 1024));
+  size_t largest = std::min<size_t>(target.largest_group, 1024);
   if (!target.has_shuffles || !loops.across_lanes()) {
     size_t bytes = 1;
     for (const Instruction& each : fusion.instructions)
@@ -304,7 +303,7 @@ inline Launch row_launch(const Fusion& fusion, Builder& builder) {
     form.plan = plan_rows(slots, steps, traversal.width(), traversal.lanes() == Lanes::spread, loops.across_lanes(),
                           largest, fusion.cost() < 128, target);
     program = builder.find(loops.key("rows", {form.plan.group, form.plan.sharers, form.plan.held, form.is_full,
-                                              form.is_long, form.plan.block, knob("ROW_BACK", 1)}),
+                                              form.is_long, form.plan.block}),
                            [&] { return RowWriter(loops, form).source(); });
     largest = builder.group_limit(program);
   } while (largest < form.plan.group);

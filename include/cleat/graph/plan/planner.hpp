@@ -21,7 +21,7 @@ inline Launches launches_for(const Fusion& fusion, bool has_whole_rows, Builder&
   const bool is_one_reduction =
       fusion.reducers.size() == 1 && fusion.stores.size() == 1 && fusion.instructions.back().op == Op::reduce;
   const bool prefers_rows = !builder.target().cpu && has_axis(fusion.reduced, fusion.shape.rank() - 1) &&
-                            (knob("ROW_ALWAYS", 0) || (is_one_reduction && fusion.reducers[0]->finds_index()));
+                            is_one_reduction && fusion.reducers[0]->finds_index();
   if (has_whole_rows && (!is_one_reduction || prefers_rows)) return only_launch(row_launch(fusion, builder));
   return ReductionPasses::plan(fusion, builder);
 }

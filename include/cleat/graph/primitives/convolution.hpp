@@ -12,18 +12,6 @@
 
 namespace cleat::detail {
 
-/// The shape of the array that a role computes.
-inline Shape conv_shape(const ConvGeometry& g, ConvRole role) {
-  const bool is_weights = role == ConvRole::weight_gradient, is_input = role == ConvRole::input_gradient;
-  Shape shape;
-  if (!is_weights) shape.push_back(g.batch);
-  for (size_t i = 3 - g.rank; i < 3; ++i)
-    shape.push_back(is_weights ? g.axes[i].window : is_input ? g.axes[i].input : g.axes[i].output);
-  if (is_weights) shape.push_back(g.channels);
-  shape.push_back(g.groups * (is_input ? g.channels : g.filters));
-  return shape;
-}
-
 /// The roles that compute the two operands of a role.
 inline std::array<ConvRole, 2> operand_roles(ConvRole role) {
   return {role == ConvRole::input_gradient ? ConvRole::forward : ConvRole::input_gradient,

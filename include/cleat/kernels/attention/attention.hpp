@@ -159,8 +159,6 @@ class Attention {
   void run(const AttentionPass& pass) {
     if (problem_.batches == 0 || problem_.rows == 0) return;
     problem_.pass = pass;
-    if (Traits t = traits(queue().device()); override_plan && problem_.type == half_type)
-      return (void)enqueue_plan(problem_, override_plan(problem_), arrays_, t);  // TEMPORARY
     AttentionChecks& checks = attention_checks(queue());
     const AttentionFamily family = checks.family_for(queue(), problem_, family_);
     if (is_vendor_family(family)) {

@@ -37,13 +37,8 @@ inline std::vector<double> sample_results(const Queue& queue, AttentionProblem p
   arrays.dq = zeros(p.rows * p.dq_depth() * p.type.size);
   enqueue_pass(p, family, arrays);
 
-  std::vector<double> results;
-  for (const Storage* storage : {&arrays.out, &arrays.dq}) {
-    if (!*storage) continue;
-    std::string bytes(storage->bytes(), '\0');
-    download(queue, *storage, 0, bytes.data(), bytes.size());
-    for (size_t at = 0; at < bytes.size(); at += p.type.size) results.push_back(scalar_at(p.type, &bytes[at]).real);
-  }
+  std::vector<double> results = downloaded_numbers(queue, arrays.out, p.type);
+  for (const double number : downloaded_numbers(queue, arrays.dq, p.type)) results.push_back(number);
   return results;
 }
 

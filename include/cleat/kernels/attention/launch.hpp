@@ -145,7 +145,6 @@ inline bool enqueue_plan(const AttentionProblem& p, const AttentionPlan& plan, c
   return true;
 }
 
-inline std::function<AttentionPlan(const AttentionProblem&)> override_plan;  // TEMPORARY
 inline void enqueue_pass(const AttentionProblem& p, AttentionFamily family, const AttentionArrays& arrays) {
   const Device& device = arrays.q.queue.device();
   Traits fitted = traits(device);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/base/arithmetic.hpp>
+#include <cleat/core/shape.hpp>
 
 #include <algorithm>
 #include <array>
@@ -28,6 +29,18 @@ enum class ConvRole {
   input_gradient,   // x from y and w, which is also the transposed convolution
   weight_gradient,  // w from x and y
 };
+
+/// The shape of the array that a role computes.
+inline Shape conv_shape(const ConvGeometry& g, ConvRole role) {
+  const bool is_weights = role == ConvRole::weight_gradient, is_input = role == ConvRole::input_gradient;
+  Shape shape;
+  if (!is_weights) shape.push_back(g.batch);
+  for (size_t i = 3 - g.rank; i < 3; ++i)
+    shape.push_back(is_weights ? g.axes[i].window : is_input ? g.axes[i].input : g.axes[i].output);
+  if (is_weights) shape.push_back(g.channels);
+  shape.push_back(g.groups * (is_input ? g.channels : g.filters));
+  return shape;
+}
 
 /// `count` times one of the sizes of each axis. It stops at the largest number.
 inline std::int64_t times_axes(std::int64_t count, const ConvGeometry& g, std::int64_t WindowAxis::*size) {

@@ -92,17 +92,23 @@ class GemmCatalogue {
     const bool may_be_too_large = error.code() == CL_OUT_OF_RESOURCES && exceeds_local_memory(tile, math, info(device));
     if (!is_vendor_family(tile.family) || !(may_be_too_large || dynamic_cast<const BuildError*>(&error) != nullptr))
       return false;
-    const std::lock_guard<std::mutex> lock(mutex_);
     if (is_implicit) {
       log_line(LogLevel::info, {error.what()});
-      warn_once({"not using a tile of the ", to_string(tile.family), " convolution kernel on '", device.name(),
-                 "': it does not build or run. Another takes over; CLEAT_LOG=info gives details."});
-      entry(math).refused_implicit.push_back(tile);
-      entry(math).recent.clear();
+      drop_implicit(device, math, tile, "it does not build or run");
     } else {
+      const std::lock_guard<std::mutex> lock(mutex_);
       shrink_or_drop(device, math, tile, error);
     }
     return true;
+  }
+
+  /// Stops using a tile for implicit operands.
+  void drop_implicit(const Device& device, GemmMath math, const GemmTile& tile, std::string_view reason) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    warn_once({"not using a tile of the ", to_string(tile.family), " convolution kernel on '", device.name(),
+               "': ", reason, ". Another takes over; CLEAT_LOG=info gives details."});
+    entry(math).refused_implicit.push_back(tile);
+    entry(math).recent.clear();
   }
 
  private:

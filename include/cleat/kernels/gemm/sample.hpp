@@ -36,6 +36,15 @@ inline Storage sample_data(const Queue& queue, DType type, size_t count, bool ex
   return allocate_exactly(queue.context(), bytes.size(), CL_MEM_COPY_HOST_PTR, bytes.data());
 }
 
+/// The real numbers in a storage, which may be null. Blocks.
+inline std::vector<double> downloaded_numbers(const Queue& queue, const Storage& storage, DType type) {
+  std::string bytes(storage ? storage.bytes() : 0, '\0');
+  if (storage) download(queue, storage, 0, bytes.data(), bytes.size());
+  std::vector<double> numbers(bytes.size() / type.size);
+  for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = scalar_at(type, &bytes[i * type.size]).real;
+  return numbers;
+}
+
 /// Row-major matrices, with A and then B taken from the sample data.
 inline GemmProblem sample_problem(const Queue& queue, GemmMath math, size_t m, size_t n, size_t k, bool exact,
                                   bool in_bfloat = false) {

@@ -14,7 +14,7 @@ CLEAT_FUNCTION void cleat_operation(CLEAT_PARAMS, long i) {
   const KEY wanted = ordered_key(values_at(i), (KEY)flip);
 #define IS_BEFORE(at) (ordered_key(sorted_at(at), (KEY)flip) BEFORE wanted)
   INDEX first = 0;
-  for (INDEX rest = length; rest > 1; rest -= rest / 2) first += IS_BEFORE(first + rest / 2 - 1) ? rest / 2 : 0;
+  for (INDEX rest = length; rest > 1; rest -= rest / 2) first += rest / 2 & -(INDEX)IS_BEFORE(first + rest / 2 - 1);
   out_at(i) = first + (length > 0 && IS_BEFORE(first) ? 1 : 0);
 }
 )CLC";

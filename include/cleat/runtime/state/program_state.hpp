@@ -42,7 +42,7 @@ namespace cleat {
 CLEAT_API Kernel::Kernel(std::shared_ptr<detail::ProgramState> program, std::string_view name)
     : program_(std::move(program)), kernel_(&detail::held(program_, "Program").kernel(name)) {}
 
-CLEAT_API Event Kernel::call(const Queue& queue, const Grid& grid, std::initializer_list<detail::KernelArgument> given,
+CLEAT_API Event Kernel::call(const Queue& queue, const Grid& grid, detail::Span<detail::KernelArgument> given,
                              detail::Argument* bound) const {
   detail::require_same_context(detail::held(program_, "Kernel").context, queue.context(), kernel_->name);
   return detail::call_kernel(queue, *kernel_, grid, kernel_->parameters, given.begin(), bound, given.size());

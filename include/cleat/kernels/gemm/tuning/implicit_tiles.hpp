@@ -8,11 +8,12 @@
 
 namespace cleat::detail {
 
-// The rates were measured on an H100.
+// The rates are estimates, from those of the dense tiles.
 // clang-format off
 inline constexpr TileRow implicit_tile_rows[] = {
     //                    family                  m    n    k   part     stages resident rate
     {bit(GemmMath::f16), {GemmKernel::warpgroup, 128, 128, 64, 64, 128, 3, 2, 2000}},
+    {bit(GemmMath::f16), {GemmKernel::warpgroup, 128,  64, 64, 64,  64, 4, 2, 1400}},
 };
 // clang-format on
 

@@ -1,0 +1,37 @@
+# The extension module and its stub. With the package's own files they are laid out in the build folder as
+# python/pycleat, which can be imported as it stands.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package "${CMAKE_CURRENT_BINARY_DIR}/pycleat")
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(pycleat_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+cleat_configure_target(pycleat_core)
+cleat_build_as_one_file(pycleat_core)
+target_link_libraries(pycleat_core PRIVATE cleat::compiled)
+target_compile_definitions(pycleat_core PRIVATE CLEAT_VERSION="${PROJECT_VERSION}")
+set_target_properties(pycleat_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "$<1:${package}>")
+if(NOT MSVC)
+  target_compile_options(pycleat_core PRIVATE $<$<CONFIG:>:-O1>)
+  target_compile_options(nanobind-static PRIVATE $<$<CONFIG:>:-O1>)
+endif()
+
+file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" pycleat/*.py pycleat/py.typed)
+foreach(file IN LISTS files)
+  configure_file(${file} ${file} COPYONLY)
+endforeach()
+nanobind_add_stub(pycleat MODULE _core INCLUDE_PRIVATE OUTPUT "${package}/_core.pyi" PYTHON_PATH "${package}"
+                  DEPENDS pycleat_core)
+
+if(SKBUILD)
+  install(TARGETS pycleat_core LIBRARY DESTINATION pycleat)
+  install(FILES "${package}/_core.pyi" DESTINATION pycleat)
+endif()
+
+cleat_register_test(python python "${Python_EXECUTABLE}" -B -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}/tests")
+if(CLEAT_BUILD_TESTS)
+  set_property(TEST python APPEND PROPERTY ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}")
+  set_tests_properties(python PROPERTIES COST 10000)
+endif()
