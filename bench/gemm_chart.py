@@ -41,7 +41,7 @@ def draw(report: str) -> Figure:
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     figure.suptitle(report.splitlines()[0].removeprefix("Device: "))
     panels = figure.subplots(1, len(TYPES), sharey=True)
-    for panel, (key, name) in zip(panels, TYPES.items()):
+    for panel, (key, name) in zip(panels, TYPES.items(), strict=True):
         for slot, (library, colour) in enumerate(LIBRARIES.items()):
             places = [row + 0.27 * (slot - 1) for row in range(len(SHAPES))]
             lengths = [speeds.get((f"gemm/{key}/{shape}/NN", library), 0.0) for shape in SHAPES]

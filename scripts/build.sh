@@ -5,11 +5,11 @@ build=$root/build/default
 jobs=${JOBS:-$(getconf _NPROCESSORS_ONLN)}
 cmake_options=()
 
-# prepare PART...: installs what the parts need and configures $build for them. The parts are examples, tools, tests
-# and benchmarks.
+# prepare PART...: installs what the parts need and configures $build for them. The parts are examples, tools, tests,
+# benchmarks and python.
 prepare() {
   local packages=(g++ cmake ninja-build ocl-icd-opencl-dev opencl-clhpp-headers clinfo) options=() part
-  for part in EXAMPLES TOOLS TESTS BENCHMARKS; do options+=("-DCLEAT_BUILD_$part=OFF"); done
+  for part in EXAMPLES TOOLS TESTS BENCHMARKS PYTHON; do options+=("-DCLEAT_BUILD_$part=OFF"); done
   for part; do
     options+=("-DCLEAT_BUILD_$(tr '[:lower:]' '[:upper:]' <<<"$part")=ON")
     case $part in
@@ -18,6 +18,7 @@ prepare() {
       tests) packages+=(doctest-dev libblas-test libopenmpi-dev openmpi-bin nlohmann-json3-dev)
         packages+=(python3 git pkg-config dpkg-dev file) ;;
       benchmarks) packages+=(libbenchmark-dev pkg-config) ;;
+      python) need_venv && options+=("-DPython_EXECUTABLE=$venv/bin/python") ;;
     esac
   done
   need_packages "${packages[@]}"

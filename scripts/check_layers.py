@@ -5,10 +5,26 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ["base", "device", "runtime", "core", "codegen", "kernels", "graph", "array", "algorithm", "gemm", "tensor", "numpy", "tile", "nn", "mpi"]
+LAYERS = [
+    "base",
+    "device",
+    "runtime",
+    "core",
+    "codegen",
+    "kernels",
+    "graph",
+    "array",
+    "algorithm",
+    "gemm",
+    "tensor",
+    "numpy",
+    "tile",
+    "nn",
+    "mpi",
+]
 
 # Each of these costs every user's build a second or more, or brings macros that break their code.
-HEAVY_HEADERS = {"regex", "iostream",  "random", "windows.h"}
+HEAVY_HEADERS = {"regex", "iostream", "random", "windows.h"}
 
 INCLUDE = re.compile(r'#\s*include\s*([<"])([^>"]+)[>"]')
 RAW_STRING = re.compile(r'R"(\w*)\(.*?\)\1"', re.DOTALL)

@@ -14,8 +14,12 @@ lint_format() {
 lint_layers() { python3 scripts/check_layers.py; }
 
 lint_python() {
-  need_packages mypy
-  sources '*.py' | xargs -0 mypy --config-file mypy.ini
+  prepare python
+  compile pycleat
+  cp "$build/python/pycleat/_core.pyi" python/pycleat/
+  sources '*.py' | xargs -0 "$venv/bin/ruff" check --quiet
+  sources '*.py' | xargs -0 "$venv/bin/ruff" format --check --quiet
+  sources '*.py' ':!python/tests' | xargs -0 "$venv/bin/mypy"
 }
 
 lint_shell() {
@@ -43,7 +47,7 @@ lint_tidy() {
   local tidy=clang-tidy-22
   (need_packages $tidy) && command -v $tidy >/dev/null || tidy=clang-tidy
   need_packages $tidy libopenblas-dev libclblast-dev libboost-dev
-  prepare examples tools tests benchmarks
+  prepare examples tools tests benchmarks python
   local file
   python3 -c 'import json, sys; print(*{entry["file"] for entry in json.load(sys.stdin)}, sep="\n")' \
     <"$build/compile_commands.json" | grep -v '\.cu$' | sort -r |

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # Running the tests on each runtime, compiler and sanitizer.
 
-targets=(pocl pocl-two pocl-small opencl-1.2 pocl7 rusticl intel oclgrind clang libc++ gcc-new c++20 asan tsan wine headers)
+targets=(pocl pocl-two pocl-small opencl-1.2 pocl7 rusticl intel oclgrind clang libc++ gcc-new c++20 asan tsan wine headers pip)
 
 build_tests() {
-  prepare examples tools tests
+  prepare examples tools tests python
   compile all
 }
 
@@ -95,9 +95,17 @@ test_on() {
       ;;
     wine) use_wine ;;
     headers) test_headers && return || return 1 ;;
+    pip)
+      test_pip
+      return
+      ;;
   esac
-  prepare examples tools tests
-  if [[ $labels == device ]]; then compile device_tests; else compile all; fi
+  if [[ $labels == device ]]; then
+    prepare examples tools tests
+    compile device_tests
+  else
+    build_tests
+  fi
   run_tests "$1" -L "$labels"
 }
 

@@ -14,7 +14,9 @@ from pycleat._host import load as load
 from pycleat._host import save as save
 from pycleat._info import __array_namespace_info__ as __array_namespace_info__
 from pycleat._sets import *
+from pycleat._signatures import inspectable_functions as _inspectable_functions
 from pycleat._transforms import *
 
+globals().update(_inspectable_functions())
 __version__ = _version
 __array_api_version__ = _API_VERSIONS[-1]

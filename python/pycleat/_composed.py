@@ -77,7 +77,9 @@ def cumulative_prod(
     return _cumulative(x, axis, dtype, include_initial, 1)
 
 
-def diff(x: Array, /, *, axis: int = -1, n: int = 1, prepend: Array | None = None, append: Array | None = None) -> Array:
+def diff(
+    x: Array, /, *, axis: int = -1, n: int = 1, prepend: Array | None = None, append: Array | None = None
+) -> Array:
     parts = [part for part in (prepend, x, append) if part is not None]
     return _core._diff(x if len(parts) == 1 else concat(parts, axis=axis), n, axis)
 

@@ -21,11 +21,12 @@ _PLANS_KEPT = 64
 def eval(tree: R) -> R:
     """Starts to compute the arrays that are still lazy. It does not wait."""
     if isinstance(tree, Array):
-        _core._store([tree])
-    else:
-        arrays: list[Array] = []
-        flatten(tree, arrays)
-        _core._store(arrays)
+        _core._store(tree)
+        return tree
+    arrays: list[Array] = []
+    flatten(tree, arrays)
+    for array in arrays:
+        _core._store(array)
     return tree
 
 

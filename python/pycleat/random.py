@@ -13,7 +13,9 @@ class Philox:
     """
 
     def __init__(self, seed: int | Array, stream: int = 0, *, device: Device | None = None) -> None:
-        self.state = _core.astype(seed, seed.dtype) if isinstance(seed, Array) else _core._random_state(seed, stream, device)
+        self.state = (
+            _core.astype(seed, seed.dtype) if isinstance(seed, Array) else _core._random_state(seed, stream, device)
+        )
 
     def _advanced(self, drawn: tuple[Array, Array]) -> Array:
         # A write, so that a function under compile cannot draw from a generator outside it.

@@ -177,17 +177,16 @@ void bind_array(nb::module_& module, nb::class_<Array>& array) {
           nb::arg(), nb::kw_only(), "stream"_a = nb::none(),
           nb::sig("def to_device(self, device: Device, /, *, stream: None = None) -> Array"))
       .def("__dlpack_device__", [](const Array&) { return std::pair(4, 0); })  // kDLOpenCL
-      .def("__array__", in_python("to_numpy"))
-      .def("__dlpack__", in_python("to_dlpack"))
-      .def("__array_namespace__", in_python("namespace_of"))
-      .def("__reduce__", in_python("pickled"))
-      .def("__format__", in_python("formatted"));
+      .def("__array__", in_python("to_numpy"),
+           nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> typing.Any"))
+      .def("__dlpack__", in_python("to_dlpack"), nb::sig("def __dlpack__(self, **keywords: typing.Any) -> object"))
+      .def("__array_namespace__", in_python("namespace_of"),
+           nb::sig("def __array_namespace__(self, *, api_version: str | None = None) -> typing.Any"))
+      .def("__reduce__", in_python("pickled"), nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"))
+      .def("__format__", in_python("formatted"), nb::sig("def __format__(self, spec: str, /) -> str"));
   array.attr("__array_priority__") = 1000;  // NumPy's operators then leave a mixed pair to these
 
-  module.def("_store", [](const Arrays& arrays) {
-    for (const Array& x : arrays) x.store();
-    for (const Array& x : arrays) x.queue().flush();
-  });
+  module.def("_store", &Array::store);
 }
 
 }  // namespace pycleat

@@ -134,7 +134,9 @@ void bind_programs(nb::module_& module) {
             arguments.run([&] { core::KernelCaller::call(self.kernel, self.queue, grid, arguments.for_kernel()); });
             Queues::instance().pace(self.queue);
           },
-          "global_size"_a, "local_size"_a.none(), "args"_a);
+          "global_size"_a, "local_size"_a.none(), "args"_a,
+          nb::sig("def __call__(self, global_size: int | tuple[int, ...], local_size: int | tuple[int, ...] | None, "
+                  "*args: Array | Local | complex) -> None"));
   nb::class_<cleat::Program>(module, "Program", "OpenCL C that has been built for a device.")
       .def(
           "__init__",
@@ -170,7 +172,9 @@ void bind_kernels(nb::module_& module) {
                 queue};
           },
           "arguments"_a, "operation"_a, nb::kw_only(), name, preamble, device)
-      .def("__call__", [](const Template<0>& self, const nb::args& given) { self(given); });
+      .def(
+          "__call__", [](const Template<0>& self, const nb::args& given) { self(given); },
+          nb::sig("def __call__(self, *args: Array | complex) -> None"));
   nb::class_<Template<1>>(module, "ReductionKernel",
                           "Combines map_expr over each index i by reduce_expr, an expression in a and b.")
       .def(
@@ -187,7 +191,9 @@ void bind_kernels(nb::module_& module) {
                                    queue};
           },
           "dtype"_a, "neutral"_a, "reduce_expr"_a, "map_expr"_a, "arguments"_a, nb::kw_only(), name, preamble, device)
-      .def("__call__", [](const Template<1>& self, const nb::args& given) { return *self(given); });
+      .def(
+          "__call__", [](const Template<1>& self, const nb::args& given) { return *self(given); },
+          nb::sig("def __call__(self, *args: Array | complex) -> Array"));
   nb::class_<Template<2>>(module, "ScanKernel",
                           "Scans input_expr by scan_expr, and runs output_statement for each index i.")
       .def(
@@ -204,7 +210,9 @@ void bind_kernels(nb::module_& module) {
           },
           "dtype"_a, "arguments"_a, "input_expr"_a, "scan_expr"_a, "neutral"_a, "output_statement"_a, nb::kw_only(),
           "is_segment_start_expr"_a = "", name, preamble, device)
-      .def("__call__", [](const Template<2>& self, const nb::args& given) { self(given); });
+      .def(
+          "__call__", [](const Template<2>& self, const nb::args& given) { self(given); },
+          nb::sig("def __call__(self, *args: Array | complex) -> None"));
 }
 
 }  // namespace pycleat

@@ -109,6 +109,16 @@ TEST_CASE("complex inverses and logarithms agree with the host, on the cuts and 
   CHECK(is<Z>(log1p(expm1(up({Z(1e-9F, -2e-9F)}))) * 1e9F, {1}, {Z(1, -2)}, 1e-6));
 }
 
+TEST_CASE("complex functions of infinities and NaN are those of C99") {
+  using Z = std::complex<float>;
+  const float n = no_number, i = infinite;
+  const Tensor z = up({Z(0, i), Z(i, n), Z(n, 0), Z(-i, i)});
+  const auto parts = [](const Tensor& w) { return abs(w.view<float>()); };
+  CHECK(is<float>(parts(exp(z)), {8}, {n, n, i, n, n, 0, 0, 0}));
+  CHECK(is<float>(parts(concatenate({sinh(z), cosh(z), tanh(z)})), {24},
+                  {0, n, i, n, n, 0, i, n, n, 0, i, n, n, 0, i, n, 0, n, 1, 0, n, 0, 1, 0}));
+}
+
 TEST_CASE("diagonals, triangles and products of vectors") {
   const Array<int> m = numbered({2, 3});
   CHECK(gives<int>(m, OF_X(diag(diag(x, 1), -1)), {3, 3}, {0, 0, 0, 1, 0, 0, 0, 5, 0}));

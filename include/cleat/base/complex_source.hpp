@@ -71,6 +71,7 @@ static inline $ c$_times_exp($ y, $ x) {
 static inline c$_t c$_exp(c$_t z) {
   const $ radius = exp(z.real);
   if (z.imag == 0) return c$_new(radius, z.imag);
+  if (isinf(z.real) && !isfinite(z.imag)) return c$_new(radius, z.real < 0 ? 0 : NAN);
   const $ c = cos(z.imag), s = sin(z.imag);
   return isinf(radius) ? c$_new(c$_times_exp(c, z.real), c$_times_exp(s, z.real)) : c$_new(radius * c, radius * s);
 }
@@ -109,12 +110,20 @@ static inline c$_t c$_hyperbolic($ x, $ a, $ b) {
   if (!(fabs(x) > 80)) return c$_new(a * sinh(x), b * cosh(x));
   return c$_new(c$_times_exp(sign(x) * a / 2, fabs(x)), c$_times_exp(b / 2, fabs(x)));
 }
-static inline c$_t c$_sinh(c$_t z) { return c$_hyperbolic(z.real, cos(z.imag), sin(z.imag)); }
+// Infinities and NaN give what annex G of C99 asks.
+static inline c$_t c$_sinh(c$_t z) {
+  if (!isfinite(z.imag) && (z.real == 0 || isinf(z.real))) return c$_new(z.real, NAN);
+  return z.imag == 0 && isnan(z.real) ? z : c$_hyperbolic(z.real, cos(z.imag), sin(z.imag));
+}
 static inline c$_t c$_cosh(c$_t z) {
+  if (!isfinite(z.imag)) return c$_new(isinf(z.real) ? INFINITY : NAN, z.real == 0 ? 0 : NAN);
+  if (z.imag == 0 && isnan(z.real)) return z;
   const c$_t w = c$_hyperbolic(z.real, sin(z.imag), cos(z.imag));
   return c$_new(w.imag, w.real);
 }
 static inline c$_t c$_tanh(c$_t z) {
+  if (!isfinite(z.imag)) return isinf(z.real) ? c$_new(sign(z.real), 0) : c$_new(z.real == 0 ? z.real : NAN, NAN);
+  if (z.imag == 0 && isnan(z.real)) return z;
   const $ c = cos(z.imag), s = sin(z.imag);
   if (fabs(z.real) > 20) return c$_new(sign(z.real), 4 * s * c * exp(-2 * fabs(z.real)));
   const $ h = sinh(z.real), scale = h * h + c * c;
@@ -156,7 +165,9 @@ static inline c$_t c$_asinh(c$_t z) {
 }
 static inline c$_t c$_atanh(c$_t z) {
   const $ x = fabs(z.real), y = fabs(z.imag), size = hypot(x / 2, y / 2), gap = hypot(1 - x, y);
-  if (c$_is_far(z)) return c$_new(copysign(isinf(size) ? 0 : x / 4 / size / size, z.real), isnan(y) ? y : copysign(acos(($)0), z.imag));
+  if (c$_is_far(z))
+    return c$_new(copysign(isinf(size) ? 0 : x / 4 / size / size, z.real),
+                  isnan(size) || isnan(y) ? NAN : copysign(acos(($)0), z.imag));
   const $ along = x == 0 ? 0 : gap < 0.5f ? (log(hypot(1 + x, y)) - log(gap)) / 2 : log1p(4 * x / gap / gap) / 4;
   return c$_new(copysign(along, z.real), atan2(2 * z.imag, (1 - x) * (1 + x) - y * y) / 2);
 }
