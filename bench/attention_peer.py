@@ -30,7 +30,7 @@ def compare(peer: Peer, path: str) -> None:
     print(f"cleat on {results['context']['device']}, and torch {peer.library.__version__}")
     ratios: dict[str, list[float]] = defaultdict(list)
     for result in results["benchmarks"]:
-        if result.get("error_occurred"):
+        if result.get("error_occurred") or result["name"].startswith("tiles/"):
             continue
         case = result["name"].split("/iterations")[0]
         forward = result["forward seconds"]

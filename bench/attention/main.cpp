@@ -7,6 +7,7 @@
 
 #include "attention/reference.hpp"
 #include "harness.hpp"
+#include "tiles.hpp"
 
 namespace {
 
@@ -98,5 +99,6 @@ int main(int argc, char** argv) {
     add_cases<cleat::half>("float16", 4, 12, 1024, depth);
     add_cases<float>("float32", 2, 8, 1024, depth);
   }
+  add_tile_cases();
   return bench::main(argc, argv);
 }

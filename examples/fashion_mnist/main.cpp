@@ -52,7 +52,7 @@ constexpr unsigned training_count = 60000, test_count = 10000;
 
 struct Options {
   std::string data = FASHION_MNIST_DIR;
-  std::int64_t steps = 1400, batch = 128, tested = test_count;
+  std::int64_t steps = 1872, batch = 128, tested = test_count;
   double expected = 0;
 };
 

@@ -115,7 +115,7 @@ TEST_CASE("complex functions of infinities and NaN are those of C99") {
   const Tensor z = up({Z(0, i), Z(i, n), Z(n, 0), Z(-i, i)});
   const auto parts = [](const Tensor& w) { return abs(w.view<float>()); };
   CHECK(is<float>(parts(exp(z)), {8}, {n, n, i, n, n, 0, 0, 0}));
-  CHECK(is<float>(parts(concatenate({sinh(z), cosh(z), tanh(z)})), {24},
+  CHECK(is<float>(parts(cleat::concatenate({sinh(z), cosh(z), tanh(z)})), {24},
                   {0, n, i, n, n, 0, i, n, n, 0, i, n, n, 0, i, n, 0, n, 1, 0, n, 0, 1, 0}));
 }
 

@@ -15,8 +15,9 @@
 
 namespace cleat::detail {
 
-/// A family's results for a pass with these depths, on made-up operands that have whole tiles and edges. Blocks.
-inline std::vector<double> sample_results(const Queue& queue, AttentionProblem p, AttentionFamily family) {
+/// What `run(p, arrays)` gives for a pass with these depths, on made-up operands with whole tiles and edges. Blocks.
+template <class Run>
+std::vector<double> sample_results(const Queue& queue, AttentionProblem p, const Run& run) {
   p.batches = 1, p.rows = 328, p.cols = 396, p.is_causal = true, p.mask = MaskType::none;
   p.scale = 1 / std::sqrt(static_cast<double>(p.depth));
   const size_t pitch = round_up(std::max(p.depth, p.value_depth), 8);
@@ -35,16 +36,21 @@ inline std::vector<double> sample_results(const Queue& queue, AttentionProblem p
     *statistic = zeros(p.cols * computed_type(p.type).size);
   arrays.out = zeros(p.rows * p.out_depth() * p.type.size);
   arrays.dq = zeros(p.rows * p.dq_depth() * p.type.size);
-  enqueue_pass(p, family, arrays);
+  run(p, arrays);
 
   std::vector<double> results = downloaded_numbers(queue, arrays.out, p.type);
   for (const double number : downloaded_numbers(queue, arrays.dq, p.type)) results.push_back(number);
   return results;
 }
 
-inline bool agrees_with_portable(const Queue& queue, const AttentionProblem& p, AttentionFamily family) {
-  const std::vector<double> found = sample_results(queue, p, family);
-  const std::vector<double> expected = sample_results(queue, p, AttentionFamily::portable);
+inline auto pass_by(AttentionFamily family) {
+  return [family](const AttentionProblem& p, const AttentionArrays& arrays) { enqueue_pass(p, family, arrays); };
+}
+
+template <class Run>
+bool agrees_with_portable(const Queue& queue, const AttentionProblem& p, const Run& run) {
+  const std::vector<double> found = sample_results(queue, p, run);
+  const std::vector<double> expected = sample_results(queue, p, pass_by(AttentionFamily::portable));
   double largest = 0;
   for (const double element : expected) largest = std::max(largest, std::abs(element));
   const double tolerance = std::ldexp(largest, 3 - element_type(p.type).digits);
@@ -84,7 +90,8 @@ class AttentionChecks {
     if (const auto known = verdicts_.find(key); known != verdicts_.end()) return known->second;
     try {
       // On a queue of its own, so as not to wait for the caller's work.
-      if (agrees_with_portable(Queue(queue.context(), queue.device()), p, family)) return verdicts_[key] = true;
+      if (agrees_with_portable(Queue(queue.context(), queue.device()), p, pass_by(family)))
+        return verdicts_[key] = true;
       drop(queue.device(), p, family, "it gave a wrong result");
     } catch (const Error& error) {
       if (!give_way(queue.device(), p, family, error)) throw;

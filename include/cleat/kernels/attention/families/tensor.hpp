@@ -19,7 +19,8 @@ inline size_t tensor_local_bytes(const AttentionProblem& p, const AttentionTile&
          size_t{tile.stages} * tile.cols * (2 * both + (p.pass.rows_are_keys ? 12 : 0));
 }
 
-/// The tiles for the depths up to `depth`, in order of preference.
+/// The tiles for the depths up to `depth`, in order of preference. They are chosen by their registers and local memory;
+/// bench/attention/tiles.cpp times the alternatives.
 struct TensorAttentionRow {
   AttentionFamily family;
   bool is_backward, rows_are_keys;
