@@ -1,5 +1,6 @@
 """The functions that only arrange the arguments of those in _core."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Literal
@@ -29,7 +30,7 @@ def as_arrays(x1: Array | complex, x2: Array | complex) -> tuple[Array, Array]:
 
 
 def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
-    return numpy.broadcast_shapes(*shapes)
+    return functools.reduce(_core._broadcast_shapes, shapes, ())
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:

@@ -130,6 +130,10 @@ void bind_indexing(nb::module_& module, nb::class_<Array>& array) {
       .def(
           "__iter__",
           [](nb::handle self) {
+            // A view can be far longer than any memory, and a list of its rows would take all of the host's.
+            constexpr size_t most_rows = size_t{1} << 22;
+            if (nb::len(self) > most_rows)
+              core::refuse({"a loop over an array takes at most ", most_rows, " rows. Take slices, or numpy.asarray."});
             const nb::object positions = nb::module_::import_("builtins").attr("range")(nb::len(self));
             return nb::module_::import_("builtins").attr("map")(self.attr("__getitem__"), positions);
           },

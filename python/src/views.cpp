@@ -38,6 +38,10 @@ void bind_views(nb::module_& module, nb::class_<Array>& array) {
   array.def_prop_ro("mT", &matrix_transpose).def_prop_ro("T", [](const Array& x) {
     return x.view(core::transposed(x.layout()));
   });
+  module.def("_broadcast_shapes", [](const Shape& a, const Shape& b) {
+    core::check_extents(b);
+    return core::broadcast_shapes(a, b, "broadcast_shapes");
+  });
   module.def("matrix_transpose", &matrix_transpose, "x"_a)
       .def("reshape", &reshaped, "x"_a, "shape"_a, nb::kw_only(), "copy"_a = nb::none())
       .def("split", &split_at, "x"_a, "indices_or_sections"_a, "axis"_a = 0)

@@ -1,7 +1,6 @@
 """What shows only in a whole process: threads, signals, the choice of device, and hostile input."""
 
 import contextlib
-import operator
 import os
 import subprocess
 import sys
@@ -75,11 +74,12 @@ def cycle():
 
 CALLABLES = [value for name, value in vars(xp).items() if callable(value) and name[0] != "_" and name != "save"]
 CALLABLES += [value for value in vars(xp.nn).values() if callable(value)]
-CALLABLES += [operator.getitem, operator.setitem, operator.ipow, operator.imatmul, divmod, repr, int, list, np.asarray]
+CALLABLES += [repr, int, list, np.asarray]
+CALLABLES += [getattr(xp.Array, f"__{name}__") for name in ("getitem", "setitem", "ipow", "rmod", "imatmul", "lt")]
 # Empty arrays reach every check, and build almost no kernel.
 ARRAYS = st.builds(
     lambda shape, dtype: xp.zeros(shape, dtype=dtype),
-    st.sampled_from([(0,), (0, 3), (3, 0), (0, 0), (1, 0, 3), (2**40, 0), (0,) * 16]),
+    st.sampled_from([(0,), (0, 3), (3, 0), (0, 0), (1, 0, 3), (2**40, 0), (1,) * 15 + (0,)]),
     st.sampled_from([xp.bool, xp.int64, xp.uint8, xp.float32, xp.float16, xp.complex64]),
 )
 INTEGERS = st.sampled_from([0, 1, -1, 2, 3, 17, -(2**63), 2**63 - 1, 2**64, 10**400])

@@ -100,9 +100,10 @@ inline Layout windowed(Layout layout, const Shape& window, const Shape& axes) {
 
 /// The positions that cut an axis into equal parts.
 inline std::vector<std::int64_t> equal_cuts(const Shape& shape, std::int64_t sections, std::int64_t axis) {
-  constexpr std::int64_t most_empty = 1 << 20;
+  constexpr std::int64_t most_parts = 1 << 22;
+  if (sections > most_parts) refuse({"split gives at most ", most_parts, " parts, and was asked for ", sections});
   const std::int64_t extent = shape[checked_axis(axis, shape, "split")];
-  if (sections < 1 || extent % sections != 0 || sections > std::max(extent, most_empty))
+  if (sections < 1 || extent % sections != 0)
     refuse({"split of ", to_string(shape), ": axis ", axis, " does not divide into ", sections,
             " equal parts. Give a list of positions."});
   std::vector<std::int64_t> cuts;

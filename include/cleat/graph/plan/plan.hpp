@@ -48,9 +48,18 @@ struct Plan {
       return slot < inputs.size() ? inputs[slot].offset / shift_step * shift_step : 0;
     };
 
+    // The queue is in order, so a step may take the memory that the one before has finished with.
+    Storage spare;
+    const auto memory_for = [&](size_t bytes) {
+      if (spare && spare.bytes() == bytes) return std::exchange(spare, {});
+      spare = {};
+      return allocate(queue.context(), bytes);
+    };
+
     std::vector<Binding> bindings;
     for (const Step& step : steps) {
       if (step.call) {
+        spare = {};
         std::vector<View> operands;
         operands.reserve(step.reads.size());
         for (size_t k = 0; k < step.reads.size(); ++k) {
@@ -66,14 +75,15 @@ struct Plan {
           const bool is_target = target != nullptr && result.slot == outputs[0].slot;
           memory[result.slot] = is_target                          ? target->storage
                                 : can_donate(inputs, result.donor) ? inputs[result.donor].storage
-                                                                   : allocate(queue.context(), result.bytes);
+                                                                   : memory_for(result.bytes);
           bindings.push_back({&memory[result.slot], 0, is_target ? region_of(*target) : Region{}});
         }
         for (const size_t slot : step.reads) bindings.push_back({&memory[slot], shift_of(slot)});
+        spare = {};
         if (step.action) step.action(queue, bindings.data(), done);
       }
-      // The queue is in order, so the pool may give this memory to the very next step.
-      for (const size_t slot : step.last_uses) memory[slot] = {};
+      for (const size_t slot : step.last_uses)
+        if (Storage done_with = std::exchange(memory[slot], {}); done_with.is_unshared()) spare = std::move(done_with);
     }
 
     std::vector<View> views;
