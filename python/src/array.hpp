@@ -8,6 +8,7 @@
 
 #include <map>
 #include <memory>
+#include <unordered_set>
 #include <vector>
 
 #include "devices.hpp"
@@ -15,10 +16,62 @@
 namespace pycleat {
 
 /// The elements that an array and its views share.
-struct Elements {
-  NodePtr node;
-  std::uint64_t owner = 0;    // the recording that may write them, or 0 outside all
+class Elements {
+ public:
+  Elements(NodePtr value, std::uint64_t recording) : owner(recording) { set(std::move(value)); }
+  Elements(const Elements&) = delete;
+  Elements& operator=(const Elements&) = delete;
+  ~Elements() { borrowers().erase(this); }
+
+  const NodePtr& node() const { return node_; }
+  void set(NodePtr value) {
+    node_ = std::move(value);
+    const bool borrows = node_->op() != core::Op::load || node_->size() * node_->type.size < node_->storage.bytes();
+    if (borrows && owner == 0) {
+      borrowers().insert(this);
+    } else {
+      borrowers().erase(this);
+    }
+  }
+
+  /// Whether they are in memory, in order, that nothing else reads.
+  bool are_private() const {
+    return node_->op() == core::Op::load && core::is_identity(node_->layout) && node_.use_count() == 1 &&
+           node_->storage.is_unshared();
+  }
+
+  bool are_read_by(const NodePtr& value) const {
+    bool found = false;
+    core::for_each_node({value}, [&](const NodePtr& each) {
+      found |= each->op() == core::Op::load && each->storage == node_->storage;
+      return !found;
+    });
+    return found;
+  }
+
+  /// Computes the lazy values that read this memory, if that is less work than copying it. A loop that reads one row
+  /// and writes another then copies no whole array.
+  void dismiss_readers() {
+    std::vector<Elements*> readers;
+    size_t work = 0;
+    for (Elements* other : borrowers())
+      if (other != this && other->node_->trace == 0 && are_read_by(other->node_))
+        readers.push_back(other), work += other->node_->size();
+    if (work >= node_->size()) return;
+    for (Elements* reader : readers) reader->set(core::load_node(core::evaluate(reader->node_)));
+  }
+
+  const std::uint64_t owner;  // the recording that may write them, or 0 outside all
   std::uint64_t version = 0;  // counts the writes
+
+ private:
+  /// Those whose values may be in the memory of others. Python may free an array after statics have been destroyed.
+  static std::unordered_set<Elements*>& borrowers() {
+    static auto* const all = new std::unordered_set<Elements*>;
+    return *all;
+  }
+
+  NodePtr node_;
 };
 
 /// A call of a user's function by `compile` or `grad`, on this thread.
@@ -78,7 +131,7 @@ class Array {
  public:
   /// The node as it stands.
   explicit Array(NodePtr node, std::uint64_t owner = Recording::current())
-      : elements_(std::make_shared<Elements>(Elements{std::move(node), owner})) {}
+      : elements_(std::make_shared<Elements>(std::move(node), owner)) {}
 
   /// A small expression stays lazy.
   static Array of(const NodePtr& node) {
@@ -90,9 +143,9 @@ class Array {
   }
   static Array of(const Tensor& tensor) { return of(core::node_of(tensor)); }
 
-  const Shape& shape() const { return layout_ ? layout_->shape : elements_->node->shape; }
-  DType dtype() const { return elements_->node->type; }
-  const cleat::Queue& queue() const { return *elements_->node->queue; }
+  const Shape& shape() const { return layout_ ? layout_->shape : elements_->node()->shape; }
+  DType dtype() const { return elements_->node()->type; }
+  const cleat::Queue& queue() const { return *elements_->node()->queue; }
   /// Among the elements, in their row-major order.
   core::Layout layout() const { return layout_ ? *layout_ : core::row_major(shape()); }
   bool is_writable() const { return is_writable_; }
@@ -114,19 +167,19 @@ class Array {
   NodePtr value() const {
     if (Recording* const recording = Recording::innermost) {
       if (elements_->owner != Recording::current()) recording->reads.emplace(elements_, elements_->version);
-    } else if (elements_->node->was_computed || !elements_->node->is_small) {
+    } else if (elements_->node()->was_computed || !elements_->node()->is_small) {
       store();
     }
-    return layout_ ? core::view_node(elements_->node, *layout_, current_front()) : elements_->node;
+    return layout_ ? core::view_node(elements_->node(), *layout_, current_front()) : elements_->node();
   }
   Tensor tensor() const { return core::as_tensor(value()); }
 
   /// Starts to compute the elements, unless that would cut a recording's graph.
   void store() const {
-    const NodePtr node = elements_->node;
+    const NodePtr node = elements_->node();
     if (Recording::current() != 0 || (node->op() == core::Op::load && core::is_identity(node->layout))) return;
     const NodePtr load = started(node);
-    if (elements_->node == node) elements_->node = load;  // another thread may have written meanwhile
+    if (elements_->node() == node) elements_->set(load);  // another thread may have written meanwhile
   }
 
   /// The value in contiguous memory, once the device has computed it.
@@ -139,22 +192,17 @@ class Array {
     return view;
   }
 
-  /// Sets the value, which has this array's type and broadcasts to it. `source` is the array that it is of, if any.
-  void write(NodePtr value, const Array* source = nullptr) const {
+  /// Sets the value, which has this array's type and broadcasts to it.
+  void write(NodePtr value) const {
     check_writable();
     if (!core::broadcasts_to(value->shape, shape()))
       core::refuse({"a value of shape ", to_string(value->shape), " does not broadcast to ", to_string(shape())});
     if (value->queue) core::require_same_context(queue().context(), value->queue->context(), "an assignment");
-    if (!layout_ || (core::is_identity(*layout_) && layout_->shape == elements_->node->shape))
+    if (!layout_ || (core::is_identity(*layout_) && layout_->shape == elements_->node()->shape))
       return replace(value->on_host ? core::full_node(value, shape(), queue())
                                     : core::broadcast(value, shape(), "assign", current_front()));
     if (Recording::current() != 0) return scatter(positions(), value);
-    if (reads_elements(value)) {
-      value = started(value);
-      if (source != nullptr && !source->layout_ && source->dtype() == dtype() && source->shape() == value->shape &&
-          source->elements_ != elements_)
-        source->elements_->node = value;
-    }
+    if (elements_->are_read_by(value)) value = started(value);
     in_place([&](const core::View& all) { core::assign(all.with(*layout_), value, nullptr); });
   }
 
@@ -167,15 +215,11 @@ class Array {
   template <class Change>
   void in_place(const Change& change) const {
     check_writable();
-    const auto is_private = [](const NodePtr& node) {
-      return node->op() == core::Op::load && core::is_identity(node->layout) && node.use_count() == 1 &&
-             node->storage.is_unshared();
-    };
     // This keeps the GIL, so that no other thread reads or writes the array halfway.
-    const core::View all =
-        is_private(elements_->node) ? core::view_of(elements_->node) : core::evaluate(checked_node());
+    if (!elements_->are_private()) elements_->dismiss_readers();
+    const core::View all = elements_->are_private() ? core::view_of(elements_->node()) : core::evaluate(checked_node());
     struct Renewal {
-      ~Renewal() { elements.node = core::load_node(memory), ++elements.version; }
+      ~Renewal() { elements.set(core::load_node(memory)), ++elements.version; }
       Elements& elements;
       const core::View& memory;
     } const renewal{*elements_, all};
@@ -194,22 +238,13 @@ class Array {
 
  private:
   const NodePtr& checked_node() const {
-    if (elements_->node->trace != 0) core::refuse_traced_value();
-    return elements_->node;
+    if (elements_->node()->trace != 0) core::refuse_traced_value();
+    return elements_->node();
   }
 
   void replace(const NodePtr& node) const {
-    elements_->node = of(node).elements_->node;
+    elements_->set(of(node).elements_->node());
     ++elements_->version;
-  }
-
-  bool reads_elements(const NodePtr& value) const {
-    bool found = false;
-    core::for_each_node({value}, [&](const NodePtr& node) {
-      found |= node->op() == core::Op::load && node->storage == elements_->node->storage;
-      return !found;
-    });
-    return found;
   }
 
   std::shared_ptr<Elements> elements_;

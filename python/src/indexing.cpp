@@ -5,7 +5,7 @@
 
 namespace pycleat {
 
-NodePtr Array::positions() const { return core::view_node(core::positions_in(elements_->node), layout()); }
+NodePtr Array::positions() const { return core::view_node(core::positions_in(elements_->node()), layout()); }
 
 void Array::scatter(const NodePtr& places, const NodePtr& values) const {
   check_writable();
@@ -93,8 +93,9 @@ Array get_item(const Array& x, nb::handle given) {
   const Key key(given, x);
   if (key.gathers) return Array::of(gathered(x.value(), key));
   const Array view = viewed(x, key);
-  // As in NumPy, a single element is a copy, so that two can be swapped.
-  return view.shape().empty() && !key.has_ellipsis ? Array::of(view.value()) : view;
+  if (!view.shape().empty() || key.has_ellipsis) return view;
+  // As in NumPy, a single element is a copy, so that two can be swapped and a list of them keeps no array alive.
+  return Array(Recording::current() != 0 ? view.value() : started(view.value()));
 }
 
 void set_item(const Array& x, nb::handle given, nb::handle object) {
@@ -107,7 +108,7 @@ void set_item(const Array& x, nb::handle given, nb::handle object) {
   if (!key.gathers) {
     const Array target = viewed(x, key);
     if (operand.array && operand.array->is_same_view(target)) return;  // the end of `x[i] += 1`
-    return target.write(value_for(target.shape().rank()), operand.array ? &*operand.array : nullptr);
+    return target.write(value_for(target.shape().rank()));
   }
   const NodePtr& mask = key.subscripts[0].array;
   const bool is_one_value = !operand.array || operand.array->shape().empty();

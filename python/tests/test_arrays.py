@@ -84,16 +84,17 @@ def test_writes_reach_views_and_nothing_else(host):
         xp.broadcast_to(row, (2, 7))[0] = 1
 
 
-def test_writing_an_element_copies_no_array(launches):
-    x = xp.arange(100000)
-    x[0] = 5
-    launches()
-    peak = xp.default_device().stats()["bytes_in_use"]
+def test_a_loop_over_rows_copies_no_whole_array():
+    x = xp.reshape(xp.arange(2**22), (-1, 4))
+    peak = xp.default_device().stats()["bytes_peak"]
     for i in range(1, 10):
-        x[i] = x[i - 1] + 1
-        assert xp.default_device().stats()["bytes_in_use"] < peak + 10000
-    assert launches() <= 18
-    assert int(x[9]) == 14
+        step = x[i] - x[i - 1]
+        x[i] = x[i - 1] + 2 * step[0]
+    assert xp.default_device().stats()["bytes_peak"] < peak + 2**20
+    expected = np.arange(40).reshape(-1, 4)
+    for i in range(1, 10):
+        expected[i] = expected[i - 1] + 2 * (expected[i, 0] - expected[i - 1, 0])
+    assert_array_equal(x[:10], expected)
 
 
 @pytest.mark.parametrize(
