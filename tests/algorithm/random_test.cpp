@@ -1,4 +1,5 @@
 #include <array>
+#include <cleat/numpy/random.hpp>
 #include <cmath>
 
 #include "common.hpp"

@@ -3,6 +3,7 @@
 #include <cleat/kernels/index/take.hpp>
 #include <cleat/kernels/random/philox.hpp>
 #include <cleat/kernels/sort/sort.hpp>
+#include <cleat/numpy/random.hpp>
 
 #include <complex>
 

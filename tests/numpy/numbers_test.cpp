@@ -102,6 +102,7 @@ TEST_CASE("complex inverses and logarithms agree with the host, on the cuts and 
   const cleat::Tensors found = eval(cleat::Tensors{asin(z), acos(z), atan(z), asinh(z), acosh(z), atanh(z), log10(z)});
   for (size_t k = 0; k < found.size(); ++k) {
     std::vector<std::complex<double>> expected;
+    expected.reserve(points.size());
     for (const std::complex<double> w : points)
       expected.push_back(std::vector{asin(w), acos(w), atan(w), asinh(w), acosh(w), atanh(w), log10(w)}[k]);
     CHECK(test::close(found[k].as<Z>().get(), expected, 3e-6));

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cleat/base/dtype.hpp>
+#include <cleat/base/span.hpp>
 #include <cleat/core/shape.hpp>
 #include <cleat/core/slice.hpp>
 
 #include <cstdint>
-#include <initializer_list>
 
 namespace cleat::detail {
 
@@ -43,8 +43,7 @@ inline Layout row_major(const Shape& shape, std::int64_t offset = 0) {
 }
 
 /// NumPy's basic indexing.
-template <class Indices = std::initializer_list<Index>>
-Layout indexed(const Layout& from, const Indices& indices) {
+inline Layout indexed(const Layout& from, Span<Index> indices) {
   size_t named = 0, ellipses = 0;
   for (const Index& index : indices) {
     if (index.form == Index::Form::position || index.form == Index::Form::slice) ++named;

@@ -59,7 +59,8 @@ inline Tensor was_rounded_up(const Tensor& rest, const Tensor& b) {
 CLEAT_API Tensor floored_remainder(const Tensor& a, const Tensor& b) {
   const Tensor rest = as_tensor(operation_node({Op::modulo, "mod"}, node_of(a), node_of(b)));
   check_result(*node_of(b), rest.dtype(), "mod");
-  const Tensor divisor = cast(b, rest.dtype()), result = where(was_rounded_up(rest, b), rest + divisor, rest);
+  const Tensor divisor = cast(b, rest.dtype());
+  Tensor result = where(was_rounded_up(rest, b), rest + divisor, rest);
   if (is_whole(rest.dtype())) return result;
   // A zero takes the divisor's sign too.
   return where(divisor < 0, -(0 - result), result + 0);

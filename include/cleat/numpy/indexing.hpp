@@ -77,7 +77,7 @@ template <class A, class V, std::enable_if_t<detail::is_tensor<A>, int> = 0, det
 /// The first `k` along an axis that `sort` would give, by default the largest, and where they were.
 template <class A, detail::if_array_or_tensor<A> = 0>
 auto topk(const A& x, std::int64_t k, detail::Axis axis = -1, Order order = Order::descending) {
-  const TopK<Tensor, Tensor> top = detail::top_of(x, k, axis.number, order);
+  TopK<Tensor, Tensor> top = detail::top_of(x, k, axis.number, order);
   if constexpr (detail::is_tensor<A>) {
     return top;
   } else {

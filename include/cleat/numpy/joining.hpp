@@ -50,28 +50,26 @@ Array<T> stack(const std::vector<Array<T>>& parts, detail::Axis axis = 0) {
 }
 
 // No template can deduce `T` from a list such as `{x, x * 2}`, whose members differ in type.
-#define CLEAT_LISTS_OF(T)                                                                        \
-  template <class Same = T>                                                                      \
-  Array<Same> stack(std::initializer_list<detail::Part<T>> parts, detail::Axis axis = 0) {       \
-    return detail::result_like<Array<Same>>(stack(detail::values_of(parts), axis));              \
-  }                                                                                              \
-  template <class Same = T>                                                                      \
-  Array<Same> concatenate(std::initializer_list<detail::Part<T>> parts, detail::Axis axis = 0) { \
-    return detail::result_like<Array<Same>>(concatenate(detail::values_of(parts), axis));        \
+#define CLEAT_LIST_FUNCTION(name, ...)                                                           \
+  template <class T = __VA_ARGS__>                                                               \
+  Array<T> name(std::initializer_list<detail::Part<__VA_ARGS__>> parts, detail::Axis axis = 0) { \
+    return detail::result_like<Array<T>>(name(detail::values_of(parts), axis));                  \
   }
+#define CLEAT_LISTS_OF(type) CLEAT_LIST_FUNCTION(stack, type) CLEAT_LIST_FUNCTION(concatenate, type)
 // clang-format off
 CLEAT_LISTS_OF(bool) CLEAT_LISTS_OF(std::int8_t) CLEAT_LISTS_OF(std::uint8_t) CLEAT_LISTS_OF(std::int16_t)
 CLEAT_LISTS_OF(std::uint16_t) CLEAT_LISTS_OF(std::int32_t) CLEAT_LISTS_OF(std::uint32_t) CLEAT_LISTS_OF(std::int64_t)
 CLEAT_LISTS_OF(std::uint64_t) CLEAT_LISTS_OF(half) CLEAT_LISTS_OF(bfloat16) CLEAT_LISTS_OF(float) CLEAT_LISTS_OF(double)
 CLEAT_LISTS_OF(df64) CLEAT_LISTS_OF(std::complex<float>) CLEAT_LISTS_OF(std::complex<double>)
 #undef CLEAT_LISTS_OF
+#undef CLEAT_LIST_FUNCTION
+    // clang-format on
 
-/// With the elements moved on along some axes, or in row-major order. Those that pass the end come in at the start.
-template <class A, detail::if_array_or_tensor<A> = 0>
-auto roll(const A& x, const Shape& shift, const Shape& axes) {
+    /// With the elements moved on along some axes, or in row-major order. Those that pass the end come in at the start.
+    template <class A, detail::if_array_or_tensor<A> = 0>
+    auto roll(const A& x, const Shape& shift, const Shape& axes) {
   return detail::result_like<A>(detail::rolled(x, shift, axes));
 }
-// clang-format on
 template <class A, detail::if_array_or_tensor<A> = 0>
 auto roll(const A& x, const Shape& shift) {
   return detail::result_like<A>(detail::rolled(Tensor(x).reshape(x.size()), shift, 0).reshape(x.shape()));

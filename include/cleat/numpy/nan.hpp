@@ -18,7 +18,8 @@ auto without_nan(const A& x, const Along& along) {
 /// With `number` in place of each NaN.
 template <class A>
 auto replacing_nan(const A& x, bool number) {
-  return Inside::wrap<decltype(broadcast_to(x, {}))>(cast_node(node_of(where(x == x, x, number)), type_of(node_of(x))));
+  return Inside::wrap<decltype(broadcast_to(x, {}))>(
+      cast_node(node_of(where(isnan(x), number, x)), type_of(node_of(x))));
 }
 
 }  // namespace detail
@@ -64,7 +65,7 @@ CLEAT_API Tensor reduced_without_nan(Skipping what, const Tensor& x, const Along
     return as_tensor(reduction_node(reducer, node_of(terms), how, Front::tensor));
   };
   const DType type = x.dtype();
-  const Tensor is_number = x == x;
+  const Tensor is_number = !isnan(x);
   if (what == Skipping::sum) return total(reducers::sum, replacing_nan(x, false), along);
   if (what == Skipping::prod) return total(reducers::prod, replacing_nan(x, true), along);
 

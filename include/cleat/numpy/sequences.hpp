@@ -109,7 +109,7 @@ CLEAT_API Tensor interpolated(const Tensor& x, const Tensor& xp, const Tensor& f
   const Tensor x0 = take(knots, below), y0 = take(heights, below), y1 = take(heights, above);
   const Tensor share = cast((at - x0) / (take(knots, above) - x0), real_type(type));
   Tensor y = where(at <= knots(0) || at >= knots(-1) || y0 == y1, y0, y0 + share * (y1 - y0));
-  y = where(at == x0 && y != y, y0, where(at == at, y, cast(at, type)));
+  y = where(at == x0 && isnan(y), y0, where(isnan(at), cast(at, type), y));
   if (left) y = where(at < knots(0), *left, y);
   if (right) y = where(at > knots(-1), *right, y);
   return cast(y, result);

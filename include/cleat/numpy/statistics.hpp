@@ -169,14 +169,14 @@ CLEAT_API Tensor quantiles_of(const Tensor& x, const Fractions& q, const Along& 
         pad_node(node_of(cast(rows, floating(x.dtype()))), last_axis_widths(rows.ndim(), 0, 1), scalar_of(nan)));
   const Tensor end = rows(ellipsis, Slice(-1, {}));
   const Tensor count =
-      skips_nan ? sum(rows == rows, -1, keepdims) : zeros_like(cast(end, long_type)) + rows.shape().back();
+      skips_nan ? sum(!isnan(rows), -1, keepdims) : zeros_like(cast(end, long_type)) + rows.shape().back();
   const Shape shape = along.keeps_axes ? collapsed(x.shape(), axes) : without_axes(row_major(x.shape()), axes).shape;
   Tensors each;
   for (const double fraction : q.values) {
     if (!(fraction >= 0 && fraction <= 1)) refuse({"a quantile must be from 0 to 1, and one is ", fraction});
     const Tensor value = quantile_of_rows(rows, count, fraction);
     each.push_back(
-        cast(skips_nan ? value : where(end == end, value, nan), floating(x.dtype())).reshape(shape)(newaxis));
+        cast(skips_nan ? value : where(isnan(end), nan, value), floating(x.dtype())).reshape(shape)(newaxis));
   }
   if (each.empty()) refuse({"the list of quantiles is empty"});
   return q.is_list ? concatenate(each) : each[0](0);

@@ -56,11 +56,11 @@ inline Term direction(const Term& x, const Term& length) { return choose(length 
 
 /// By reflection to 0.5 or more, recurrence to 8.5 or more, and the asymptotic series.
 inline Term digamma(const Term& x) {
-  const Term is_low = x < 0.5, z = choose(is_low, 1 - x, x), far = z + 8, u = 1 / (far * far);
+  const Term is_low = x < 0.5, z = choose(is_low, 1 - x, x), shifted = z + 8, u = 1 / (shifted * shifted);
   Term series = u * (1. / 12);
   for (const double factor : {-691. / 32760, 1. / 132, -1. / 240, 1. / 252, -1. / 120, 1. / 12})
     series = (series + factor) * u;
-  Term sum = call(Op::log, far) - 0.5 / far - series;
+  Term sum = call(Op::log, shifted) - 0.5 / shifted - series;
   for (int k = 8; k-- > 0;) sum = sum - 1 / (z + k);
   return choose(is_low, sum - pi * call(Op::cospi, x) / call(Op::sinpi, x), sum);
 }
