@@ -121,6 +121,22 @@ TEST_CASE("the gradients of a convolution are its other roles, and so are theirs
   CHECK(gives(x, by(for_w(any_x, on_device(x.a, shapes[0])), any_x, on_device(x.b, shapes[2]))));
 }
 
+TEST_CASE("a depthwise convolution and its gradients are right, with two filters for each channel") {
+  const ConvGeometry g = geometry(2, 5, 1, 2, {{7, 4, 3, 2, 1, 1}, {6, 6, 3, 1, 1, 1}});
+  const Shape of_y{2, 4, 6, 10}, of_x{2, 7, 6, 5}, of_w{3, 3, 1, 10};
+  const Sample y(g, roles[0], cleat::dtype_of<float>()), x(g, roles[1], y.type), w(g, roles[2], y.type);
+  nn::ConvOptions options = sliding({2, 1}, nn::Padding::same);
+  options.groups = 5;
+  const Tensor input = ones(of_x), weights = ones(of_w);
+  const Tensor by_input =
+      cleat::vjp({nn::conv(input, on_device(x.b, of_w), options)}, {input}, {on_device(x.a, of_y)})[0];
+  const Tensor by_weights =
+      cleat::vjp({nn::conv(on_device(w.a, of_x), weights, options)}, {weights}, {on_device(w.b, of_y)})[0];
+  CHECK(y.matches(on_host(nn::conv(on_device(y.a, of_x), on_device(y.b, of_w), options))));
+  CHECK(x.matches(on_host(by_input.as<float>())));
+  CHECK(w.matches(on_host(by_weights.as<float>())));
+}
+
 TEST_CASE("empty arrays are convolved") {
   const auto result = [](const Tensor& y) { return (y + 2).as<float>().get(); };
   CHECK(nn::conv(ones({0, 5, 5, 2}), ones({3, 3, 2, 4})).as<float>().shape() == Shape{0, 3, 3, 4});

@@ -18,7 +18,7 @@ class Span {
   std::size_t size() const { return count_; }
 
  private:
-  Span(const T* first, std::size_t count) : first_(first), count_(count) {}
+  Span(const T* first_item, std::size_t item_count) : first_(first_item), count_(item_count) {}
 
   const T* first_;
   std::size_t count_;
