@@ -43,7 +43,7 @@ def problems_in(header: Path, root: Path) -> Iterator[str]:
     if len(parts) > 1:
         allowed = LAYERS[: LAYERS.index(parts[0]) + 1]
     elif header.name == "cleat.hpp":
-        allowed = LAYERS[: LAYERS.index("tensor")]
+        allowed = LAYERS[: LAYERS.index("tile")]
     else:
         allowed = [*LAYERS, "cleat.hpp"]
 

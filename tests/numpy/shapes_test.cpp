@@ -47,6 +47,7 @@ TEST_CASE("arrays are joined, rolled, repeated and tiled") {
   CHECK(gives<int>(m, OF_X(tiled(x(1), {2, 2})), {2, 4}, {2, 3, 2, 3, 2, 3, 2, 3}));
   CHECK(gives<int>(m, OF_X(meshgrid(x(1), numbered(3))[0]), {3, 2}, {2, 3, 2, 3, 2, 3}));
   CHECK(gives<int>(m, OF_X(meshgrid(x(1), numbered(3), cleat::Indexing::ij)[0]), {2, 3}, {2, 2, 2, 3, 3, 3}));
+  CHECK(is<int>(cleat::concatenate<int>({m(0), m(1) * 2}), {4}, {0, 1, 4, 6}));
   roll(m, 0).fill(1);
   CHECK(is<int>(cleat::stack({m, m})(1), {2, 2}, {0, 1, 2, 3}));
   REFUSES(cleat::stack({m, m(0)}), "(2, 2)", "(2,)");

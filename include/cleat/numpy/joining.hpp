@@ -49,9 +49,10 @@ Array<T> stack(const std::vector<Array<T>>& parts, detail::Axis axis = 0) {
   return detail::result_like<Array<T>>(stack(Tensors(parts.begin(), parts.end()), axis));
 }
 
-// No template can deduce `T` from a list such as `{x, x * 2}`, whose members differ in type.
+// No template can deduce `T` from a list such as `{x, x * 2}`, whose members differ in type. The `int` leaves a
+// call that names `T` to the overloads for arrays.
 #define CLEAT_LIST_FUNCTION(name, ...)                                                           \
-  template <class T = __VA_ARGS__>                                                               \
+  template <int = 0, class T = __VA_ARGS__>                                                      \
   Array<T> name(std::initializer_list<detail::Part<__VA_ARGS__>> parts, detail::Axis axis = 0) { \
     return detail::result_like<Array<T>>(name(detail::values_of(parts), axis));                  \
   }
