@@ -96,7 +96,7 @@ TEST_CASE("pad and concatenate") {
   CHECK(values(pad(x.transpose(), {{1, 0}, {0, 1}}, 9) + 1) == std::vector<float>{10, 10, 10, 1, 3, 10, 2, 4, 10});
   CHECK(values(cleat::concatenate({x, up<int>({7, 8}).reshape({2, 1}), x(all, Slice(0, 0))}, 1)) ==
         std::vector<float>{0, 1, 7, 2, 3, 8});
-  CHECK(test::throws<InvalidArgument>([&] { pad(x, {{1, 0}}); }, "pad"));
+  CHECK(test::throws<InvalidArgument>([&] { pad(x, {{1, 0}, {1, 0}, {1, 0}}); }, "pad"));
   CHECK(test::throws<InvalidArgument>([&] { pad(x, {{-1, 0}, {0, 0}}); }, "pad"));
   CHECK(test::throws<InvalidArgument>([&] { cleat::concatenate({x, x(0)}); }, "concatenate"));
 }
