@@ -92,7 +92,7 @@ Array viewed(const Array& x, const Key& key) {
 Array get_item(const Array& x, nb::handle given) {
   const Key key(given, x);
   if (key.gathers) return Array::of(gathered(x.value(), key));
-  const Array view = viewed(x, key);
+  Array view = viewed(x, key);
   if (!view.shape().empty() || key.has_ellipsis) return view;
   // As in NumPy, a single element is a copy, so that two can be swapped and a list of them keeps no array alive.
   return Array(Recording::current() != 0 ? view.value() : started(view.value()));
