@@ -1,5 +1,5 @@
-# The extension module and its stub. With the package's own files they are laid out in the build folder as
-# python/pycleat, which can be imported as it stands.
+# The extension module and its stub. With the packages' own files they are laid out in the build folder's python/,
+# from which they can be imported.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
@@ -19,7 +19,8 @@ if(NOT MSVC)
   target_compile_options(nanobind-static PRIVATE $<$<CONFIG:>:-O1>)
 endif()
 
-file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" pycleat/*.py pycleat/py.typed)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" pycleat/*.py pycleat/py.typed
+     keras_cleat/*.py)
 foreach(file IN LISTS files)
   configure_file(${file} ${file} COPYONLY)
 endforeach()

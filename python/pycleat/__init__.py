@@ -3,6 +3,7 @@
 from pycleat import nn as nn
 from pycleat import random as random
 from pycleat._composed import *
+from pycleat._control import *
 from pycleat._core import *
 from pycleat._core import _version
 from pycleat._creation import *

@@ -21,7 +21,7 @@ def _bytes_of(host: NDArray[Any]) -> NDArray[numpy.uint8]:
     return host.reshape(-1).view(numpy.uint8)
 
 
-def _survey(obj: object, leaves: set[type], depth: int = 0) -> None:
+def survey(obj: object, leaves: set[type], depth: int = 0) -> None:
     """Collects the types of what nested lists hold."""
     if not isinstance(obj, list | tuple):
         leaves.add(type(obj))
@@ -29,7 +29,7 @@ def _survey(obj: object, leaves: set[type], depth: int = 0) -> None:
         raise ValueError(f"cleat: an array has at most {_MOST_AXES} axes")
     elif obj and isinstance(obj[0], list | tuple):
         for item in obj:
-            _survey(item, leaves, depth + 1)
+            survey(item, leaves, depth + 1)
     else:
         leaves.update(map(type, obj))
 
@@ -58,7 +58,7 @@ def asarray(
     if copy is False:
         raise ValueError("cleat: data from the host needs a copy")
     leaves: set[type] = set()
-    _survey(obj, leaves)
+    survey(obj, leaves)
     if Array in leaves:
         return _stacked(obj, dtype, device)
     is_plain = leaves <= {bool, int, float, complex}

@@ -15,7 +15,7 @@ __all__ = ["compile", "eval", "grad", "value_and_grad"]
 
 P = ParamSpec("P")
 R = TypeVar("R")
-_PLANS_KEPT = 64
+PLANS_KEPT = 64
 
 
 def eval(tree: R) -> R:
@@ -30,20 +30,27 @@ def eval(tree: R) -> R:
     return tree
 
 
-class _Trace:
-    """What a function does for one structure of arguments, with their shapes and types."""
-
-    def __init__(self) -> None:
-        self.plans = _core._Plans()
-        self.outputs: Structure = None
-
-
 def compile(function: Callable[P, R]) -> Callable[P, R]:
     """Traces the function once for each set of shapes, types and values that are no arrays, and then replays it."""
 
-    @functools.lru_cache(_PLANS_KEPT)
-    def slot_for(key: object) -> list[_Trace]:
-        return [_Trace()]
+    @functools.lru_cache(PLANS_KEPT)
+    def slot_for(key: object) -> list[tuple[_core._Trace, Structure]]:
+        return []
+
+    def traced(inputs: Structure, arrays: list[Array]) -> tuple[_core._Trace, Structure]:
+        trace = _core._Trace()
+        outputs: Structure = None
+
+        def form() -> tuple[list[Array], list[Array], int]:
+            nonlocal outputs
+            stand_ins = [trace.stand_in(x.shape, x.dtype, x.device) for x in arrays]
+            args, kwargs = unflatten(inputs, iter(stand_ins))
+            results: list[Array] = []
+            outputs = flatten(function(*args, **kwargs), results)
+            return stand_ins, results, 0
+
+        trace.record(form)
+        return trace, outputs
 
     @functools.wraps(function)
     def compiled(*args: P.args, **kwargs: P.kwargs) -> Any:
@@ -55,18 +62,10 @@ def compile(function: Callable[P, R]) -> Callable[P, R]:
             slot = slot_for((inputs, *[(x.shape, x.dtype, x.device) for x in arrays]))
         except TypeError as error:
             raise TypeError(f"cleat: a compiled function takes arrays, containers and constants: {error}") from None
-        if slot[0].plans.is_stale():
-            slot[0] = _Trace()
-        trace = slot[0]
-
-        def flat(stand_ins: Sequence[Array]) -> list[Array]:
-            own_args, own_kwargs = unflatten(inputs, iter(stand_ins))
-            results: list[Array] = []
-            trace.outputs = flatten(function(*own_args, **own_kwargs), results)
-            return results
-
-        results = trace.plans(flat, arrays)
-        return unflatten(trace.outputs, iter(results))
+        if not slot or slot[0][0].is_stale():
+            slot[:] = [traced(inputs, arrays)]
+        trace, outputs = slot[0]
+        return unflatten(outputs, iter(trace(arrays)))
 
     return compiled
 

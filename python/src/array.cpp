@@ -66,18 +66,23 @@ auto in_python(const char* function) {
 void bind_creation(nb::module_& module) {
   module.def(
       "_upload",
-      [](const ConstBytes& bytes, const Shape& shape, DType type, const OptionalDevice& device) {
+      [](const ConstBytes& bytes, const Shape& shape, DType type, const OptionalDevice& device, bool meanwhile) {
         check_size(shape, type, bytes.size());
         const cleat::Queue& queue = queue_for(device);
-        core::View view = core::allocate_view(queue, type, shape);
-        finish(queue);
-        {
+        if (!meanwhile) finish(queue);
+        const auto copied = [&] {
           const nb::gil_scoped_release released;
+          if (meanwhile)
+            return core::View{core::row_major(shape), queue,
+                              core::allocate_copy(queue.context(), bytes.data(), bytes.size()), type};
+          core::View view = core::allocate_view(queue, type, shape);
           core::write_view(view, bytes.data());
-        }
-        return Array(core::load_node(view));
+          return view;
+        };
+        return Array(core::load_node(copied()));
       },
-      "data"_a, "shape"_a, "dtype"_a, "device"_a.none());
+      "data"_a, "shape"_a, "dtype"_a, "device"_a.none(), "meanwhile"_a = false,
+      "A block from the pool may still be in use. With `meanwhile` it takes a new one, and waits for no work.");
   module.def(
       "_download",
       [](const Array& x, const Bytes& bytes) {
@@ -163,7 +168,7 @@ void bind_array(nb::module_& module, nb::class_<Array>& array) {
       .def("__repr__",
            [](const Array& x) {
              const std::string text =
-                 x.value()->trace != 0 ? "shape=" + to_string(x.shape()) : core::text_of(x.finished());
+                 x.is_traced() ? "shape=" + to_string(x.shape()) : core::text_of(x.finished());
              return core::cat(
                  {"Array(", core::join(core::split(text, '\n'), "\n      "), ", dtype=", name_of(x.dtype()), ")"});
            })

@@ -148,6 +148,8 @@ class Array {
   const cleat::Queue& queue() const { return *elements_->node()->queue; }
   /// Among the elements, in their row-major order.
   core::Layout layout() const { return layout_ ? *layout_ : core::row_major(shape()); }
+  /// Whether it depends on the inputs of a function that is being traced, and so has no value yet.
+  bool is_traced() const { return elements_->node()->trace != 0; }
   bool is_writable() const { return is_writable_; }
 
   Array view(const core::Layout& layout, bool is_writable = true) const {
@@ -217,14 +219,20 @@ class Array {
     check_writable();
     // This keeps the GIL, so that no other thread reads or writes the array halfway.
     if (!elements_->are_private()) elements_->dismiss_readers();
-    const core::View all = elements_->are_private() ? core::view_of(elements_->node()) : core::evaluate(checked_node());
+    const core::View all = private_memory();
     struct Renewal {
-      ~Renewal() { elements.set(core::load_node(memory)), ++elements.version; }
-      Elements& elements;
+      ~Renewal() { array.renew(memory); }
+      const Array& array;
       const core::View& memory;
-    } const renewal{*elements_, all};
+    } const renewal{*this, all};
     change(all);
   }
+
+  /// All the elements, in memory that no other value reads. Having changed it, call `renew`.
+  core::View private_memory() const {
+    return elements_->are_private() ? core::view_of(elements_->node()) : core::evaluate(checked_node());
+  }
+  void renew(const core::View& memory) const { elements_->set(core::load_node(memory)), ++elements_->version; }
 
   bool is_same_view(const Array& other) const { return elements_ == other.elements_ && layout() == other.layout(); }
   const Elements* identity() const { return elements_.get(); }
@@ -318,5 +326,6 @@ void bind_networks(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_transforms(nb::module_& module);
+void bind_control(nb::module_& module);
 
 }  // namespace pycleat

@@ -39,6 +39,8 @@ inline void finish(const cleat::Queue& queue) {
 
 class Queues {
  public:
+  static constexpr unsigned between_marks = 32;
+
   /// It is never destroyed: at exit, Python may still hold arrays.
   static Queues& instance() {
     static auto* const only = new Queues;
@@ -59,10 +61,10 @@ class Queues {
   const cleat::Queue& or_chosen(const std::optional<cleat::Device>& device) { return device ? of(*device) : chosen(); }
 
   /// Call after each launch. It keeps a loop from running so far ahead of the device that nothing could stop it.
-  void pace(const cleat::Queue& queue) {
-    constexpr unsigned between_marks = 32;
+  void pace(const cleat::Queue& queue, unsigned launches = 1) {
     Entry& entry = entries_.at(core::raw(queue.device()));
-    if (++entry.launches % between_marks != 0) return;
+    if ((entry.launches += launches) < between_marks) return;
+    entry.launches = 0;
     if (const std::optional<cleat::Event> earlier = std::exchange(entry.mark, queue.marker())) await(queue, *earlier);
   }
 

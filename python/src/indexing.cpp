@@ -156,6 +156,13 @@ void bind_indexing(nb::module_& module, nb::class_<Array>& array) {
       },
       "x"_a, "indices"_a, nb::kw_only(), "axis"_a = -1);
   module.def(
+      "add_at",
+      [](const Array& x, const Array& indices, const Array& values) {
+        const auto sums = +[](const Tensor& to, const Tensor& at, const Tensor& own) { return add_at(to, at, own); };
+        return as_index_error([&] { return lift<Checks::indices>(sums)(x, indices, values); });
+      },
+      "x"_a, "indices"_a, "values"_a, "A copy of x, with the values added to the rows that the indices name.");
+  module.def(
       "put_along_axis",
       [](const Array& x, const Array& indices, nb::handle values, Int axis) {
         const std::optional<Operand> operand = Operand::from(values, x);

@@ -101,4 +101,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_random(module);
   bind_kernels(module);
   bind_transforms(module);
+  bind_control(module);
 }

@@ -18,7 +18,7 @@ namespace cleat::detail {
 /// Enqueues work whose bindings are its results, its operands, and then the loads of its fusion.
 using Action = std::function<void(const Queue&, const Binding*, Event*)>;
 
-/// A hand-written routine, which gives its results as new contiguous arrays. It never waits for the host.
+/// A hand-written routine, which gives its results as new contiguous arrays.
 using Call = std::function<std::vector<View>(const Queue&, const std::vector<View>& operands)>;
 
 /// A kernel that can finish each element of its result with an epilogue: a matrix product or a loop nest.

@@ -51,8 +51,9 @@ class Trace {
     capture(captures);
   }
 
-  Trace(PlanRequest request, std::uint64_t serial) : serial_(serial), request_(std::move(request)) {
-    capture(Captures::all);
+  Trace(PlanRequest request, std::uint64_t serial, Captures captures = Captures::all)
+      : serial_(serial), request_(std::move(request)) {
+    capture(captures);
   }
 
   /// Another function, whose inputs are this one's or others with its serial.
@@ -73,13 +74,6 @@ class Trace {
   }
 
  private:
-  struct Tracing {
-    Tracing() { ++tracing_depth; }
-    Tracing(const Tracing&) = delete;
-    Tracing& operator=(const Tracing&) = delete;
-    ~Tracing() { --tracing_depth; }
-  };
-
   static bool is_cheap(const Node& node) {
     return node.on_host || node.op() == Op::view || (node.is_small && node.weight.work < 16);
   }

@@ -9,7 +9,15 @@
 namespace cleat {
 namespace detail {
 struct CompiledState;
-}
+
+/// Enqueues a traced function on a queue of its context.
+using Replay = std::function<std::vector<View>(const Queue&, std::vector<View> inputs)>;
+
+/// For a front end that makes the stand-ins of the trace `serial` itself, as it finds them. Each of the first `updated`
+/// outputs may take the memory of the input at its position.
+CLEAT_API Replay replay_of(std::uint64_t serial, std::vector<NodePtr> inputs, std::vector<NodePtr> outputs,
+                           size_t updated);
+}  // namespace detail
 
 struct CompileOptions {
   /// The positions of inputs whose memory the outputs may take. A call leaves them unusable, and any array behind them
@@ -45,21 +53,36 @@ inline Compiled compile(TensorFunction function, CompileOptions options = {}) {
 namespace cleat {
 namespace detail {
 
+/// A trace, with the values of what it has captured.
+struct Traced {
+  template <class... Arguments>
+  explicit Traced(const Queue* queue, Arguments&&... arguments) : trace(std::forward<Arguments>(arguments)...) {
+    for (const NodePtr& output : trace.outputs())
+      require_same_context((queue != nullptr ? *queue : queue_of(trace.outputs()[0])).context(),
+                           queue_of(output).context(), "a compiled function");
+    for (const NodePtr& node : trace.captured()) constants.push_back(computed_part(node, false));
+  }
+
+  std::vector<View> run(const Queue& queue, std::vector<View> inputs) const {
+    for (const NodePtr& constant : constants) inputs.push_back(view_of(constant));
+    return trace.run(queue, inputs);
+  }
+
+  Trace trace;
+  std::vector<NodePtr> constants;
+};
+
+CLEAT_API Replay replay_of(std::uint64_t serial, std::vector<NodePtr> inputs, std::vector<NodePtr> outputs,
+                           size_t updated) {
+  const Queue* const queue = inputs.empty() ? nullptr : &queue_of(inputs[0]);
+  PlanRequest request{std::move(outputs), std::move(inputs)};
+  request.donates_in_order = true;
+  for (size_t k = 0; k < updated; ++k) request.donated.push_back(k);
+  const auto traced = std::make_shared<const Traced>(queue, std::move(request), serial, Trace::Captures::costly);
+  return [traced](const Queue& on, std::vector<View> given) { return traced->run(on, std::move(given)); };
+}
+
 struct CompiledState {
-  struct Traced {
-    Traced(const Trace::Function& function, const std::vector<ArraySpec>& inputs, const Queue* queue,
-           const std::vector<size_t>& donated)
-        : trace(function, inputs, queue, Trace::Captures::costly, donated) {
-      for (const NodePtr& output : trace.outputs())
-        require_same_context((queue != nullptr ? *queue : queue_of(trace.outputs()[0])).context(),
-                             queue_of(output).context(), "a compiled function");
-      for (const NodePtr& node : trace.captured()) constants.push_back(computed_part(node, false));
-    }
-
-    Trace trace;
-    std::vector<NodePtr> constants;
-  };
-
   CompiledState(TensorFunction given, CompileOptions how) : function(std::move(given)), options(std::move(how)) {}
 
   std::shared_ptr<const Traced> traced_for(const std::vector<View>& inputs) {
@@ -73,7 +96,8 @@ struct CompiledState {
       std::vector<ArraySpec> specs;
       specs.reserve(inputs.size());
       for (const View& input : inputs) specs.push_back(spec_of(input));
-      return std::make_shared<Traced>(on_nodes(function, "compile"), specs, queue, options.donated);
+      return std::make_shared<Traced>(queue, on_nodes(function, "compile"), specs, queue, Trace::Captures::costly,
+                                      options.donated);
     });
   }
 
@@ -92,8 +116,7 @@ struct CompiledState {
     const std::shared_ptr<const Traced> traced = traced_for(inputs);
     if (traced->trace.outputs().empty()) return {};
     const Queue queue = given.empty() ? queue_of(traced->trace.outputs()[0]) : inputs[0].queue;
-    for (const NodePtr& constant : traced->constants) inputs.push_back(view_of(constant));
-    const std::vector<View> values = traced->trace.run(queue, inputs);
+    const std::vector<View> values = traced->run(queue, inputs);
     for (const size_t position : options.donated) inputs[position].storage.note_write(region_of(inputs[position]));
     Tensors outputs;
     outputs.reserve(values.size());

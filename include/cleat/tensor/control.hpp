@@ -1,4 +1,4 @@
-// Loops and branches that do not wait for the host.
+// Loops and branches that can be traced.
 #pragma once
 
 #include <cleat/tensor/tensor.hpp>
@@ -28,6 +28,11 @@ using LoopBody = std::function<std::pair<Tensors, Tensors>(const Tensors& carry,
 /// the last carry, and the outputs stacked along a new first axis. The body is traced once, whatever the length.
 CLEAT_API std::pair<Tensors, Tensors> scan_loop(const LoopBody& body, const Tensors& carry, const Tensors& sequences,
                                                 const LoopOptions& options = {});
+
+/// Replaces the carry by what `body` gives, for as long as `condition` gives a true element. The host reads that before
+/// each turn, and so waits. It has no gradient.
+CLEAT_API Tensors while_loop(const std::function<Tensor(const Tensors&)>& condition, const TensorFunction& body,
+                             const Tensors& carry);
 
 }  // namespace cleat
 
@@ -71,6 +76,15 @@ CLEAT_API std::pair<Tensors, Tensors> scan_loop(const LoopBody& body, const Tens
       detail::as_tensors(detail::loop_nodes(detail::on_nodes(turn, "scan_loop"), detail::nodes_of(carry),
                                             detail::nodes_of(sequences), options.length, options.reverse)),
       carry.size());
+}
+
+CLEAT_API Tensors while_loop(const std::function<Tensor(const Tensors&)>& condition, const TensorFunction& body,
+                             const Tensors& carry) {
+  if (!condition) detail::refuse({"while_loop was given an empty function"});
+  const auto test = [&](const std::vector<detail::NodePtr>& nodes) {
+    return detail::node_of(condition(detail::as_tensors(nodes)));
+  };
+  return detail::as_tensors(detail::while_nodes(test, detail::on_nodes(body, "while_loop"), detail::nodes_of(carry)));
 }
 
 }  // namespace cleat

@@ -22,6 +22,8 @@ struct PlanRequest {
   std::vector<Layout> placements{};  // of those, with offsets below `shift_step`
   std::vector<size_t> donated{};     // inputs whose memory an output may take
   const Layout* target = nullptr;    // where the only output goes, in place of a new array
+  // An input is donated only to the output at its position. A run that fails halfway then leaves each old or new.
+  bool donates_in_order = false;
 };
 
 /// Memory from outside is an `Op::input` that any index may reach, and an array is a view of that.

@@ -137,6 +137,7 @@ class Planner {
       for (size_t k = 0; k < step.results.size() && !step.call && !is_given[input]; ++k) {
         Step::Result& result = step.results[k];
         if (!is_open[result.slot] || result.bytes == 0 || result.bytes != node.size() * node.type.size) continue;
+        if (request_.donates_in_order && result.slot != plan.outputs[input].slot) continue;
         if (number == last_steps[input] && !may_replace(tasks_[number], graph_.memories[input], k)) continue;
         result.donor = input;
         is_open[result.slot] = false;

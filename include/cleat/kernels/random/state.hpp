@@ -14,6 +14,13 @@ struct HostRandomState {
 /// How many functions this thread is tracing for `compile`.
 inline thread_local unsigned tracing_depth = 0;
 
+struct Tracing {
+  Tracing() { ++tracing_depth; }
+  Tracing(const Tracing&) = delete;
+  Tracing& operator=(const Tracing&) = delete;
+  ~Tracing() { --tracing_depth; }
+};
+
 inline bool is_tracing() { return tracing_depth != 0; }
 
 }  // namespace cleat::detail

@@ -1,0 +1,44 @@
+"""Making tensors, and asking about them."""
+
+import copy
+from typing import Any
+
+import numpy
+from keras.src.backend.common.variables import Variable
+from numpy.typing import NDArray
+
+import pycleat as xp
+from keras_cleat.src.tensor import Tensor, as_array
+from pycleat import Array
+
+
+def convert_to_tensor(x: Any, dtype: Any = None, sparse: bool | None = None, ragged: bool | None = None) -> Tensor:
+    if sparse or ragged:
+        raise ValueError(f"`{'sparse' if sparse else 'ragged'}=True` is not supported with the cleat backend")
+    x = x.value if isinstance(x, Variable) else x
+    array = as_array(copy.copy(x) if isinstance(x, Array) else x, dtype)
+    return x if isinstance(x, Tensor) and array is x._array else Tensor(array)  # the same tensor keeps its mask
+
+
+def cast(x: Any, dtype: Any) -> Tensor:
+    return convert_to_tensor(x, dtype)
+
+
+def convert_to_numpy(x: Any) -> NDArray[Any]:
+    return numpy.array(x, copy=None if isinstance(x, Tensor) else True)
+
+
+def is_tensor(x: Any) -> bool:
+    return isinstance(x, Tensor)
+
+
+def shape(x: Any) -> tuple[int, ...]:
+    return tuple(x.shape) if hasattr(x, "shape") else as_array(x).shape
+
+
+def stop_gradient(variable: Any) -> Array:
+    return xp.stop_gradient(as_array(variable))
+
+
+def unstack(x: Any, num: int | None = None, axis: int = 0) -> list[Array]:
+    return list(xp.unstack(as_array(x), axis=axis))
