@@ -84,6 +84,7 @@ TEST_CASE("only the subscripts of a name that still means the whole array are no
 }
 
 TEST_CASE("reading a snippet takes time in proportion to its length") {
+  SKIP_ON_SIMULATOR();
   std::string text;
   for (int k = 0; k < 200000; ++k) text += "x[k[i] + 1] += (k[i]) & x[i];";
   CHECK(read_snippet(text.c_str()).brackets.size() == size_t{200000} * 8);

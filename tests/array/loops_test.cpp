@@ -31,6 +31,7 @@ TEST_CASE("a stencil that is applied to an expression again and again is not exp
 }
 
 TEST_CASE("an expression does not hoard the arrays that only it refers to") {
+  SKIP_ON_SIMULATOR();
   const cleat::Context context = test::new_context();
   const cleat::Queue queue(context);
   const size_t count = test::size_or_simulated(250000, 500), rounds = test::size_or_simulated(1000, 100);

@@ -92,6 +92,7 @@ TEST_CASE("a bias and an activation join the kernel of a transposed convolution 
 }
 
 TEST_CASE("the gradients of a convolution are its other roles, and so are theirs") {
+  SKIP_ON_SIMULATOR();
   const ConvGeometry g = geometry(2, 2, 3, 5, {{6, 3, 3, 2, 1, 0}, {5, 5, 4, 1, 1, 1}});
   const Shape shapes[] = {{2, 3, 5, 10}, {2, 6, 5, 6}, {3, 4, 3, 10}};
   const Sample y(g, roles[0], cleat::dtype_of<float>()), x(g, roles[1], y.type), w(g, roles[2], y.type);

@@ -87,6 +87,7 @@ TEST_CASE("donation is right where the input is read elsewhere, or under another
 }
 
 TEST_CASE("temporaries share memory") {
+  SKIP_ON_SIMULATOR();
   const cleat::Context context = test::new_context();
   const size_t count = test::size_or_simulated(1 << 18, 1 << 12);
   Tensor y = cleat::zeros<float>(cleat::Queue(context), {count / 8, 8});

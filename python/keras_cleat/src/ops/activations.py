@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from keras.src.backend.common.backend_utils import canonicalize_axis
+
 import pycleat as xp
 from keras_cleat.src.tensor import NUMBERS, as_array, cast, counting, floats, whole_numbers, widened
 from pycleat import Array
@@ -43,7 +45,7 @@ def _gelu(x: Array, approximate: bool = True) -> Array:
 
 
 def _glu(x: Array, axis: int = -1) -> Array:
-    if x.shape[axis] % 2 != 0:
+    if x.shape[canonicalize_axis(axis, x.ndim)] % 2 != 0:
         raise ValueError(f"axis size must be divisible by 2. Received: x.shape={x.shape} with axis={axis}")
     values, gates = xp.split(x, 2, axis)
     return values * xp.sigmoid(gates)

@@ -90,13 +90,13 @@ def tri(N: int, M: int | None = None, k: Any = 0, dtype: Any = None) -> Array:
 def linspace(
     start: Any, stop: Any, num: int = 50, endpoint: bool = True, retstep: bool = False, dtype: Any = None, axis: int = 0
 ) -> Any:
-    if num < 0:
+    if (num := int(num)) < 0:
         raise ValueError(f"`num` must be a non-negative integer. Received: num={num}")
     first, last = xp.broadcast_arrays(*arrays(start, stop, at_least=float))
     own, parts = element_type(dtype) if dtype else first.dtype, num - 1 if endpoint else num
     first, last = widened(first), widened(last)
     step = (last - first) / parts if parts > 0 else xp.full_like(first, xp.nan)
-    index = xp.reshape(counting(int(num)), (int(num),) + (1,) * first.ndim)
+    index = xp.reshape(counting(num), (num,) + (1,) * first.ndim)
     values = xp.where(index == 0, first, xp.where(index == parts, last, first + index * step))
     values = cast(xp.moveaxis(xp.floor(values) if xp.isdtype(own, "integral") else values, 0, axis), own)
     return (values, step) if retstep else values

@@ -82,7 +82,7 @@ def unique(
     size: int | None = None,
     fill_value: Any = None,
 ) -> Any:
-    """With `size`, no shape depends on a value, and so it can be traced. All NaNs are equal."""
+    """With `size`, no shape depends on a value, and so it can be traced. Each NaN is distinct."""
     x = as_array(x)
     items = ravel(x) if axis is None else xp.moveaxis(x, axis, 0)
     count = len(items)
@@ -90,7 +90,7 @@ def unique(
     for column in reversed(range(rows.shape[1])):
         order = xp.take(order, xp.argsort(xp.take(rows[:, column], order)))
     rows = xp.take(rows, order, axis=0)
-    differs = (rows[1:] != rows[:-1]) & ~(xp.isnan(rows[1:]) & xp.isnan(rows[:-1]))
+    differs = rows[1:] != rows[:-1]
     is_first = xp.concat([xp.ones(min(count, 1), dtype=xp.bool, device=x.device), xp.any(differs, axis=1)])
     groups = xp.cumulative_sum(is_first, dtype=xp.int32) - 1
     bounds = searchsorted(groups, counting((int(xp.sum(is_first)) if size is None else size) + 1))

@@ -1,52 +1,16 @@
 """Reading and writing at places that tensors name."""
 
-import copy
-import math
-from collections.abc import Callable
 from typing import Any
 
 import pycleat as xp
 from keras_cleat.src.tensor import as_array, cast, counting, whole_numbers
 from pycleat import Array, _core
-
-_COMBINERS = {"max": xp.maximum, "min": xp.minimum, "mul": xp.multiply}
-
-
-def _combined_runs(rows: Array, values: Array, combine: Callable[[Array, Array], Array]) -> Array:
-    """Leaves the last value of each run of equal rows with the whole run's result."""
-    for distance in (1 << k for k in range(max(len(rows) - 1, 0).bit_length())):
-        is_same = (rows[distance:] == rows[:-distance])[:, None]
-        later = xp.where(is_same, combine(values[:-distance], values[distance:]), values[distance:])
-        values = xp.concat([values[:distance], later])
-    return values
-
-
-def _updated_rows(table: Array, rows: Array, values: Array, reduction: str | None) -> Array:
-    if reduction == "add":
-        return xp.add_at(table, rows, values)
-    if reduction is not None:
-        if reduction not in _COMBINERS:
-            raise ValueError(f"Unsupported reduction: {reduction}")
-        order = xp.argsort(rows)
-        rows = xp.take(rows, order)
-        runs = _combined_runs(rows, xp.take(values, order, axis=0), _COMBINERS[reduction])
-        values = _COMBINERS[reduction](xp.take(table, rows, axis=0), runs)
-    result = copy.copy(table)
-    result[rows] = values  # among equal rows the last is kept
-    return result
+from pycleat._scattering import scattered
 
 
 def scatter_update(inputs: Any, indices: Any, updates: Any, reduction: str | None = None) -> Array:
-    x, places = as_array(inputs), as_array(indices, xp.int32)
-    leading, rest = x.shape[: places.shape[-1]], x.shape[places.shape[-1] :]
-    rows, is_inside = xp.zeros(places.shape[:-1], dtype=xp.int32, device=x.device), as_array(True)
-    for axis, extent in enumerate(leading):
-        own = places[..., axis]
-        rows, is_inside = rows * extent + own % max(extent, 1), is_inside & (own >= -extent) & (own < extent)
-    rows = xp.reshape(xp.where(is_inside, rows, math.prod(leading)), -1)  # which is reported as out of range
-    values = xp.broadcast_to(as_array(updates, x.dtype), places.shape[:-1] + rest)
-    table = xp.reshape(x, (math.prod(leading), math.prod(rest)))
-    return xp.reshape(_updated_rows(table, rows, xp.reshape(values, (len(rows), table.shape[1])), reduction), x.shape)
+    x = as_array(inputs)
+    return scattered(x, as_array(indices, xp.int32), as_array(updates, x.dtype), reduction)
 
 
 def scatter(indices: Any, values: Any, shape: Any) -> Array:

@@ -9,6 +9,7 @@ from keras_cleat.src.tensor import arrays, cast, counting, floats, widened
 from pycleat import Array
 
 TABLE = {name: _typed(getattr(xp, name), float) for name in ("erf", "erfc", "lgamma", "rsqrt")}
+TABLE["_get_complex_tensor_from_tuple"] = lambda parts: floats(parts[0]) + 1j * floats(parts[1])  # for `polar`
 
 
 def erfinv(x: Any) -> Array:

@@ -1,0 +1,5 @@
+"""Runs ONNX models. It needs the package `onnx`."""
+
+from pycleat.onnx._model import Model, load
+
+__all__ = ["Model", "load"]

@@ -1,0 +1,43 @@
+"""The node cases that come with the package onnx. Without CLEAT_TEST_SLOW, every 25th runs."""
+
+import os
+import warnings
+
+import numpy as np
+import onnx
+from onnx.backend.test.loader import load_model_tests
+
+import pycleat as xp
+import pycleat.onnx
+
+
+def as_numpy(value):
+    return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
+
+
+def outcome(case):
+    try:
+        model = pycleat.onnx.load(case.model)
+        for inputs, outputs in case.data_sets:
+            found = model.run(dict(zip(model.inputs, map(as_numpy, inputs), strict=True)))
+            for own, expected in zip(found, map(as_numpy, outputs), strict=True):
+                assert (own.dtype.name, own.shape) == (expected.dtype.name, expected.shape)
+                # The tolerances of onnx's own runner.
+                rtol = max(case.rtol, 2**-6) if own.dtype == xp.bfloat16 else case.rtol
+                own = np.asarray(own)
+                np.testing.assert_allclose(own, expected.astype(own.dtype), rtol=rtol, atol=case.atol)
+    except xp.Unsupported:
+        return "refused"
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    return "passed"
+
+
+def test_a_case_passes_or_is_refused():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cases = sorted(load_model_tests(kind="node"), key=lambda case: case.name)
+    every = 1 if os.environ.get("CLEAT_TEST_SLOW") else 25
+    outcomes = {case.name: outcome(case) for case in cases[::every]}
+    assert {name: text for name, text in outcomes.items() if text not in ("passed", "refused")} == {}
+    assert list(outcomes.values()).count("passed") >= 1700 // every
