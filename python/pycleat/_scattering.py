@@ -44,4 +44,6 @@ def scattered(x: Array, places: Array, updates: Array, reduction: str | None = N
     rows = _core.reshape(_core.where(is_inside, rows, math.prod(leading)), -1)  # which is reported as out of range
     values = _core.broadcast_to(updates, places.shape[:-1] + rest)
     table = _core.reshape(x, (math.prod(leading), math.prod(rest)))
-    return _core.reshape(_updated_rows(table, rows, _core.reshape(values, (len(rows), table.shape[1])), reduction), x.shape)
+    return _core.reshape(
+        _updated_rows(table, rows, _core.reshape(values, (len(rows), table.shape[1])), reduction), x.shape
+    )

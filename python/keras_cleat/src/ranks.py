@@ -93,6 +93,8 @@ def adding_up(variables: Sequence[Variable]) -> Iterator[None]:
     before = [variable.current() for variable in variables]
     yield
     if _step.share is not None and variables:
-        changes = [xp.where(_step.share > 0, as_array(now) - old, 0) for now, old in zip(variables, before, strict=True)]
+        changes = [
+            xp.where(_step.share > 0, as_array(now) - old, 0) for now, old in zip(variables, before, strict=True)
+        ]
         for variable, old, change in zip(variables, before, _summed(changes), strict=True):
             variable.assign(old + change)

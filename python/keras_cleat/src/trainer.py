@@ -8,7 +8,6 @@ import numpy
 from keras.src import callbacks as callbacks_module
 from keras.src import optimizers, tree, utils
 from keras.src.backend import config
-from keras.src.backend.common.keras_tensor import KerasTensor
 from keras.src.trainers.data_adapters import array_slicing, data_adapter_utils
 from keras.src.trainers.data_adapters.data_adapter_utils import unpack_x_y_sample_weight
 from keras.src.trainers.epoch_iterator import EpochIterator
@@ -16,7 +15,8 @@ from keras.src.trainers.trainer import BaseTrainer
 from keras.src.utils import traceback_utils
 from keras.src.utils.python_utils import pythonify_logs
 
-from keras_cleat.src import gradients, ranks, world
+import pycleat as xp
+from keras_cleat.src import batches, gradients, ranks, world
 from keras_cleat.src.shapes import compute_output_spec
 from keras_cleat.src.step import Step
 from keras_cleat.src.tensor import Tensor, as_array
@@ -25,35 +25,19 @@ Logs = dict[str, Any]
 _MOST_UNREAD_BYTES = 32 << 20  # of predictions that wait on the device, since a download waits for all steps
 
 
-def _uploaded(batch: Any) -> Any:
-    def tensor(x: Any) -> Tensor | None:
-        dense = x.toarray() if data_adapter_utils.is_scipy_sparse(x) else x
-        return None if x is None else Tensor(as_array(dense, meanwhile=True))
+class _Log(Tensor):
+    """Keras ignores whatever is raised as it reads a log. But that wait is where Ctrl-C and a stray index show."""
 
-    return tree.map_structure(tensor, batch)
+    def __init__(self, value: Tensor, failures: list[BaseException]) -> None:
+        super().__init__(value._array)
+        self._failures = failures
 
-
-def _on_host(outputs: Any) -> Any:
-    return tree.map_structure(lambda x: None if x is None else numpy.asarray(x), outputs)
-
-
-class _DealtIterator(EpochIterator):
-    """Gives this rank's batches, each with its share of the step."""
-
-    def __init__(self, **arguments: Any) -> None:
-        super().__init__(**arguments)
-        self._count_steps()
-
-    def _count_steps(self) -> None:
-        batches = self.data_adapter.num_batches
-        self._num_batches = batches and -(-batches // world.communicator().size)
-
-    def reset(self) -> None:
-        super().reset()
-        self._count_steps()
-
-    def _get_iterator(self) -> Iterator[Any]:
-        return ranks.dealt(super()._get_iterator())
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        try:
+            return super().__array__(dtype, copy)
+        except BaseException as failure:
+            self._failures.append(failure)
+            raise
 
 
 class Trainer(BaseTrainer):
@@ -110,7 +94,7 @@ class Trainer(BaseTrainer):
                 self._clear_losses()  # they have no values
 
         run = step if self.run_eagerly or not self.jit_compile else Step(traced, name)
-        return lambda batches: [run(_uploaded(batch)) for batch in batches]
+        return lambda group: [run(batches.uploaded(batch)) for batch in group]
 
     def make_train_function(self, force: bool = False) -> None:
         if force or self.train_function is None:
@@ -148,14 +132,20 @@ class Trainer(BaseTrainer):
         is_heard = type(callbacks) is not callbacks_module.CallbackList or not all(
             utils.is_default(getattr(callback, hook)) for callback in callbacks.callbacks for hook in hooks
         )
-        for first, last, batches in iterator:
+        failures: list[BaseException] = []
+        for first, last, group in iterator:
             begin(first)
-            results = getattr(self, f"{mode}_function")(batches)
+            results = getattr(self, f"{mode}_function")(group)
             yield from results
             if is_heard:
-                end(last, {"outputs": results[-1]} if mode == "predict" else results[-1])
-            if getattr(self, stop):
+                logs = {"outputs": results[-1]} if mode == "predict" else results[-1]
+                end(last, tree.map_structure(lambda x: _Log(x, failures) if isinstance(x, Tensor) else x, logs))
+            if failures or getattr(self, stop):
                 break
+        callbacks._flush_futures()
+        if failures:
+            raise failures[0]
+        xp.synchronize()
 
     def _logs_of_epoch(self, mode: str, iterator: Any, callbacks: Any, stop: str) -> Logs:
         self.reset_metrics()
@@ -196,7 +186,7 @@ class Trainer(BaseTrainer):
         validation = None if validation_data is None else unpack_x_y_sample_weight(validation_data)
         is_shared = world.communicator() is not None
         iterator = self._iterator(
-            _DealtIterator if is_shared else EpochIterator,
+            batches.DealtIterator if is_shared else EpochIterator,
             x=x,
             y=y,
             sample_weight=sample_weight,
@@ -205,9 +195,9 @@ class Trainer(BaseTrainer):
             shuffle=shuffle,
             class_weight=class_weight,
         )
-        self._prepare(lambda: _peek(iterator), trains=True)
+        self._prepare(lambda: batches.peek(iterator), trains=True)
         if is_shared:
-            self._symbolic_build(data_batch=_peek(iterator))  # the metrics' variables are added up
+            self._symbolic_build(data_batch=batches.peek(iterator))  # the metrics' variables are added up
             ranks.agree_on([*self.weights, *getattr(self.optimizer, "variables", ())])
         callbacks = self._callbacks(callbacks, verbose, epochs, iterator.num_batches, add_history=True)
         self.make_train_function()
@@ -260,10 +250,12 @@ class Trainer(BaseTrainer):
             raise ValueError(f"Arguments not recognized: {kwargs}")
         iterator = self._eval_epoch_iterator if is_validation else None
         if iterator is None:
-            iterator = self._iterator(x=x, y=y, sample_weight=sample_weight, batch_size=batch_size, steps_per_epoch=steps)
+            iterator = self._iterator(
+                x=x, y=y, sample_weight=sample_weight, batch_size=batch_size, steps_per_epoch=steps
+            )
         if is_validation:
             self._eval_epoch_iterator = iterator
-        self._prepare(lambda: _peek(iterator), trains=False)
+        self._prepare(lambda: batches.peek(iterator), trains=False)
         callbacks = self._callbacks(callbacks, verbose, 1, iterator.num_batches)
         self.make_test_function()
         self.stop_evaluating = False
@@ -282,7 +274,7 @@ class Trainer(BaseTrainer):
         callbacks: Any = None,
     ) -> Any:
         iterator = self._iterator(x=x, batch_size=batch_size, steps_per_epoch=steps)
-        self._build_for_prediction(lambda: _peek(iterator))
+        self._build_for_prediction(lambda: batches.peek(iterator))
         callbacks = self._callbacks(callbacks, verbose, 1, iterator.num_batches)
         self.make_predict_function()
         self.stop_predicting = False
@@ -290,22 +282,25 @@ class Trainer(BaseTrainer):
         results, read, unread_bytes = [], 0, 0
         for outputs in self._run_epoch("predict", iterator, callbacks, "stop_predicting"):
             results.append(outputs)
-            unread_bytes += sum(max(4 * each.size, 1 << 16) for each in tree.flatten(outputs) if isinstance(each, Tensor))
+            unread_bytes += sum(
+                max(4 * each.size, 1 << 16) for each in tree.flatten(outputs) if isinstance(each, Tensor)
+            )
             if unread_bytes > _MOST_UNREAD_BYTES:
-                results[read:] = _on_host(results[read:])
+                results[read:] = batches.on_host(results[read:])
                 read, unread_bytes = len(results), 0
-        results[read:] = _on_host(results[read:])
+        results[read:] = batches.on_host(results[read:])
         callbacks.on_predict_end()
         if not results:
             raise ValueError("cleat: predict was given no samples")
-        return tree.map_structure(_joined, *results)
+        return tree.map_structure(batches.joined, *results)
 
     def _build_for_prediction(self, first_batch: Callable[[], Any]) -> None:
         if not all(layer.built for layer in self._flatten_layers()):
-            x = tree.map_structure(_symbolic, unpack_x_y_sample_weight(first_batch())[0])
+            x = tree.map_structure(batches.symbolic, unpack_x_y_sample_weight(first_batch())[0])
             compute_output_spec(self._forward, x, False)
 
     def _on_batch(self, function: Callable[[list[Any]], list[Any]], batch: Any, return_dict: bool) -> Any:
+        self.reset_metrics()
         logs = tree.map_structure(numpy.asarray, function([batch])[0])
         return logs if return_dict else self._flatten_metrics_in_order(logs)
 
@@ -318,7 +313,7 @@ class Trainer(BaseTrainer):
             if sample_weight is not None:
                 raise ValueError("Arguments `sample_weight` and `class_weight` cannot be specified at the same time.")
             sample_weight = data_adapter_utils.class_weight_to_sample_weights(y, class_weight)
-        batch: Any = _uploaded((x, y, sample_weight))
+        batch: Any = batches.uploaded((x, y, sample_weight))
         self._prepare(lambda: batch, trains=True)
         if world.communicator() is not None:
             self._symbolic_build(data_batch=batch)
@@ -331,31 +326,13 @@ class Trainer(BaseTrainer):
 
     def test_on_batch(self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False) -> Any:
         self._assert_compile_called("test_on_batch")
-        batch = _uploaded((x, y, sample_weight))
+        batch = batches.uploaded((x, y, sample_weight))
         self._prepare(lambda: batch, trains=False)
         self.make_test_function()
         return self._on_batch(self.test_function, batch, return_dict)
 
     def predict_on_batch(self, x: Any) -> Any:
-        batch = _uploaded((x,))
+        batch = batches.uploaded((x,))
         self._build_for_prediction(lambda: batch)
         self.make_predict_function()
-        return _on_host(self.predict_function([batch])[0])
-
-
-def _peek(iterator: Any) -> Any:
-    """The first batch, which the epoch still gives."""
-    iterator.data_adapter.on_epoch_begin()
-    batch = next(iter(iterator.data_adapter.get_numpy_iterator()), None)
-    iterator.reset()
-    if batch is None:
-        raise ValueError("cleat: the data has no samples")
-    return batch
-
-
-def _symbolic(x: Any) -> Any:
-    return None if x is None else KerasTensor(x.shape, x.dtype)
-
-
-def _joined(*parts: Any) -> Any:
-    return None if parts[0] is None else numpy.concatenate([numpy.atleast_1d(part) for part in parts])
+        return batches.on_host(self.predict_function([batch])[0])

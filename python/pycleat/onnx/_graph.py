@@ -53,7 +53,9 @@ class Graph:
         filters = {node.input[1] for node in graph.node if name_of(node) in ("Conv", "ConvTranspose")}
         self.constants = {each.name: self._constant(each, each.name in filters) for each in graph.initializer}
         self._outputs = [output.name for output in graph.output]
-        self._nodes = [(node.name, name_of(node), [*node.input], [*node.output], self._attributes(node)) for node in graph.node]
+        self._nodes = [
+            (node.name, name_of(node), [*node.input], [*node.output], self._attributes(node)) for node in graph.node
+        ]
         last_readers = {name: k for k, node in enumerate(graph.node) for name in node.input}
         kept = {*self._outputs, *(name for node in graph.node for each in node.attribute for name in _names_in(each.g))}
         self._last_uses: list[list[str]] = [[] for _ in graph.node]

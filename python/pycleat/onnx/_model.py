@@ -39,11 +39,16 @@ class Model:
 
     def _checked(self, name: str, given: Any) -> Array:
         wanted = self._types[name]
-        x, dtype = xp.asarray(given, device=self._device) if isinstance(given, Array) else numpy.asarray(given), element_type(wanted.elem_type)
+        x, dtype = (
+            xp.asarray(given, device=self._device) if isinstance(given, Array) else numpy.asarray(given),
+            element_type(wanted.elem_type),
+        )
         if "int" in dtype.name and "float" in x.dtype.name:
             raise TypeError(f"cleat: the input {name!r} is {dtype.name}, and was given {x.dtype.name}")
         shape = [size.dim_value if size.HasField("dim_value") else size.dim_param or "?" for size in wanted.shape.dim]
-        fits = len(shape) == x.ndim and all(isinstance(n, str) or n in (m, -1) for n, m in zip(shape, x.shape, strict=True))
+        fits = len(shape) == x.ndim and all(
+            isinstance(n, str) or n in (m, -1) for n, m in zip(shape, x.shape, strict=True)
+        )
         if wanted.HasField("shape") and not fits:
             raise xp.InvalidArgument(f"cleat: the input {name!r} has the shape {shape}, and was given {x.shape}")
         return xp.asarray(x, dtype=dtype, device=self._device)

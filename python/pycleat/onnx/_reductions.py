@@ -23,7 +23,9 @@ def _extreme(takes_max: bool) -> Callable[..., Any]:
         if x.size != 0:
             return (own.max if takes_max else own.min)(x, **along)
         ends = (own.iinfo(x.dtype).min, own.iinfo(x.dtype).max) if is_integer(x) else (-math.inf, math.inf)
-        return own.full_like(own.any(x, **along), not takes_max if x.dtype.name == "bool" else ends[not takes_max], dtype=x.dtype)
+        return own.full_like(
+            own.any(x, **along), not takes_max if x.dtype.name == "bool" else ends[not takes_max], dtype=x.dtype
+        )
 
     return reduced
 
@@ -59,8 +61,18 @@ def _running(name: str, function: Callable[..., Array]) -> None:
 _running("CumSum", xp.cumulative_sum)
 _running("CumProd", xp.cumulative_prod)
 operator("Softmax", takes="device")(lambda x, axis=-1: xp.softmax(x, axis))
-operator("LogSoftmax", takes="device")(lambda x, axis=-1: xp.log_softmax(x, axis))
 operator("Einsum", takes="device")(lambda *given, equation: xp.einsum(equation, *given))
+
+
+@operator("LogSoftmax", takes="device")
+def _log_softmax(x: Array, axis: int = -1) -> Array:
+    """The greatest term, which is 1, stays out of the sum, so that a logarithm near 0 keeps its digits."""
+    if x.size == 0:
+        return x
+    shifted = widened(x) - xp.max(x, axis=axis, keepdims=True)
+    others = xp.sum(xp.where(shifted == 0, 0, xp.exp(shifted)), axis=axis, keepdims=True)
+    ties = xp.count_nonzero(shifted == 0, axis=axis, keepdims=True) - 1
+    return xp.astype(shifted - xp.log1p(others + ties), x.dtype, copy=False)
 
 
 @operator("Hardmax", takes="device")
@@ -90,7 +102,7 @@ def _matmul_integer(a: Array, b: Array, a_zero: Array | None = None, b_zero: Arr
 def _gemm(
     a: Array, b: Array, c: Array | None = None, alpha: float = 1, beta: float = 1, transA: int = 0, transB: int = 0
 ) -> Array:
-    y = (a.T if transA else a) @ (b.T if transB else b)
+    y = _matmul(a.mT if transA and a.ndim > 1 else a, b.T if transB else b)
     y = y if alpha == 1 else widened(y) * alpha
     return xp.astype(y if c is None or beta == 0 else y + (c if beta == 1 else c * beta), a.dtype, copy=False)
 

@@ -9,7 +9,16 @@ import numpy
 import pycleat as xp
 from pycleat import Array
 from pycleat._scattering import scattered
-from pycleat.onnx._values import MOST_ON_HOST, converted, counting, element_type, integers, namespace, operator
+from pycleat.onnx._values import (
+    MOST_ON_HOST,
+    converted,
+    counting,
+    element_type,
+    integers,
+    is_integer,
+    namespace,
+    operator,
+)
 
 
 @operator("Constant")
@@ -96,7 +105,9 @@ def _along(x: Any, axis: int, part: slice) -> Any:
 @operator("Split", known=(1,))
 def _split(x: Any, split: Any = None, axis: int = 0, num_outputs: int = 1) -> tuple[Any, ...]:
     sizes = [-(-x.shape[axis] // num_outputs)] * num_outputs if split is None else integers(split)
-    return tuple(_along(x, axis, slice(end - n, end)) for n, end in zip(sizes, itertools.accumulate(sizes), strict=True))
+    return tuple(
+        _along(x, axis, slice(end - n, end)) for n, end in zip(sizes, itertools.accumulate(sizes), strict=True)
+    )
 
 
 @operator("Slice", known=(1, 2, 3, 4))
@@ -112,10 +123,15 @@ def _slice(x: Any, starts: Any, ends: Any, axes: Any = None, steps: Any = None) 
 def _pad(x: Array, pads: Any, value: Any = None, axes: Any = None, mode: str = "constant") -> Array:
     widths, amounts = [(0, 0)] * x.ndim, integers(pads)
     for k, axis in enumerate(range(x.ndim) if axes is None else integers(axes)):
-        before, after = amounts[k], amounts[k + len(amounts) // 2]
-        x = _along(x, axis, slice(max(-before, 0), after if after < 0 else None))
-        widths[axis] = max(before, 0), max(after, 0)
-    return xp.pad(x, widths, mode, constant_values=0 if value is None or value.size == 0 else value.item())
+        widths[axis] = amounts[k], amounts[k + len(amounts) // 2]
+
+    def cropped(y: Array) -> Array:
+        return y[(*(slice(max(-before, 0), after if after < 0 else None) for before, after in widths), ...)]
+
+    added = [(max(before, 0), max(after, 0)) for before, after in widths]
+    if mode != "constant":
+        return xp.pad(cropped(x), added, mode)
+    return cropped(xp.pad(x, added, constant_values=0 if value is None or value.size == 0 else value.item()))
 
 
 @operator("Trilu", takes="device", known=(1,))
@@ -135,7 +151,9 @@ def _gather(x: Any, indices: Any, axis: int = 0) -> Any:
 
 def _places(indices: Array, axis: int) -> list[Array]:
     """The whole index of each element that `indices` names along one axis."""
-    places = [xp.reshape(counting(n, indices), (n,) + (1,) * (indices.ndim - 1 - k)) for k, n in enumerate(indices.shape)]
+    places = [
+        xp.reshape(counting(n, indices), (n,) + (1,) * (indices.ndim - 1 - k)) for k, n in enumerate(indices.shape)
+    ]
     places[axis] = indices
     return places
 
@@ -153,7 +171,12 @@ def _gather_nd(x: Array, indices: Array, batch_dims: int = 0) -> Array:
 
 @operator("ScatterND", takes="device")
 def _scatter_nd(x: Array, indices: Array, updates: Array, reduction: str = "none") -> Array:
-    return scattered(x, indices, updates, None if reduction == "none" else reduction)
+    if reduction != "mean":
+        return scattered(x, indices, updates, None if reduction == "none" else reduction)
+    wide = xp.int64 if is_integer(x) else xp.result_type(x, xp.float32)
+    sums = scattered(xp.astype(x, wide), indices, xp.astype(updates, wide), "add")
+    counts = scattered(xp.ones_like(sums), indices, xp.ones_like(updates, dtype=wide), "add")
+    return xp.astype(sums // counts if is_integer(x) else sums / counts, x.dtype)
 
 
 @operator("ScatterElements", takes="device")

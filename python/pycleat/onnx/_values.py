@@ -59,7 +59,7 @@ def on_host(value: Any) -> Any:
     value = value if not isinstance(value, ChannelsLast) else xp.moveaxis(value.array, -1, 1)
     if isinstance(value, Array) and _core._is_traced(value):
         raise ValueNeeded
-    return None if value is None else numpy.asarray(value)
+    return None if value is None else numpy.asarray(value, value.dtype.name)
 
 
 def on_device(value: Any, device: xp.Device) -> Any:

@@ -104,6 +104,9 @@ def _pooling(takes_max: bool) -> Callable[..., Array]:
             last = -(-(size + before + after - span) // step) * step  # the start of a window that sticks out
             sticks_out = ceil_mode and auto_pad == "NOTSET" and last < size + before
             beyond.append((0, last + span - size - before - after if sticks_out else 0))
+        if count_include_pad and spans != list(kernel_shape) and any(map(any, beyond)):
+            # ONNX's reference counts the cells beyond the padding there, and ONNX Runtime does not.
+            raise xp.Unsupported("cleat: AveragePool with dilations, ceil_mode and count_include_pad is ambiguous")
         if count_include_pad:
             x, widths = xp.pad(x, [(0, 0), *widths, (0, 0)]), [(0, 0)] * len(widths)
         widths = [(before, after + more) for (before, after), (_, more) in zip(widths, beyond, strict=True)]
@@ -159,8 +162,8 @@ def _sources(mode: str, old: int, new: int, scale: float, exact: float) -> Any:
     choices = {
         "half_pixel": centres,
         "half_pixel_symmetric": centres + old / 2 * (1 - new / exact),
-        "pytorch_half_pixel": centres if exact > 1 else 0 * cells,
-        "align_corners": cells * (old - 1) / (exact - 1) if exact > 1 else 0 * cells,
+        "pytorch_half_pixel": centres if new > 1 else 0 * cells,
+        "align_corners": cells * (old - 1) / (new - 1) if new > 1 else 0 * cells,
         "asymmetric": cells / scale,
     }
     if mode not in choices:

@@ -225,7 +225,9 @@ def custom_gradient(fun: Function) -> Function:
                 upstream = results[0].rebuilt(cotangents)
                 is_named = "upstream" in inspect.signature(backward).parameters
                 takes_more = len(inspect.signature(backward).parameters) > 1
-                found = tree.flatten(backward(*own, upstream=upstream) if is_named and takes_more else backward(upstream))
+                found = tree.flatten(
+                    backward(*own, upstream=upstream) if is_named and takes_more else backward(upstream)
+                )
                 if len(found) > len(inputs):
                     found = [g for g, x in zip(found, tree.flatten(own), strict=True) if isinstance(x, Tensor)]
                 return [xp.zeros_like(x) if g is None else as_array(g) for g, x in zip(found, inputs, strict=True)]

@@ -74,7 +74,11 @@ def _beam_search(logits: Array, lengths: Array, width: int, top_paths: int, blan
         return [xp.where(is_frame, new, old) for new, old in zip(after, beams, strict=True)], None
 
     first = xp.broadcast_to(xp.where(counting(width) == 0, 0.0, _NEVER)[:, None], (batch, width, 1))
-    start = [xp.full((batch, width, steps), -1, dtype=xp.int32, device=first.device), first, xp.full_like(first, _NEVER)]
+    start = [
+        xp.full((batch, width, steps), -1, dtype=xp.int32, device=first.device),
+        first,
+        xp.full_like(first, _NEVER),
+    ]
     (prefixes, in_blank, in_label), _ = xp.scan(turn, start, (places, xp.moveaxis(xp.log_softmax(logits), 1, 0)))
     return xp.moveaxis(prefixes[:, :top_paths], 1, 0), xp.logaddexp(in_blank, in_label)[:, :top_paths, 0]
 

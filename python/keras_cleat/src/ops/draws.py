@@ -34,7 +34,7 @@ def uniform(shape: Any, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None,
     own, low, high = element_type(dtype), _number(minval), _number(maxval)
     if not xp.isdtype(own, "real floating"):
         raise ValueError(f"`keras.random.uniform` requires a floating point `dtype`. Received: dtype={own.name} ")
-    values = cast(widened(_generator(seed).uniform(size=whole_numbers(shape), dtype=own)) * (high - low) + low, own)
+    values = cast(_generator(seed).uniform(size=whole_numbers(shape)) * (high - low) + low, own)
     return xp.where(values == as_array(high, own), as_array(low, own), values)  # rounding may reach the end
 
 

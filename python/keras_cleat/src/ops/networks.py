@@ -85,7 +85,9 @@ def conv_transpose(
 
 
 def _pooling(pool: Callable[..., Array]) -> Callable[..., Array]:
-    def pooled(inputs: Any, pool_size: Any, strides: Any = None, padding: str = "valid", data_format: Any = None) -> Array:
+    def pooled(
+        inputs: Any, pool_size: Any, strides: Any = None, padding: str = "valid", data_format: Any = None
+    ) -> Array:
         return _channels_last(lambda x: pool(x, pool_size, strides=strides, padding=padding), inputs, data_format)
 
     return pooled
@@ -196,19 +198,21 @@ def dot_product_attention(
     q, k, v = (grouped(xp.moveaxis(x, 2, 1)) for x in (q, k, v))
     if not isinstance(scale, int | float | None):
         q, scale = q * as_array(scale, q.dtype), 1.0
-    seen = None if mask is None else grouped(as_array(mask, xp.bool))
+    allowed = seen = None if mask is None else grouped(as_array(mask, xp.bool))
     if bias is not None:
         added = grouped(as_array(bias, q.dtype))
         seen = added if seen is None else xp.where(seen, added, -math.inf)
+    is_past = counting(keys) <= counting(queries)[:, None] if is_causal else as_array(True)
     if attn_logits_soft_cap is None:
         y = xp.nn.attention(q, k, v, causal=is_causal, mask=seen, scale=scale)
     else:
         scores = widened(q @ k.mT) * (depth**-0.5 if scale is None else scale)
-        scores = attn_logits_soft_cap * xp.tanh(scores / attn_logits_soft_cap)
+        scores = xp.where(is_past, attn_logits_soft_cap * xp.tanh(scores / attn_logits_soft_cap), -math.inf)
         if seen is not None:
             scores = xp.where(seen, scores, -math.inf) if seen.dtype == xp.bool else scores + seen
-        scores = xp.where(counting(keys) <= counting(queries)[:, None], scores, -math.inf) if is_causal else scores
-        y = cast(xp.where(xp.any(scores > -math.inf, axis=-1, keepdims=True), xp.softmax(scores), 0), v.dtype) @ v
+        y = cast(xp.softmax(xp.maximum(scores, xp.finfo(scores).min)), v.dtype) @ v
+    if allowed is not None:  # as in JAX and TensorFlow, a query that may see no key weighs all alike
+        y = xp.where(xp.any(allowed & is_past, axis=-1, keepdims=True), y, xp.mean(v, axis=-2, keepdims=True))
     return xp.moveaxis(xp.reshape(y, (batch, heads, queries, v.shape[-1])), 1, 2)
 
 
@@ -233,7 +237,9 @@ def depth_to_space(x: Any, block_size: int, data_format: str = "channels_last") 
     x, r = as_array(x), block_size
     if data_format == "channels_last":
         n, h, w, _ = x.shape
-        return xp.reshape(xp.permute_dims(xp.reshape(x, (n, h, w, r, r, -1)), (0, 1, 3, 2, 4, 5)), (n, h * r, w * r, -1))
+        return xp.reshape(
+            xp.permute_dims(xp.reshape(x, (n, h, w, r, r, -1)), (0, 1, 3, 2, 4, 5)), (n, h * r, w * r, -1)
+        )
     n, _, h, w = x.shape
     return xp.reshape(xp.permute_dims(xp.reshape(x, (n, -1, r, r, h, w)), (0, 1, 4, 2, 5, 3)), (n, -1, h * r, w * r))
 

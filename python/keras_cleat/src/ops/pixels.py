@@ -50,7 +50,9 @@ def rgb_to_hsv(images: Any, data_format: str | None = None) -> Array:
     def hsv(r: Array, g: Array, b: Array) -> list[Array]:
         value = xp.maximum(xp.maximum(r, g), b)
         chroma = value - xp.minimum(xp.minimum(r, g), b)
-        sixths = xp.where(value == r, (g - b) / chroma, xp.where(value == g, 2 + (b - r) / chroma, 4 + (r - g) / chroma))
+        sixths = xp.where(
+            value == r, (g - b) / chroma, xp.where(value == g, 2 + (b - r) / chroma, 4 + (r - g) / chroma)
+        )
         hue = xp.where(chroma > 0, xp.where(sixths < 0, sixths + 6, sixths) / 6, 0)
         return [hue, xp.where(value > 0, chroma / value, 0), value]
 

@@ -83,7 +83,9 @@ def _projected(inputs: Any, kernel: Any, bias: Any, mask: Any) -> Array:
 def _run(turn: Function, gates: Array, states: list[Any], go_backwards: bool, return_sequences: bool) -> Any:
     start = tensors([as_array(state, gates.dtype) for state in states])
     steps = xp.flip(gates, axis=0) if go_backwards else gates
-    last, outputs = control.scan(lambda own, now: (new := turn(now, *own), new[0] if return_sequences else None), start, steps)
+    last, outputs = control.scan(
+        lambda own, now: (new := turn(now, *own), new[0] if return_sequences else None), start, steps
+    )
     return last[0], _swapped(outputs if return_sequences else last[0][None]), last
 
 

@@ -16,7 +16,9 @@ from pycleat import Array, _core
 
 def _require_one_of(choices: Collection[Any], name: str, given: Any) -> None:
     if given not in choices:
-        raise ValueError(f"Invalid value for argument `{name}`. Expected one of {list(choices)}. Received: {name}={given}")
+        raise ValueError(
+            f"Invalid value for argument `{name}`. Expected one of {list(choices)}. Received: {name}={given}"
+        )
 
 
 def _cubic(x: Array) -> Array:
@@ -45,7 +47,9 @@ def _resampled(x: Array, axis: int, size: int, scale: Any, shift: Any, method: s
     distances = xp.abs(centres - cells) / width
     weights = xp.where((distances < radius) & (centres >= -0.5) & (centres <= extent - 0.5), weight_at(distances), 0)
     totals = xp.sum(weights, axis=1, keepdims=True)
-    weights = xp.reshape(xp.where(xp.abs(totals) > 1e-4, weights / totals, 0), (size, taps) + (1,) * (x.ndim - 1 - axis))
+    weights = xp.reshape(
+        xp.where(xp.abs(totals) > 1e-4, weights / totals, 0), (size, taps) + (1,) * (x.ndim - 1 - axis)
+    )
     return xp.sum(xp.take(x, cells, axis=axis) * weights, axis=axis + 1)
 
 
@@ -141,10 +145,14 @@ def _sampled(x: Array, leading: list[Array], points: list[Array], order: int, fi
     return cast(xp.floor(total + 0.5) if xp.isdtype(x.dtype, "integral") else total, x.dtype)
 
 
-def map_coordinates(inputs: Any, coordinates: Any, order: int, fill_mode: str = "constant", fill_value: Any = 0.0) -> Array:
+def map_coordinates(
+    inputs: Any, coordinates: Any, order: int, fill_mode: str = "constant", fill_value: Any = 0.0
+) -> Array:
     x, points = as_array(inputs), widened(floats(coordinates))
     if points.ndim < 2:
-        raise ValueError(f"Invalid coordinates rank: expected at least rank 2. Received input with shape: {points.shape}")
+        raise ValueError(
+            f"Invalid coordinates rank: expected at least rank 2. Received input with shape: {points.shape}"
+        )
     if len(points) != x.ndim:
         raise ValueError(
             "First dim of `coordinates` must be the same as the rank of `inputs`. "

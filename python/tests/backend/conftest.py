@@ -1,0 +1,3 @@
+import keras_cleat
+
+keras_cleat.install()
