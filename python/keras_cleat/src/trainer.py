@@ -149,7 +149,7 @@ class Trainer(BaseTrainer):
 
     def _logs_of_epoch(self, mode: str, iterator: Any, callbacks: Any, stop: str) -> Logs:
         self.reset_metrics()
-        last = functools.reduce(lambda _, logs: logs, self._run_epoch(mode, iterator, callbacks, stop), {})
+        last: Logs = functools.reduce(lambda _, logs: logs, self._run_epoch(mode, iterator, callbacks, stop), {})
         logs: Logs = pythonify_logs(self._get_metrics_result_or_logs(last))
         return logs
 

@@ -37,11 +37,10 @@ operator("Relu", takes="elements")(lambda x: namespace(x).maximum(x, 0))
 
 def _activation(name: str, formula: Callable[..., Array]) -> None:
     @functools.wraps(formula)
-    def applied(x: Any, *others: Any, **attributes: Any) -> Array:
-        x, *others = map(xp.asarray, (x, *others))
-        return xp.astype(formula(widened(x), *others, **attributes), x.dtype, copy=False)
+    def applied(x: Array, **attributes: Any) -> Array:
+        return xp.astype(formula(widened(x), **attributes), x.dtype, copy=False)
 
-    operator(name, takes="elements")(applied)
+    operator(name, takes="device elements")(applied)
 
 
 def _gelu(x: Array, approximate: str = "none") -> Array:

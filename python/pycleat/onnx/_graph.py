@@ -87,14 +87,14 @@ class Graph:
 
     def _applied(self, own: Operator, inputs: list[Any], attributes: dict[str, Any]) -> Any:
         ranks = {len(_shape_of(x)) for x in inputs if isinstance(x, ChannelsLast)}
-        if own.takes == "elements" and ranks == {max(len(_shape_of(x)) for x in inputs if x is not None)}:
+        if own.takes.endswith("elements") and ranks == {max(len(_shape_of(x)) for x in inputs if x is not None)}:
             return ChannelsLast(own.function(*(self._channels_last(x, *ranks) for x in inputs), **attributes))
         if own.takes == "channels_last":
             rank, others = len(_shape_of(inputs[0])), [on_device(x, self._device) for x in inputs[1:]]
             y = own.function(self._channels_last(inputs[0], rank), *others, **attributes)
             return ChannelsLast(y) if rank > 2 else y
         data = [x for k, x in enumerate(inputs) if k not in own.known]
-        stays = own.takes != "device" and all(map(_is_small, data))
+        stays = not own.takes.startswith("device") and all(map(_is_small, data))
 
         def placed(k: int, x: Any) -> Any:
             if k in own.known:

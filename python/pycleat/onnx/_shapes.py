@@ -55,7 +55,7 @@ def _range(start: Any, limit: Any, delta: Any, stash_type: int = 1) -> Any:
 
 @operator("EyeLike", takes="types")
 def _eye_like(x: Any, dtype: int | None = None, k: int = 0) -> Any:
-    return converted(numpy.eye(*x.shape, k=k, dtype=bool), x.dtype if dtype is None else element_type(dtype))
+    return converted(numpy.eye(x.shape[0], x.shape[1], k, bool), x.dtype if dtype is None else element_type(dtype))
 
 
 @operator("Reshape", known=(1,))

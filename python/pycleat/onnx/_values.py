@@ -23,8 +23,11 @@ class Operator:
     """Its function takes the node's inputs by position, and its attributes by name."""
 
     function: Callable[..., Any]
-    # "either": it takes host values if all are such. "elements": the same, and it takes channels in any place.
-    # "device": it takes arrays. "channels_last": its first input and output have their channels last.
+    # either: NumPy's arrays if all its inputs are such, or else pycleat's
+    # device: pycleat's arrays
+    # elements, device elements: as those two, with the channels in any place
+    # channels_last: pycleat's arrays, of which the first has its channels last, as its result has
+    # types: each input as it is
     takes: str
     known: tuple[int, ...]  # the inputs whose values it needs on the host
 

@@ -141,7 +141,8 @@ def gcd(x1: Any, x2: Any) -> Array:
 
     a, b = xp.broadcast_arrays(*map(xp.abs, arrays(x1, x2)))
     # Fibonacci's numbers take the most turns: 1.45 for each bit.
-    return xp.scan(turn, (a, b), length=12 * a.dtype.itemsize + 1)[0][0]
+    last: tuple[Array, Array] = xp.scan(turn, (a, b), length=12 * a.dtype.itemsize + 1)[0]
+    return last[0]
 
 
 def lcm(x1: Any, x2: Any) -> Array:
@@ -168,7 +169,7 @@ def where(condition: Any, x1: Any = None, x2: Any = None) -> Array | tuple[Array
 
 
 def select(condlist: Any, choicelist: Any, default: Any = 0) -> Array:
-    result, *choices = arrays(default, *choicelist)
+    *choices, result = arrays(*choicelist, default)
     for condition, choice in reversed(list(zip(condlist, choices, strict=True))):
         result = xp.where(as_array(condition, xp.bool), choice, result)
     return result

@@ -30,7 +30,7 @@ def _vector_norm(x: Array, order: Any, axes: Any) -> Array:
         return (xp.max if order > 0 else xp.min)(xp.abs(x), axis=axes, keepdims=True)
     if order == 0:
         return xp.count_nonzero(x, axis=axes, keepdims=True)
-    return xp.sum(xp.abs(x) ** order, axis=axes, keepdims=True) ** (1 / order)
+    return xp.pow(xp.sum(xp.abs(x) ** order, axis=axes, keepdims=True), 1 / order)
 
 
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:

@@ -32,8 +32,8 @@ def conv(
         w = as_array(kernel, x.dtype)
         if x.shape[-1] % w.shape[-2] != 0:
             raise ValueError(
-                "The number of input channels must be evenly divisible by kernel's in_channels. Received input channels "
-                f"{x.shape[-1]} and kernel in_channels {w.shape[-2]}. "
+                "The number of input channels must be evenly divisible by kernel's in_channels. Received input "
+                f"channels {x.shape[-1]} and kernel in_channels {w.shape[-2]}. "
             )
         groups = x.shape[-1] // w.shape[-2]
         y = xp.nn.conv(x, w, strides=strides, padding=padding, dilation=dilation_rate, groups=groups)
@@ -169,7 +169,8 @@ def layer_normalization(x: Any, gamma: Any = None, beta: Any = None, axis: Any =
     moved = xp.moveaxis(x, along, last)
     rows = xp.reshape(moved, (*moved.shape[: last[0]], math.prod(moved.shape[last[0] :])))
     scale, offset = (as_array(own if given is None else given, x.dtype) for given, own in ((gamma, 1), (beta, 0)))
-    y = xp.nn.layer_norm(rows, *(xp.reshape(each, -1 if each.size > 1 else ()) for each in (scale, offset)), epsilon)
+    scale, offset = (xp.reshape(each, -1 if each.size > 1 else ()) for each in (scale, offset))
+    y = xp.nn.layer_norm(rows, scale, offset, epsilon)
     return xp.moveaxis(xp.reshape(y, moved.shape), last, along)
 
 

@@ -57,7 +57,9 @@ def rnn(
         if zero_output_for_mask:
             return _where(live, steps, 0)
         zeros = Tensor(xp.zeros_like(as_array(steps)[0]))
-        held: Tensor = control.scan(lambda last, now: (_where(*now, last),) * 2, zeros, (Tensor(live), steps))[1]
+        held: Tensor = control.scan(
+            lambda last, now: (_where(now[0], now[1], last),) * 2, zeros, (Tensor(live), steps)
+        )[1]
         return held
 
     states, outputs = control.scan(turn, initial_states, sequences)

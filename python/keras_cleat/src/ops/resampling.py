@@ -140,7 +140,8 @@ def _sampled(x: Array, leading: list[Array], points: list[Array], order: int, fi
             values = xp.where(is_inside[(..., *kept)], values, as_array(fill, x.dtype))
         if order == 0:
             return values
-        terms.append(widened(floats(values)) * math.prod(weight for _, weight in corner)[(..., *kept)])
+        weights = functools.reduce(xp.multiply, [weight for _, weight in corner])
+        terms.append(widened(floats(values)) * weights[(..., *kept)])
     total = functools.reduce(xp.add, terms)
     return cast(xp.floor(total + 0.5) if xp.isdtype(x.dtype, "integral") else total, x.dtype)
 

@@ -79,7 +79,7 @@ def roll(x: Any, shift: Any, axis: Any = None) -> Array:
         return xp.roll(x, shifts, axis=axes)
     for own, along in zip(*normalize_shift_and_axis(list(ravel(shift)), whole_numbers(axis)), strict=True):
         x = xp.take(x, (xp.arange(x.shape[along], device=x.device) - own) % x.shape[along], axis=along)
-    return x
+    return as_array(x)
 
 
 def view(x: Any, dtype: Any = None) -> Array:
