@@ -26,9 +26,11 @@ def _batch(model: Any, size: int) -> tuple[NDArray[Any], NDArray[Any]]:
     return rng.standard_normal(shape, numpy.float32), rng.integers(0, model.output_shape[-1], size)
 
 
-def _application(name: str, size: int) -> Any:
+def _application(name: str) -> Any:
     """It has no dropout, so that two backends agree, and its batch norms have seen a batch, so that no signal dies."""
     import keras
+
+    from keras_cleat.src.step import Step
 
     makers = {own.lower(): maker for own, maker in vars(keras.applications).items() if own[0].isupper()}
     if (maker := makers.get(name.lower().replace("_", ""))) is None:
@@ -40,7 +42,7 @@ def _application(name: str, size: int) -> Any:
             layer.rate = 0.0
         if isinstance(layer, keras.layers.BatchNormalization):
             layer.momentum = 0.0
-    model(_batch(model, max(size, 4))[0], training=True)
+    Step(lambda x: model(x, training=True), "the calibration")(keras.ops.array(_batch(model, 4)[0]))
     return model
 
 
@@ -70,7 +72,7 @@ def _write_reference(folder: str, size: int, trains: bool) -> None:
 
 def bench(name: str, size: int, trains: bool, steps: int) -> bool:
     keras_cleat.install()
-    model = _application(name, size)
+    model = _application(name)
     peer = next((each for each in ("jax", "torch", "tensorflow") if importlib.util.find_spec(each)), "cleat")
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model.keras"))

@@ -79,31 +79,28 @@ def _looped(loop: Callable[[Turn, list[Array]], tuple[list[Array], Any]], turn: 
         return last[: len(carry)], outputs
 
 
+class _OtherType(Exception):
+    pass
+
+
 def _with_types_settled(run: Callable[[list[Array], Function], Any], init: Any) -> Any:
-    """Calls `run(carry, checked)`. A carry that starts as a number of Python's takes the type that a turn gives it."""
-    given = [x for x in tree.flatten(init) if x is not None]
-    carry = [as_array(x) for x in given]
+    """Calls `run(carry, checked)`. A carry that starts narrower than a turn makes it, as 0 may, starts again wider."""
+    carry = Leaves(init).arrays
 
     def checked(after: Any) -> list[Array]:
         found = [x for x in tree.flatten(after) if x is not None]
         if len(found) != len(carry):
             raise ValueError(f"cleat: a loop carries {len(carry)} tensors, and a turn gives {len(found)}")
-        found = [as_array(x, old.dtype if type(x) in NUMBERS else None) for x, old in zip(found, carry, strict=True)]
-        for k, new in enumerate(found):
-            if new.dtype != carry[k].dtype and type(given[k]) in NUMBERS:
-                carry[k], given[k] = cast(carry[k], new.dtype), None
-                raise _OtherType
-        return found
+        pairs = [arrays(old, new) for old, new in zip(carry, found, strict=True)]
+        if any(wide.dtype != old.dtype for (wide, _), old in zip(pairs, carry, strict=True)):
+            raise _OtherType([wide.dtype for wide, _ in pairs])
+        return [new for _, new in pairs]
 
     while True:
         try:
-            return run(list(carry), checked)
-        except _OtherType:
-            continue
-
-
-class _OtherType(Exception):
-    pass
+            return run(carry, checked)
+        except _OtherType as other:
+            carry = [cast(x, dtype) for x, dtype in zip(carry, other.args[0], strict=True)]
 
 
 def scan(

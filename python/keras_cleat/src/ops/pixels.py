@@ -10,14 +10,19 @@ from keras_cleat.src.tensor import as_array, cast, counting, floats, widened
 from pycleat import Array
 
 
-def _on_batch(function: Callable[[Array], Array], images: Any, data_format: str | None) -> Array:
-    """The function takes and gives (batch, height, width, channels)."""
+def _checked(images: Any) -> Array:
     x = as_array(images)
     if x.ndim not in (3, 4):
         raise ValueError(
             "Invalid images rank: expected rank 3 (single image) or rank 4 (batch of images). "
             f"Received input with shape: images.shape={x.shape}"
         )
+    return x
+
+
+def _on_batch(function: Callable[[Array], Array], images: Any, data_format: str | None) -> Array:
+    """The function takes and gives (batch, height, width, channels)."""
+    x = _checked(images)
     channels = 3 if standardize_data_format(data_format) == "channels_last" else 1
     y = xp.moveaxis(function(xp.moveaxis(x if x.ndim == 4 else x[None], channels, 3)), 3, channels)
     return y if x.ndim == 4 else y[0]

@@ -8,7 +8,7 @@ from keras.src import tree
 import pycleat as xp
 from keras_cleat.src.ops import control
 from keras_cleat.src.ops.products import matmul
-from keras_cleat.src.tensor import Tensor, as_array, cast, tensors
+from keras_cleat.src.tensor import Tensor, as_array, cast, floats, tensors
 from pycleat import Array
 
 Function = Callable[..., Any]
@@ -48,8 +48,7 @@ def rnn(
         output, after = step_function(given[0], [*states, *constants] if constants else states)
         pairs = zip(tree.flatten(after), tree.flatten(states), strict=True)
         kept = [new if given[1] is None else _where(given[1], new, old) for new, old in pairs]
-        like = [Tensor(as_array(new, old.dtype)) for new, old in zip(kept, tree.flatten(states), strict=True)]
-        return tree.pack_sequence_as(states, like), output
+        return tree.pack_sequence_as(states, kept), output
 
     def unmasked(steps: Any) -> Tensor:
         """A masked step gives zeros, or else the latest output before it."""
@@ -77,7 +76,7 @@ def _projected(inputs: Any, kernel: Any, bias: Any, mask: Any) -> Array:
     """The inputs' part of the gates, for all steps in one product."""
     if mask is not None:
         raise NotImplementedError  # the layer alone knows what a masked step gives, and it then calls `rnn`
-    steps = xp.moveaxis(as_array(inputs), 1, 0)
+    steps = xp.moveaxis(floats(inputs), 1, 0)
     gates = matmul(steps, as_array(kernel, steps.dtype))
     return gates if bias is None else gates + as_array(bias, steps.dtype)
 

@@ -9,7 +9,7 @@ from typing import Any
 import pycleat as xp
 from keras_cleat.src.ops import draws
 from keras_cleat.src.ops.elementwise import _sinc
-from keras_cleat.src.ops.pixels import _on_batch, gaussian_blur
+from keras_cleat.src.ops.pixels import _checked, _on_batch, gaussian_blur
 from keras_cleat.src.tensor import as_array, cast, counting, floats, whole_numbers, widened
 from pycleat import Array, _core
 
@@ -197,7 +197,7 @@ def affine_transform(
     fill_value: Any = 0,
     data_format: str | None = None,
 ) -> Array:
-    eight = as_array(transform, xp.float32)
+    images, eight = _checked(images), as_array(transform, xp.float32)
     if eight.ndim not in (1, 2):
         raise ValueError(
             "Invalid transform rank: expected rank 1 (single transform) or rank 2 (batch of transforms). "
@@ -233,7 +233,7 @@ def perspective_transform(
     fill_value: Any = 0,
     data_format: str | None = None,
 ) -> Array:
-    starts, ends = as_array(start_points, xp.float32), as_array(end_points, xp.float32)
+    images, starts, ends = _checked(images), as_array(start_points, xp.float32), as_array(end_points, xp.float32)
     for name, points in (("start_points", starts), ("end_points", ends)):
         if points.ndim not in (2, 3) or points.shape[-2:] != (4, 2):
             raise ValueError(
