@@ -30,7 +30,9 @@ test_pip() {
 assert int(xp.sum(xp.arange(5))) == 10 and "def softmax" in (r.files(xp) / "_core.pyi").read_text()'
     passed=$((passed + 1))
   done
-  env/bin/pip install -q scikit-learn
+  env/bin/pip install -q scikit-learn "$(echo wheels/*.whl)[keras,onnx]"
+  env/bin/python -c 'import pycleat.onnx'
+  env/bin/python -m keras_cleat bench mobilenet --steps 1
   SCIPY_ARRAY_API=1 env/bin/python "$root/python/examples/scikit_learn.py"
-  echo "pip: $((passed + 1)) passed, 0 failed" | tee "$root/build/pip.result"
+  echo "pip: $((passed + 2)) passed, 0 failed" | tee "$root/build/pip.result"
 }

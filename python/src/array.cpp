@@ -167,8 +167,7 @@ void bind_array(nb::module_& module, nb::class_<Array>& array) {
       .def("__str__", [](const Array& x) { return core::text_of(x.finished()); })
       .def("__repr__",
            [](const Array& x) {
-             const std::string text =
-                 x.is_traced() ? "shape=" + to_string(x.shape()) : core::text_of(x.finished());
+             const std::string text = x.is_traced() ? "shape=" + to_string(x.shape()) : core::text_of(x.finished());
              return core::cat(
                  {"Array(", core::join(core::split(text, '\n'), "\n      "), ", dtype=", name_of(x.dtype()), ")"});
            })

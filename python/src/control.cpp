@@ -45,11 +45,11 @@ void branches(const Array& condition, const FlatFunction& if_true, const FlatFun
 }
 
 Arrays with_gradient(const Arrays& inputs, const Arrays& outputs, const FlatFunction& backward) {
-  return arrays_of(cleat::custom_gradient(
-      [&](const Tensors&) { return tensors_of(outputs); },
-      [own = kept(backward)](const Tensors&, const Tensors&, const Tensors& cotangents) {
-        return in_recording(*own, cotangents);
-      })(tensors_of(inputs)));
+  return arrays_of(
+      cleat::custom_gradient([&](const Tensors&) { return tensors_of(outputs); },
+                             [own = kept(backward)](const Tensors&, const Tensors&, const Tensors& cotangents) {
+                               return in_recording(*own, cotangents);
+                             })(tensors_of(inputs)));
 }
 
 Array on_host(const nb::typed<nb::callable, Array(Array)>& function, const Array& x) {

@@ -113,12 +113,15 @@ TEST_CASE("threads share a compiled function") {
 TEST_CASE("while_loop runs until its condition fails, and not at all in a branch that is not taken") {
   const auto doubled_past = [](const Tensor& start, const Tensor& limit) {
     return cleat::while_loop([&](const Tensors& now) { return now[0] <= limit; },
-                             [](const Tensors& now) { return Tensors{now[0] * 2, now[1] + 1}; },
+                             [](const Tensors& now) {
+                               return Tensors{now[0] * 2, now[1] + 1};
+                             },
                              {start, zeros_like(start)});
   };
   const cleat::Compiled guarded = cleat::compile([&](const Tensors& in) {
     const auto zeros = [&](const Tensors&) { return Tensors(2, zeros_like(in[0])); };
-    return cond(in[0] > 0, [&](const Tensors&) { return doubled_past(in[0], in[1]); }, zeros);
+    return cond(
+        in[0] > 0, [&](const Tensors&) { return doubled_past(in[0], in[1]); }, zeros);
   });
   const Tensor numbers = cleat::to_device(test::queue(), {0.f, 3.f, 100.f});
   CHECK(values(stack(guarded({numbers(1), numbers(2)}))) == std::vector<float>{192, 6});

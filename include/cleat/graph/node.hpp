@@ -282,7 +282,7 @@ inline void check_unwritten(const Watch& watch, const Shape& shape) {
 
 [[noreturn]] inline void refuse_traced_value() {
   refuse({"the value of a Tensor was asked for that depends on the inputs of a function being traced. Nothing in a ",
-          "compiled function waits for the host: return the tensor from it, or branch with cleat::cond."});
+          "compiled function waits for the host: return the tensor from it, or branch with cond."});
 }
 
 /// Call on each node that is about to be computed.

@@ -177,7 +177,6 @@ class Trainer(BaseTrainer):
         validation_freq: Any = 1,
     ) -> Any:
         self._assert_compile_called("fit")
-        self._warn_if_trainable_state_changed()
         epochs = min(epochs, config.max_epochs() or epochs)
         if validation_split and validation_data is None:
             (x, y, sample_weight), validation_data = array_slicing.train_validation_split(
@@ -308,7 +307,6 @@ class Trainer(BaseTrainer):
         self, x: Any, y: Any = None, sample_weight: Any = None, class_weight: Any = None, return_dict: bool = False
     ) -> Any:
         self._assert_compile_called("train_on_batch")
-        self._warn_if_trainable_state_changed()
         if class_weight is not None:
             if sample_weight is not None:
                 raise ValueError("Arguments `sample_weight` and `class_weight` cannot be specified at the same time.")

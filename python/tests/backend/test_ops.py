@@ -1,5 +1,8 @@
 """What is particular to this backend. Keras's own suite covers each operation: see docs/keras.md."""
 
+import re
+from pathlib import Path
+
 import keras
 import numpy as np
 import pytest
@@ -45,3 +48,10 @@ def test_what_is_missing_says_so():
         ops.svd(ops.ones((2, 2)))
     with pytest.raises(ValueError, match="no device 'gpu:99'"), keras.device("gpu:99"):
         pass
+
+
+def test_the_samples_of_the_manual_run():
+    names = {}
+    page = (Path(__file__).parents[3] / "docs" / "keras.md").read_text(encoding="utf-8")
+    exec("".join(re.findall(r"^```python\n(.*?)^```$", page, re.DOTALL | re.MULTILINE)), names)
+    assert names["history"].history["loss"][0] < 0.01
