@@ -30,7 +30,7 @@ Tensor sign_of(const Tensor& x, const Tensor&) {
   if (x.dtype().kind != Kind::complex) return sign(x) + 0;  // never -0
   const Tensor size = abs(x), parts = x(cleat::ellipsis, cleat::newaxis).view(size.dtype());
   const Tensor divisor = where(isnan(x), NAN, where(size == 0, 1, size))(cleat::ellipsis, cleat::newaxis);
-  return (parts / divisor).view(x.dtype()).reshape(x.shape());
+  return where(size == 0, 0, (parts / divisor).view(x.dtype()).reshape(x.shape()));
 }
 
 Tensor rounded(const Tensor& x, const Tensor&) {

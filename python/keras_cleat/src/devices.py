@@ -17,6 +17,7 @@ class _Scope(threading.local):
 
 
 _scope = _Scope()
+_forked = threading.Event()
 
 
 @functools.cache
@@ -27,6 +28,8 @@ def _usual() -> xp.Device:
         alike = [other for other in xp.devices() if other.name == device.name]
         if not any(os.environ.get(name) for name in ("CLEAT_DEVICE", "CTX", "PYOPENCL_CTX")):
             device = alike[world.rank_on_node() % len(alike)]
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_forked.set)
     print(f"cleat: Keras is using {device.name} ({device.id}){rank}", file=sys.stderr)
     if not device.is_gpu and (gpu := next((other for other in xp.devices() if other.is_gpu), None)):
         warnings.warn(f"cleat: that is no GPU. Set CTX={gpu.id} to use {gpu.name}.", stacklevel=2)
@@ -34,6 +37,10 @@ def _usual() -> xp.Device:
 
 
 def current() -> xp.Device:
+    if _forked.is_set():  # a tensor could be formed, and would fail only as it left a worker, which hangs the pool
+        raise RuntimeError(
+            "cleat: OpenCL does not survive a fork. With use_multiprocessing, a PyDataset must use NumPy alone."
+        )
     return _scope.device or _usual()
 
 

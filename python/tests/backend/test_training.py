@@ -89,6 +89,18 @@ def test_each_source_gives_its_short_last_batch(data, source):
     assert model.evaluate(*data, 8, verbose=0) == pytest.approx(np.mean((data[0] @ w + b - data[1]) ** 2))
 
 
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_worker_that_makes_tensors_gets_an_error(data):
+    class OnDevice(Batches):
+        def __getitem__(self, index):
+            return ops.ones((8, 4)), ops.ones((8, 1))
+
+    dataset = OnDevice(data)
+    dataset.use_multiprocessing = True
+    with pytest.raises(RuntimeError, match="must use NumPy"):
+        linear().fit(dataset, verbose=0)
+
+
 def test_a_train_step_of_ones_own_is_traced_once_and_may_use_any_variable(data):
     outside, traces = keras.Variable(0.0), []
 
