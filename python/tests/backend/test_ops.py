@@ -27,6 +27,11 @@ def test_types_have_32_bits_and_no_integer_wraps_on_the_way_in():
         ops.convert_to_tensor(np.array([1 << 40]))
 
 
+def test_nextafter_steps_by_one_half():
+    start, goal = np.float16([[0, 0, 1, -1, 2, np.inf], [1, -1, 2, 0, 2, 0]])
+    assert ops.nextafter(start, goal).tolist() == np.nextafter(start, goal).tolist()
+
+
 def test_assignments_in_loops_take_effect():
     total = keras.Variable(0.0)
     last, before = ops.scan(lambda n, x: (n + x, total.assign_add(x) - x), 0, ops.array([1.0, 2.0, 4.0]))

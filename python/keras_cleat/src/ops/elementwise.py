@@ -55,7 +55,7 @@ def _sinc(x: Array) -> Array:
 _AS_THEY_ARE = "add multiply maximum minimum fmax fmin bitwise_and bitwise_or bitwise_xor bitwise_invert abs real imag"
 _COMPARISONS = "equal not_equal less less_equal greater greater_equal isfinite isinf isnan signbit"
 _NO_BOOLS = "floor_divide fmod square"
-_FLOATS = "angle cbrt ceil copysign cos cosh divide exp exp2 expm1 floor hypot log log10 log1p log2 logaddexp nextafter"
+_FLOATS = "angle cbrt ceil copysign cos cosh divide exp exp2 expm1 floor hypot log log10 log1p log2 logaddexp"
 _MORE_FLOATS = "reciprocal sin sinh sqrt tan tanh"
 _INVERSES = "cos cosh sin sinh tan tan2 tanh"
 TABLE = (
@@ -85,6 +85,15 @@ TABLE |= {synonym: TABLE[name] for synonym, name in _SYNONYMS.items()}
 def divide_no_nan(x1: Any, x2: Any) -> Array:
     a, b = arrays(x1, x2, at_least=float)
     return xp.where(b == 0, 0, a / b)
+
+
+def nextafter(x1: Any, x2: Any) -> Array:
+    a, b = xp.broadcast_arrays(*arrays(x1, x2, at_least=float))
+    if a.dtype.itemsize > 2:
+        return xp.nextafter(a, b)
+    start = xp.where(a == 0, xp.copysign(a, b), a)
+    bits = xp.bitcast(start, xp.int16) + cast(xp.where((a < b) != xp.signbit(start), 1, -1), xp.int16)
+    return xp.where(a == b, b, xp.where(xp.isnan(a) | xp.isnan(b), xp.nan, xp.bitcast(bits, a.dtype)))
 
 
 def sign(x: Any) -> Array:
