@@ -19,7 +19,8 @@ import pycleat.onnx
 
 
 def inputs_for(session: Any) -> dict[str, Any]:
-    rng, inputs = numpy.random.default_rng(1), {}
+    rng = numpy.random.default_rng(1)
+    inputs: dict[str, Any] = {}
     for each in session.get_inputs():
         shape = [size if isinstance(size, int) else 128 if axis else 1 for axis, size in enumerate(each.shape)]
         if "float" in each.type:

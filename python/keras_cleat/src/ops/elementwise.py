@@ -162,7 +162,7 @@ def lcm(x1: Any, x2: Any) -> Array:
 def nan_to_num(x: Any, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None) -> Array:
     x = as_array(x)
     if not xp.isdtype(x.dtype, "real floating"):
-        return x
+        return as_array(x)
     most = xp.finfo(x.dtype).max
     high, low = (as_array(own if given is None else given, x.dtype) for given, own in ((posinf, most), (neginf, -most)))
     return xp.where(xp.isnan(x), as_array(nan, x.dtype), xp.where(xp.isinf(x), xp.where(x > 0, high, low), x))
