@@ -106,7 +106,7 @@ test_on() {
   else
     build_tests
   fi
-  run_tests "$1" -L "$labels"
+  run_tests "$1" -L "$labels" -E "${CLEAT_TEST_EXCLUDE:-^$}"
 }
 
 # test_on_each TARGET...: goes on after a failure, and ends with one line for each target.

@@ -63,7 +63,8 @@ class Queues {
   /// Call after each launch. It keeps a loop from running so far ahead of the device that nothing could stop it.
   void pace(const cleat::Queue& queue, unsigned launches = 1) {
     Entry& entry = entries_.at(core::raw(queue.device()));
-    if ((entry.launches += launches) < between_marks) return;
+    entry.launches += launches;
+    if (entry.launches < between_marks) return;
     entry.launches = 0;
     if (const std::optional<cleat::Event> earlier = std::exchange(entry.mark, queue.marker())) await(queue, *earlier);
   }

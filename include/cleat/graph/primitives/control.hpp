@@ -63,6 +63,7 @@ inline std::vector<NodePtr> while_nodes(const std::function<NodePtr(const std::v
                                                  : starts);
   const auto run = [trace, count = carry.size()](const Queue& queue, std::vector<View> inputs) {
     std::vector<View> state;
+    state.reserve(count + 1);
     for (size_t k = 0; k < count; ++k) state.push_back(copy_of(inputs[k]));
     state.push_back(inputs.back());
     inputs.pop_back();
