@@ -110,6 +110,7 @@ TEST_CASE("running sums of equal terms, whose roundings do not cancel, are as ac
   CHECK(test::close(out.get(), exact, 5e-7, 0));
   SKIP_ON_SIMULATOR();
   constexpr size_t rows = 9001, columns = 8192;
+  SKIP_IF(cleat::detail::info(test::device()).max_allocation < rows * columns * 4, "the device has too little memory");
   const auto sums = cleat::cumsum(cleat::full<float>(test::queue(), {rows, columns}, 0.1F), 0);
   CHECK(test::close(sums(cleat::all, -1).get(), std::vector<double>(exact.begin(), exact.begin() + rows), 5e-7, 0));
 }

@@ -1,13 +1,10 @@
 // The functions of `cleat::nn` work on tensors. Given only arrays, they compute their result as an array.
 #pragma once
 
+#include <cleat/algorithm/operands.hpp>
 #include <cleat/tensor/tensor.hpp>
 
 namespace cleat::detail {
-
-/// For the overload that takes no Tensor.
-template <class... A>
-using if_arrays = std::enable_if_t<(is_array_like<A> && ...), int>;
 
 /// `result` as an array of the operands' common type.
 template <class First, class... Rest>
