@@ -17,7 +17,7 @@ _DLPACK_CPU = (1, 0)
 _MOST_AXES = 16
 
 
-def _bytes_of(host: NDArray[Any]) -> NDArray[numpy.uint8]:
+def bytes_of(host: NDArray[Any]) -> NDArray[numpy.uint8]:
     return host.reshape(-1).view(numpy.uint8)
 
 
@@ -74,7 +74,7 @@ def asarray(
         defaults = {"f": float32.name, "c": complex64.name} if is_plain else {}
         wanted = defaults.get(host.dtype.kind, host.dtype.name)
     host = numpy.asarray(host != 0 if wanted == "bool" else host, dtype=wanted, order="C")
-    uploaded = _core._upload(_bytes_of(host), host.shape, BY_NAME[wanted], device)
+    uploaded = _core._upload(bytes_of(host), host.shape, BY_NAME[wanted], device)
     return _core.astype(uploaded, dtype or uploaded.dtype, copy=False)
 
 
@@ -83,7 +83,7 @@ def to_numpy(x: Array, dtype: DTypeLike | None = None, copy: bool | None = None)
         raise ValueError("cleat: an array reaches the host only as a copy")
     source = _core.astype(x, float32) if x.dtype == bfloat16 else x
     host = numpy.empty(source.shape, source.dtype.name)
-    _core._download(source, _bytes_of(host))
+    _core._download(source, bytes_of(host))
     return numpy.asarray(host, dtype)
 
 

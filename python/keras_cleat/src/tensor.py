@@ -17,7 +17,7 @@ import pycleat as xp
 from keras_cleat.src import devices
 from pycleat import Array, DType, _core
 from pycleat._dtypes import BY_NAME
-from pycleat._host import survey, to_numpy
+from pycleat._host import bytes_of, survey, to_numpy
 
 NUMBERS = (bool, int, float)
 _ON_HOST = {own: numpy.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name) for name, own in BY_NAME.items()}
@@ -146,7 +146,7 @@ def _from_host(x: Any, dtype: DType | None, device: xp.Device, meanwhile: bool) 
     host = numpy.asarray(host, _ON_HOST[dtype], order="C")
     if host.ndim == 0:
         return xp.full((), host.item(), dtype=dtype, device=device)
-    return _core._upload(host.reshape(-1).view(numpy.uint8), host.shape, dtype, device, meanwhile)
+    return _core._upload(bytes_of(host), host.shape, dtype, device, meanwhile)
 
 
 def _holds_tensors(x: object) -> bool:
@@ -191,11 +191,6 @@ def arrays(*given: Any, at_least: type = bool) -> list[Array]:
 def floats(x: Any) -> Array:
     """Integers and bools become floating-point."""
     return arrays(x, at_least=float)[0]
-
-
-def widened(x: Array) -> Array:
-    """16-bit floats become float32, for a formula of several steps."""
-    return cast(x, xp.float32) if x.dtype.itemsize < 4 else x
 
 
 def counting(count: int, start: int = 0) -> Array:

@@ -9,7 +9,8 @@ import onnx
 
 import pycleat as xp
 from pycleat import Array
-from pycleat.onnx._values import converted, element_type, is_integer, namespace, operator, widened
+from pycleat._formulas import gelu, widened
+from pycleat.onnx._values import converted, element_type, is_integer, namespace, operator
 
 
 def _named(name: str) -> Callable[..., Any]:
@@ -43,14 +44,8 @@ def _activation(name: str, formula: Callable[..., Array]) -> None:
     operator(name, takes="device elements")(applied)
 
 
-def _gelu(x: Array, approximate: str = "none") -> Array:
-    if approximate == "tanh":
-        return x * xp.sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
-    return x * xp.erfc(x * -math.sqrt(0.5)) / 2
-
-
 _activation("Erf", lambda x: xp.erf(x))
-_activation("Gelu", _gelu)
+_activation("Gelu", lambda x, approximate="none": gelu(x, approximate == "tanh"))
 _activation("HardSigmoid", lambda x, alpha=0.2, beta=0.5: xp.clip(alpha * x + beta, 0, 1))
 _activation("Sigmoid", lambda x: xp.sigmoid(x))
 _activation("Softplus", lambda x: xp.logaddexp(x, 0))

@@ -106,7 +106,7 @@ class Graph:
             return own.function(*(placed(k, x) for k, x in enumerate(inputs)), **attributes)
 
     def run(self, outer: MutableMapping[str, Any]) -> list[Any]:
-        values: ChainMap[str, Any] = ChainMap({"": None}, outer, self.constants)
+        values: ChainMap[str, Any] = ChainMap({}, outer, self.constants)
         for (label, name, inputs, outputs, attributes), done in zip(self._nodes, self._last_uses, strict=True):
             given = [values[each] if each else None for each in inputs]
             try:

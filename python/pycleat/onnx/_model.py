@@ -39,10 +39,7 @@ class Model:
 
     def _checked(self, name: str, given: Any) -> Array:
         wanted = self._types[name]
-        x, dtype = (
-            xp.asarray(given, device=self._device) if isinstance(given, Array) else numpy.asarray(given),
-            element_type(wanted.elem_type),
-        )
+        x, dtype = given if isinstance(given, Array) else numpy.asarray(given), element_type(wanted.elem_type)
         if "int" in dtype.name and "float" in x.dtype.name:
             raise TypeError(f"cleat: the input {name!r} is {dtype.name}, and was given {x.dtype.name}")
         shape = [size.dim_value if size.HasField("dim_value") else size.dim_param or "?" for size in wanted.shape.dim]

@@ -35,9 +35,9 @@ class Operator:
 OPERATORS: dict[str, Operator] = {}
 
 
-def operator(*names: str, takes: str = "either", known: tuple[int, ...] = ()) -> Callable[[Callable[..., Any]], Any]:
+def operator(name: str, *, takes: str = "either", known: tuple[int, ...] = ()) -> Callable[[Callable[..., Any]], Any]:
     def register(function: Callable[..., Any]) -> Callable[..., Any]:
-        OPERATORS.update(dict.fromkeys(names, Operator(function, takes, known)))
+        OPERATORS[name] = Operator(function, takes, known)
         return function
 
     return register
@@ -92,11 +92,6 @@ def converted(x: Any, dtype: Any) -> Any:
 
 def is_integer(x: Any) -> bool:
     return "int" in x.dtype.name
-
-
-def widened(x: Array) -> Array:
-    """16-bit floats become float32, for a formula of several steps."""
-    return xp.astype(x, xp.float32) if x.dtype in (xp.float16, xp.bfloat16) else x
 
 
 def integers(given: Any) -> list[int]:

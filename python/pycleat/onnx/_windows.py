@@ -8,7 +8,8 @@ import numpy
 
 import pycleat as xp
 from pycleat import Array
-from pycleat.onnx._values import integers, is_integer, operator, widened
+from pycleat._formulas import widened
+from pycleat.onnx._values import integers, is_integer, operator
 
 Numbers = Sequence[int] | None
 Widths = list[tuple[int, int]]

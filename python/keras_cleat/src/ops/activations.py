@@ -1,14 +1,14 @@
 """The activation functions."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 from keras.src.backend.common.backend_utils import canonicalize_axis
 
 import pycleat as xp
-from keras_cleat.src.tensor import NUMBERS, as_array, cast, counting, floats, whole_numbers, widened
+from keras_cleat.src.tensor import NUMBERS, as_array, cast, counting, floats, whole_numbers
 from pycleat import Array
+from pycleat._formulas import gelu, widened
 
 Function = Callable[..., Array]
 
@@ -38,12 +38,6 @@ def _elu(x: Array, alpha: Any = 1.0) -> Array:
     return xp.where(x > 0, x, alpha * xp.expm1(x))
 
 
-def _gelu(x: Array, approximate: bool = True) -> Array:
-    if approximate:
-        return x * xp.sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
-    return x * xp.erfc(x * -math.sqrt(0.5)) / 2
-
-
 def _glu(x: Array, axis: int = -1) -> Array:
     if x.shape[canonicalize_axis(axis, x.ndim)] % 2 != 0:
         raise ValueError(f"axis size must be divisible by 2. Received: x.shape={x.shape} with axis={axis}")
@@ -65,7 +59,7 @@ def _over_axes(function: Function) -> Function:
 _FORMULAS: dict[str, Function] = {
     "celu": lambda x, alpha=1.0: xp.where(x > 0, x, alpha * xp.expm1(x / alpha)),
     "elu": _elu,
-    "gelu": _gelu,
+    "gelu": gelu,
     "glu": _glu,
     "hard_shrink": lambda x, threshold=0.5: xp.where(xp.abs(x) <= threshold, 0, x),
     "hard_sigmoid": _hard_sigmoid,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from keras.src import tree
-from keras.src.backend.common.backend_utils import standardize_argnums
+from keras.src.backend.common.backend_utils import slice_along_axis, standardize_argnums
 
 import pycleat as xp
 from keras_cleat.src.gradients import differentiated
@@ -180,7 +180,7 @@ def associative_scan(f: Function, elems: Any, reverse: bool = False, axis: int =
         raise ValueError(f"Array inputs to associative_scan must have the same first dimension. (saw: {shapes})")
 
     def cut(start: int | None, stop: int | None) -> list[Array]:
-        return [x[(slice(None),) * (axis % x.ndim) + (slice(start, stop),)] for x in parts]
+        return [slice_along_axis(x, start, stop, axis=axis) for x in parts]
 
     for distance in (1 << k for k in range(max(parts[0].shape[axis] - 1, 0).bit_length())):
         later = Leaves(f(leaves.rebuilt(cut(None, -distance)), leaves.rebuilt(cut(distance, None)))).arrays
@@ -220,11 +220,9 @@ def custom_gradient(fun: Function) -> Function:
 
             def pull_back(cotangents: list[Array]) -> list[Array]:
                 upstream = results[0].rebuilt(cotangents)
-                is_named = "upstream" in inspect.signature(backward).parameters
-                takes_more = len(inspect.signature(backward).parameters) > 1
-                found = tree.flatten(
-                    backward(*own, upstream=upstream) if is_named and takes_more else backward(upstream)
-                )
+                named = inspect.signature(backward).parameters
+                takes_inputs = "upstream" in named and len(named) > 1
+                found = tree.flatten(backward(*own, upstream=upstream) if takes_inputs else backward(upstream))
                 if len(found) > len(inputs):
                     found = [g for g, x in zip(found, tree.flatten(own), strict=True) if isinstance(x, Tensor)]
                 return [xp.zeros_like(x) if g is None else as_array(g) for g, x in zip(found, inputs, strict=True)]

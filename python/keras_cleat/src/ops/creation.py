@@ -14,9 +14,9 @@ from keras_cleat.src.tensor import (
     element_type,
     result_type,
     whole_numbers,
-    widened,
 )
 from pycleat import Array
+from pycleat._formulas import widened
 
 
 def array(x: Any, dtype: Any = None) -> Array:

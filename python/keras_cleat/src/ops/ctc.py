@@ -3,8 +3,9 @@
 from typing import Any
 
 import pycleat as xp
-from keras_cleat.src.tensor import as_array, counting, floats, widened
+from keras_cleat.src.tensor import as_array, counting, floats
 from pycleat import Array
+from pycleat._formulas import widened
 
 _NEVER = -1e30  # the logarithm of a chance of 0, which stays finite so that its gradient does
 

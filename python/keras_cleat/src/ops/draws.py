@@ -7,8 +7,9 @@ from keras.src.random.seed_generator import draw_seed
 
 import pycleat as xp
 from keras_cleat.src.ops.special import erfinv
-from keras_cleat.src.tensor import NUMBERS, as_array, cast, element_type, floats, whole_numbers, widened
+from keras_cleat.src.tensor import NUMBERS, as_array, cast, element_type, floats, whole_numbers
 from pycleat import Array
+from pycleat._formulas import widened
 from pycleat.random import Philox
 
 

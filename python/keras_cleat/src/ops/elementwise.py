@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import pycleat as xp
-from keras_cleat.src.tensor import NUMBERS, arrays, as_array, cast, floats, operands, widened
+from keras_cleat.src.tensor import NUMBERS, arrays, as_array, cast, floats, operands
 from pycleat import Array
+from pycleat._formulas import widened
 
 Function = Callable[..., Array]
 

@@ -6,8 +6,9 @@ from keras.src.backend import config
 
 import pycleat as xp
 from keras_cleat.src.ops.activations import _softplus
-from keras_cleat.src.tensor import arrays, as_array, cast, counting, element_type, floats, widened
+from keras_cleat.src.tensor import arrays, as_array, cast, counting, element_type, floats
 from pycleat import Array
+from pycleat._formulas import widened
 
 
 def one_hot(x: Any, num_classes: int, axis: int = -1, dtype: Any = None, sparse: bool = False) -> Array:

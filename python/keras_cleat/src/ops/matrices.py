@@ -8,8 +8,9 @@ from keras.src.backend.common.backend_utils import canonicalize_axis
 
 import pycleat as xp
 from keras_cleat.src.gradients import differentiated
-from keras_cleat.src.tensor import Leaves, as_array, cast, counting, floats, whole_numbers, widened
+from keras_cleat.src.tensor import Leaves, as_array, cast, counting, floats, whole_numbers
 from pycleat import Array
+from pycleat._formulas import widened
 
 
 def _missing(name: str) -> Callable[..., NoReturn]:

@@ -9,8 +9,9 @@ from keras.src.backend.common.standardization import standardize_data_format
 
 import pycleat as xp
 from keras_cleat.src import ranks
-from keras_cleat.src.tensor import arrays, as_array, cast, counting, floats, whole_numbers, widened
+from keras_cleat.src.tensor import arrays, as_array, cast, counting, floats, whole_numbers
 from pycleat import Array
+from pycleat._formulas import widened
 
 
 def _channels_last(function: Callable[[Array], Array], inputs: Any, data_format: str | None) -> Array:
@@ -203,17 +204,20 @@ def dot_product_attention(
     if bias is not None:
         added = grouped(as_array(bias, q.dtype))
         seen = added if seen is None else xp.where(seen, added, -math.inf)
-    is_past = counting(keys) <= counting(queries)[:, None] if is_causal else as_array(True)
+
+    def is_past() -> Array:
+        return counting(keys) <= counting(queries)[:, None] if is_causal else as_array(True)
+
     if attn_logits_soft_cap is None:
         y = xp.nn.attention(q, k, v, causal=is_causal, mask=seen, scale=scale)
     else:
         scores = widened(q @ k.mT) * (depth**-0.5 if scale is None else scale)
-        scores = xp.where(is_past, attn_logits_soft_cap * xp.tanh(scores / attn_logits_soft_cap), -math.inf)
+        scores = xp.where(is_past(), attn_logits_soft_cap * xp.tanh(scores / attn_logits_soft_cap), -math.inf)
         if seen is not None:
             scores = xp.where(seen, scores, -math.inf) if seen.dtype == xp.bool else scores + seen
         y = cast(xp.softmax(xp.maximum(scores, xp.finfo(scores).min)), v.dtype) @ v
     if allowed is not None:  # as in JAX and TensorFlow, a query that may see no key weighs all alike
-        y = xp.where(xp.any(allowed & is_past, axis=-1, keepdims=True), y, xp.mean(v, axis=-2, keepdims=True))
+        y = xp.where(xp.any(allowed & is_past(), axis=-1, keepdims=True), y, xp.mean(v, axis=-2, keepdims=True))
     return xp.moveaxis(xp.reshape(y, (batch, heads, queries, v.shape[-1])), 1, 2)
 
 

@@ -6,8 +6,9 @@ from typing import Any
 from keras.src.backend.common.standardization import standardize_data_format
 
 import pycleat as xp
-from keras_cleat.src.tensor import as_array, cast, counting, floats, widened
+from keras_cleat.src.tensor import as_array, cast, counting, floats
 from pycleat import Array
+from pycleat._formulas import widened
 
 
 def _checked(images: Any) -> Array:

@@ -7,6 +7,7 @@ from keras_cleat.src.ops import matrices
 from keras_cleat.src.ops.shapes import ravel
 from keras_cleat.src.tensor import arrays, cast, whole_numbers
 from pycleat import Array
+from pycleat._formulas import tall_matmul
 
 
 def _factors(*given: Any) -> list[Array]:
@@ -16,10 +17,7 @@ def _factors(*given: Any) -> list[Array]:
 
 
 def matmul(x1: Any, x2: Any) -> Array:
-    a, b = _factors(x1, x2)
-    if a.ndim > 2 and b.ndim == 2:
-        return xp.tensordot(a, b, axes=1)  # one tall product, whose gradient needs no sum over a batch
-    return a @ b
+    return tall_matmul(*_factors(x1, x2))
 
 
 def einsum(subscripts: str, *operands: Any, **kwargs: Any) -> Array:

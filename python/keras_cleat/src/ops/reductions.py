@@ -7,8 +7,9 @@ from typing import Any
 from keras.src.backend.common.backend_utils import canonicalize_axis
 
 import pycleat as xp
-from keras_cleat.src.tensor import arrays, as_array, cast, element_type, floats, whole_numbers, widened
+from keras_cleat.src.tensor import arrays, as_array, cast, element_type, floats, whole_numbers
 from pycleat import Array
+from pycleat._formulas import widened
 
 Function = Callable[..., Array]
 

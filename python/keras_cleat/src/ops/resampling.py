@@ -10,8 +10,9 @@ import pycleat as xp
 from keras_cleat.src.ops import draws
 from keras_cleat.src.ops.elementwise import _sinc
 from keras_cleat.src.ops.pixels import _checked, _on_batch, gaussian_blur
-from keras_cleat.src.tensor import as_array, cast, counting, floats, whole_numbers, widened
+from keras_cleat.src.tensor import as_array, cast, counting, floats, whole_numbers
 from pycleat import Array, _core
+from pycleat._formulas import widened
 
 
 def _require_one_of(choices: Collection[Any], name: str, given: Any) -> None:

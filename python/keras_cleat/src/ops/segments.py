@@ -7,8 +7,9 @@ from typing import Any
 import pycleat as xp
 from keras_cleat.src.ops.matrices import _missing
 from keras_cleat.src.ops.scattering import scatter_update
-from keras_cleat.src.tensor import arrays, as_array, cast, floats, whole_numbers, widened
+from keras_cleat.src.tensor import arrays, as_array, cast, floats, whole_numbers
 from pycleat import Array
+from pycleat._formulas import widened
 
 
 def _neutral(reduction: str, x: Array) -> float:

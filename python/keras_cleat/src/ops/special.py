@@ -5,8 +5,9 @@ from typing import Any
 
 import pycleat as xp
 from keras_cleat.src.ops.elementwise import _typed
-from keras_cleat.src.tensor import arrays, cast, counting, floats, widened
+from keras_cleat.src.tensor import arrays, cast, counting, floats
 from pycleat import Array
+from pycleat._formulas import widened
 
 TABLE = {name: _typed(getattr(xp, name), float) for name in ("erf", "erfc", "lgamma", "rsqrt")}
 TABLE["_get_complex_tensor_from_tuple"] = lambda parts: floats(parts[0]) + 1j * floats(parts[1])  # for `polar`
