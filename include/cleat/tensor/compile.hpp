@@ -63,7 +63,8 @@ struct Traced {
     for (const NodePtr& node : trace.captured()) constants.push_back(computed_part(node, false));
   }
 
-  std::vector<View> run(const Queue& queue, std::vector<View> inputs) const {
+  /// Appends the constants to `inputs`, since a copy would slow every replay.
+  std::vector<View> run(const Queue& queue, std::vector<View>& inputs) const {
     for (const NodePtr& constant : constants) inputs.push_back(view_of(constant));
     return trace.run(queue, inputs);
   }
@@ -79,7 +80,7 @@ CLEAT_API Replay replay_of(std::uint64_t serial, std::vector<NodePtr> inputs, st
   request.donates_in_order = true;
   for (size_t k = 0; k < updated; ++k) request.donated.push_back(k);
   const auto traced = std::make_shared<const Traced>(queue, std::move(request), serial, Trace::Captures::costly);
-  return [traced](const Queue& on, std::vector<View> given) { return traced->run(on, std::move(given)); };
+  return [traced](const Queue& on, std::vector<View> given) { return traced->run(on, given); };
 }
 
 struct CompiledState {
