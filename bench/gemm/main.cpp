@@ -1,4 +1,5 @@
 // GEMM beside cuBLAS, OpenBLAS and CLBlast. A case is named gemm/TYPE/MxNxK/TRANSPOSES.
+#include <cleat/kernels/gemm/catalogue.hpp>
 #include <string>
 #include <vector>
 
@@ -79,6 +80,66 @@ void add_cases(const std::string& type) {
         add_case<T>(type, {n, n, n, 1, transpose_a, transpose_b}, Runs::on_gpu);
 }
 
+/// Sizes whose logarithms are even, in any layout. Every other product has multiples of 8, as networks do.
+void add_sample_of_halves() {
+  test::Random random(16);
+  for (int count = 0; count < 100;) {
+    const auto size = [&] {
+      const auto drawn = static_cast<size_t>(std::exp2(random.real(0, 20)));
+      return count % 2 == 0 ? cleat::detail::round_up(drawn, 8) : drawn;
+    };
+    const Shape shape{size(), size(), size(), 1, random.index(2) == 0, random.index(2) == 0};
+    // What takes an H100 from 10 us to a few milliseconds.
+    const auto elements = static_cast<double>(shape.m * shape.k + shape.k * shape.n + shape.m * shape.n);
+    if (elements > 15e7 || shape.multiply_adds() > 1e12 || (elements < 15e6 && shape.multiply_adds() < 4e9)) continue;
+    add_case<cleat::half>("f16-sample", shape, Runs::on_gpu);
+    ++count;
+  }
+}
+
+/// A product by residues and on the FP64 tensor cores, on data that the guard rejects or accepts.
+template <class T>
+void add_guard_case(const std::string& type, size_t n, bool is_rejected) {
+  const std::string data = is_rejected ? "rejected" : "heavy-tailed";
+  bench::add(cleat::detail::cat({"gemm-guard/", type, "/", n, "/", data}), [=](bench::Comparison& comparison) {
+    if (!cleat::detail::tensor_cores(cleat::detail::info(bench::context().device())).fp64_beats_fp32) return;
+    cleat::Philox random(1);
+    const auto normal = [&] { return random.normal<T>(bench::queue(), {n, n}); };
+    const cleat::Array<T> a = normal() * exp(normal()), b = normal() * exp(normal());
+    // Each row's one large element meets a zero.
+    if (is_rejected) a(cleat::all, 0).fill(T(1e15)), b(0).fill(0);
+    comparison.work(2e-9 * std::pow(n, 3), "GFLOP/s");
+    const std::vector<T> host_a = a.get(), host_b = b.get();
+    Product<T> product{{n, n, n}};
+    product.a = host_a.data(), product.b = host_b.data();
+    const Operands<T> on_device(product);
+    for (const auto kernel : {cleat::GemmKernel::residue, cleat::GemmKernel::tensor})
+      add_cleat(comparison, product, on_device, {kernel}, type);
+    add_peers(comparison, product, on_device.a, on_device.b, {});
+    comparison.run();
+  });
+}
+
+/// As a GeForce would run it, on a context whose tiles for bytes are those of mma.sync.
+void add_df64_without_wgmma(Shape shape) {
+  bench::add("gemm/df64-mma.sync/" + shape.name(), [=](bench::Comparison& comparison) {
+    namespace core = cleat::detail;
+    if (!core::has_hopper_instructions(core::info(bench::context().device()))) return;
+    core::GemmCatalogue& catalogue = core::gemm_catalogue(bench::queue());
+    const std::vector<core::GemmTile> all = catalogue.tiles(core::GemmMath::i8);
+    std::vector<core::GemmTile> older;
+    std::copy_if(all.begin(), all.end(), std::back_inserter(older),
+                 [](const core::GemmTile& tile) { return tile.family != cleat::GemmKernel::warpgroup; });
+    catalogue.set_tiles(core::GemmMath::i8, older);
+    const Product<cleat::df64> product{shape};
+    const Operands<cleat::df64> on_device(product);
+    comparison.work(2e-9 * shape.multiply_adds(), "GFLOP/s");
+    add_cleat(comparison, product, on_device, {}, "df64");
+    comparison.run();
+    catalogue.set_tiles(core::GemmMath::i8, all);
+  });
+}
+
 /// The device memory that a product takes beyond its operands.
 template <class T>
 void add_scratch_case(const std::string& type, Shape shape, Runs runs) {
@@ -109,6 +170,22 @@ int main(int argc, char** argv) {
     add_case<std::complex<double>>("c128", runs == Runs::on_gpu ? large : medium, runs);
     add_case<cleat::df64>("df64", runs == Runs::on_gpu ? large : Shape{256, 256, 256}, runs);
   }
+  add_df64_without_wgmma({8192, 8192, 8192});
+  for (const size_t n : {2048U, 3072U, 4096U}) {
+    add_case<float>("f32-residue", {n, n, n}, Runs::on_gpu, {cleat::GemmKernel::residue});
+    add_case<double>("f64-residue", {n, n, n}, Runs::on_gpu, {cleat::GemmKernel::residue});
+  }
+  for (const bool is_rejected : {false, true}) {
+    for (const size_t n : {4096U, 8192U})
+      add_guard_case<float>("f32", n, is_rejected), add_guard_case<double>("f64", n, is_rejected);
+  }
+  add_case<double>("f64", {1920, 2112, 1984}, Runs::on_cpu);
+  add_case<double>("f64", {1000000, 32, 32}, Runs::on_gpu);
+  for (const Shape shape : {Shape{3000, 5000, 2000}, Shape{1536, 1536, 1536}, Shape{8, 11008, 4096},
+                            Shape{1000000, 32, 32}, Shape{10000, 10000, 16}, Shape{100, 100, 500000}})
+    add_case<cleat::half>("f16-hard", shape, Runs::on_gpu);
+  add_sample_of_halves();
+  add_scratch_case<double>("f64", {16384, 16384, 16384}, Runs::on_gpu);
   add_scratch_case<float>("f32", {4097, 4097, 4097}, Runs::anywhere);
   add_scratch_case<float>("f32", {64, 64, 262144}, Runs::anywhere);
   add_scratch_case<cleat::half>("f16", {16385, 16385, 16385}, Runs::on_gpu);

@@ -16,9 +16,9 @@ inline constexpr char emulated_instructions_source[] = R"(
 #define NOT_INLINE static __attribute__((noinline))
 
 typedef struct {
-  double a[8], b[4];
+  double a[16], b[8];
   __local const ushort* row;
-} __attribute__((aligned(64))) Offer;
+} __attribute__((aligned(128))) Offer;
 __global Offer offers[1 << 14];
 #define WARP (offers + get_global_id(0) / 32 * 32)
 #define TRADE(offering, taking)   \
@@ -76,6 +76,16 @@ INLINE void mma_narrow(float s[4], const uint a[4], uint b0, uint b1) {
 INLINE uint pack_narrow(float low, float high) { return upsample(narrow1(high), narrow1(low)); }
 #endif
 
+#if IS_BYTES
+NOT_INLINE void offer_bytes(__global Offer* own, uint4 a, uint2 b) {
+  *(__global double16*)own->a = convert_double16(as_char16(a));
+  *(__global double8*)own->b = convert_double8(as_char8(b));
+}
+INLINE void mma_bytes(int s[4], const uint a[4], uint b0, uint b1) {
+  TRADE(offer_bytes(WARP + LANE, (uint4)(a[0], a[1], a[2], a[3]), (uint2)(b0, b1)), ADD_PRODUCT(4));
+}
+#endif
+
 #define OFFER(number) *(__global double4*)WARP[LANE].a = (double4)(number(a0), number(a1), number(a2), number(a3)), \
                       *(__global double2*)WARP[LANE].b = (double2)(number(b0), number(b1))
 INLINE void mma_tf32(float s[4], uint a0, uint a1, uint a2, uint a3, uint b0, uint b1) { TRADE(OFFER(as_float), ADD_PRODUCT(1)); }
@@ -84,8 +94,9 @@ INLINE void mma_double(double s[4], double a0, double a1, double a2, double a3, 
 }
 INLINE uint round_to_tf32(float x) { return (as_uint(x) + 0x1000) & ~0x1fffu; }
 
+#define sync_warp() barrier(CLK_LOCAL_MEM_FENCE)
 INLINE float shuffle_xor(float x, uint mask) {
-  TRADE(WARP[LANE].a[0] = x, x = WARP[LANE ^ mask].a[0]);
+  TRADE(WARP[LANE].a[0] = as_uint(x), x = as_float((uint)WARP[LANE ^ mask].a[0]));
   return x;
 }
 )";

@@ -16,7 +16,7 @@ inline constexpr DType product_dtype = product_type(common_type(operand_type_of<
 template <class A, class B>
 using ProductType = TypeOf<product_dtype<A, B>.kind, product_dtype<A, B>.size>;
 
-CLEAT_API View whole_product(const NodePtr& a, const NodePtr& b);
+CLEAT_API View whole_product(const NodePtr& a, const NodePtr& b, const GemmOptions& options);
 
 /// An operand of a product in `T`.
 template <class T, class A>
@@ -37,7 +37,7 @@ template <class A, class B, detail::if_array_like<A> = 0, detail::if_array_like<
 Array<detail::ProductType<A, B>> matmul(const A& a, const B& b, const GemmOptions& options = {}) {
   using T = detail::ProductType<A, B>;
   if constexpr (std::is_integral_v<T>) {
-    return detail::array_of<T>(detail::whole_product(detail::node_of(a), detail::node_of(b)));
+    return detail::array_of<T>(detail::whole_product(detail::node_of(a), detail::node_of(b), options));
   } else {
     return detail::array_of<T>(detail::matmul_views(detail::gemm_operand<T>(a), detail::gemm_operand<T>(b), options));
   }
@@ -68,7 +68,9 @@ GemmKernel gemm_kernel(const A& a, const B& b, const GemmOptions& options = {}) 
 
 namespace cleat::detail {
 
-CLEAT_API View whole_product(const NodePtr& a, const NodePtr& b) { return evaluate(product_node(a, b, {})); }
+CLEAT_API View whole_product(const NodePtr& a, const NodePtr& b, const GemmOptions& options) {
+  return evaluate(product_node(a, b, options));
+}
 
 }  // namespace cleat::detail
 #endif

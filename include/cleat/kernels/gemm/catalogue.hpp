@@ -44,7 +44,7 @@ inline PlanKey plan_key(const GemmProblem& p) {
     return {x.offset % 8, x.row_stride, x.col_stride, {batch[0], batch[1], batch[2], batch[3]}};
   };
   const auto family = static_cast<std::uint64_t>(p.options.kernel);
-  const auto kind = 2 * static_cast<std::uint64_t>(p.type.kind) + (p.implicit != nullptr ? 1 : 0);
+  const auto kind = 4 * static_cast<std::uint64_t>(p.type.kind) + (p.implicit != nullptr ? 1 : p.is_gated() ? 2 : 0);
   return {
       p.m,          p.n,         p.k, p.largest_group, family, kind, {p.batch[0], p.batch[1], p.batch[2], p.batch[3]},
       operand(p.a), operand(p.b)};
@@ -61,6 +61,11 @@ class GemmCatalogue {
   void set_tiles(GemmMath math, std::vector<GemmTile> tiles) {
     const std::lock_guard<std::mutex> lock(mutex_);
     entry(math) = {std::move(tiles), {}, 0};
+  }
+
+  std::vector<GemmTile> tiles(GemmMath math) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return entry(math).tiles;
   }
 
   /// The first plan of each vendor family blocks while that family is checked.

@@ -6,6 +6,7 @@
 #include <cleat/kernels/gemm/tuning/tiles.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -22,8 +23,9 @@ inline GemmPlan split_plan(const GemmProblem& p, const GemmTile& tile, size_t wa
 }
 
 inline size_t repack_bytes(const GemmProblem& p, const GemmPlan& plan) {
-  return saturating_add(plan.repack_a ? packed_shape(p, p.a, p.m, form_of_a(p, 1).along_k).bytes : 0,
-                        plan.repack_b ? packed_shape(p, p.b, p.n, form_of_b(p, 1).along_k).bytes : 0);
+  const bool along_k = reads_only_along_k(p, plan.tile);
+  return saturating_add(plan.repack_a ? packed_shape(p, p.a, p.m, along_k || form_of_a(p, 1).along_k).bytes : 0,
+                        plan.repack_b ? packed_shape(p, p.b, p.n, along_k || form_of_b(p, 1).along_k).bytes : 0);
 }
 
 /// An upper bound: a sum takes at most twice an element's bytes.
@@ -31,19 +33,41 @@ inline size_t split_bytes(const GemmProblem& p, const GemmPlan& plan) {
   return plan.splits == 1 ? 0 : saturating_multiply(plan.splits * 2 * p.type.size, p.outputs());
 }
 
-/// The nanoseconds that the tiles take on the busiest compute unit.
+/// The nanoseconds that the tiles take on the busiest compute unit. Arithmetic, the rate of loads and their latency
+/// each set a limit. The constants are fitted to an H100, over every plan of 200 products of halves.
 inline double tile_time(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device) {
+  const auto real = [](size_t count) { return static_cast<double>(count); };
   const GemmTile& tile = plan.tile;
-  const auto load = static_cast<double>(ceil_div(count_tiles(p, tile.m, tile.n, plan.splits), device.compute_units));
-  const double resident = tile.resident, together = std::min(load, resident);
+  const double load = real(ceil_div(count_tiles(p, tile.m, tile.n, plan.splits), device.compute_units));
+  const double resident = tile.resident, together = std::min(load, resident), depth = real(plan.depth);
+  const double rows = real(std::min<size_t>(tile.m, p.m)), cols = real(std::min<size_t>(tile.n, p.n));
+  const bool is_packed = p.implicit == nullptr && is_vendor_family(tile.family) &&
+                         (is_narrow(p.type) || tile.family == GemmKernel::warpgroup);
+
   // Filling the pipeline and storing the results are hidden only by the other groups on the unit.
-  const double depth = static_cast<double>(plan.depth) + 8 + 2 * tile.k / together;
-  return load * tile.m * tile.n * depth / tile.rate * (1.2 - 0.2 * together / resident);
+  double busy = tile.m * tile.n * (depth + 8 + 2 * tile.k / together) / tile.rate * (1.2 - 0.2 * together / resident);
+  if (is_packed && (plan.splits == 1 ? !writes_runs(p, 4) : p.n % 4 != 0))
+    busy += rows * cols * (plan.splits == 1 ? 2 : 4) / 13;
+
+  double bytes = 0, in_flight = std::max(tile.stages - 1, 1U);
+  for (const bool is_a : {true, false}) {
+    const auto form = [&](size_t run) { return is_a ? form_of_a(p, run) : form_of_b(p, run); };
+    const bool is_as_given = is_packed && !(is_a ? plan.repack_a : plan.repack_b);
+    // A row that starts within a line of the cache takes two.
+    bytes += (is_a ? rows : cols) * std::min(depth, real(p.k)) * p.type.size *
+             (is_as_given && !form(128 / p.type.size).wide ? 1.8 : 1);
+    if (!is_as_given || form(chunk_of(p.type)).wide) continue;
+    busy += (is_a ? tile.m : tile.n) * (depth + tile.stages * tile.k) * (form(1).wide ? 0.056 : 0.3);
+    in_flight = 1;
+  }
+  const double waiting =
+      ((tile.family == GemmKernel::warpgroup ? 300 : 2200) + depth / tile.k * 570 / in_flight) / together;
+  return load * std::cbrt(std::pow(busy, 3) + std::pow(bytes / 85, 3) + std::pow(waiting, 3));
 }
 
 /// The nanoseconds of one more kernel, which writes so many bytes for another to read.
 inline double pass_time(size_t bytes, const DeviceInfo& device) {
-  constexpr double launch = 3000, bytes_a_unit = 15;
+  constexpr double launch = 3400, bytes_a_unit = 22;
   return bytes == 0 ? 0 : launch + 2 * static_cast<double>(bytes) / (bytes_a_unit * device.compute_units);
 }
 
@@ -52,38 +76,46 @@ struct TimedPlan {
   double time;
 };
 
-/// Makes a plan for 16 bits on tensor cores read aligned operands, which are five times as fast, if it can.
-inline bool align_halves(const GemmProblem& p, GemmPlan& plan) {
-  plan.repack_a = !has_tensor_map(p.a, form_of_a(p, 8).wide);
-  plan.repack_b = !has_tensor_map(p.b, form_of_b(p, 8).wide);
-  // A large product is cut across m and n until the copies fit, so 1024 rows and columns must.
-  const bool fits = repack_bytes(p, plan) <= gemm_scratch_limit || p.k * 1024 * p.type.size <= gemm_scratch_limit;
-  return fits && ((!plan.repack_a && !plan.repack_b) || p.batches() == p.batch[0]);
+/// The plan with the copies that the warpgroup family cannot do without.
+inline GemmPlan with_needed_copies(const GemmProblem& p, GemmPlan plan) {
+  const auto suits = [&](const GemmMatrix& matrix, OperandForm form) {
+    return has_tensor_map(matrix, form.wide) && (form.along_k || !reads_only_along_k(p, plan.tile));
+  };
+  if (plan.tile.family != GemmKernel::warpgroup || p.implicit != nullptr) return plan;
+  plan.repack_a |= !suits(p.a, form_of_a(p, chunk_of(p.type)));
+  plan.repack_b |= !suits(p.b, form_of_b(p, chunk_of(p.type)));
+  return plan;
 }
 
-/// The best of the ways to run a GPU's tile: whole, or split so as to fill the device.
+inline bool copies_fit(const GemmProblem& p, const GemmPlan& plan) {
+  // A large product is cut across m and n until the copies fit, so 1024 rows and columns must.
+  const bool fits = repack_bytes(p, plan) <= gemm_scratch_limit || p.k * 1024 * p.type.size <= gemm_scratch_limit;
+  return (!plan.repack_a && !plan.repack_b) || (fits && p.batches() == p.batch[0] && !p.is_gated());
+}
+
+/// The best of the ways to run a GPU's tile: whole or split so as to fill the device, and on aligned copies or not.
 inline void consider_tile(const GemmProblem& p, const GemmTile& tile, const DeviceInfo& device, const Traits& traits,
                           std::optional<TimedPlan>& best) {
   const bool is_warpgroup = tile.family == GemmKernel::warpgroup;
   if (is_warpgroup && !warpgroup_takes(p)) return;
   // A row of B in local memory must span its swizzle, which the narrowest implicit tiles do only along k.
   if (p.implicit != nullptr && is_vendor_family(tile.family) && tile.n < 32 && !form_of_b(p, 1).along_k) return;
+  if (p.is_gated() && (largest_gated_tile % tile.m != 0 || largest_gated_tile % tile.n != 0)) return;
+  const bool may_copy = p.implicit == nullptr && is_narrow(p.type) && is_vendor_family(tile.family);
   const size_t tiles = count_tiles(p, tile.m, tile.n, 1);
-  const auto offer = [&](const GemmPlan& plan, double slowdown) {
-    const double time = slowdown * tile_time(p, plan, device) + pass_time(split_bytes(p, plan), device) +
-                        pass_time(repack_bytes(p, plan), device);
-    if (!best || time < best->time) best = TimedPlan{plan, time};
-  };
-  for (size_t waves = 0; waves <= 3; ++waves) {
+  for (const size_t waves : {0U, 1U, 2U, 3U, 4U}) {
     const size_t splits = waves * device.compute_units / tiles;
-    if (waves > 0 && splits < 2) continue;
+    if (waves > 0 && (splits < 2 || waves > std::max(2 * tile.resident, 3U))) continue;
     GemmPlan plan = split_plan(p, tile, splits, traits);
-    if (!is_narrow(p.type) || p.implicit != nullptr || !is_vendor_family(tile.family)) {
-      offer(plan, 1);
-      continue;
+    if (p.is_gated() && plan.splits > 1) return;
+    for (unsigned copies = 0; copies < (may_copy ? 4U : 1U); ++copies) {
+      plan.repack_a = (copies & 1) != 0, plan.repack_b = (copies & 2) != 0;
+      plan = with_needed_copies(p, plan);
+      if (!copies_fit(p, plan)) continue;
+      double time = tile_time(p, plan, device) + pass_time(split_bytes(p, plan), device);
+      time += pass_time(repack_bytes(p, plan), device) + (plan.repack_a && plan.repack_b ? pass_time(1, device) : 0);
+      if (!best || time < best->time) best = TimedPlan{plan, time};
     }
-    if (!is_warpgroup) offer(plan, form_of_a(p, 8).wide && form_of_b(p, 8).wide ? 1 : 5);
-    if (align_halves(p, plan)) offer(plan, 1);
   }
 }
 
@@ -107,6 +139,13 @@ inline GemmPlan direct_plan(const GemmProblem& p, const DeviceInfo& device, cons
 inline std::optional<GemmPlan> choose_plan(const GemmProblem& p, const std::vector<GemmTile>& tiles,
                                            const DeviceInfo& device, const Traits& traits) {
   const GemmKernel asked = p.options.kernel;
+  if (p.is_gated()) {
+    std::optional<TimedPlan> best;
+    for (const GemmTile& tile : tiles)
+      if (tile.family != GemmKernel::cpu && tile_items(tile) <= p.largest_group)
+        consider_tile(p, tile, device, traits, best);
+    return best ? std::optional(best->plan) : std::nullopt;
+  }
   const bool is_free = asked == GemmKernel::automatic, is_implicit = p.implicit != nullptr;
   const bool is_thin = (std::min(p.m, p.n) == 1 || p.m * p.n <= 64) && !(is_implicit && traits.style == Style::cpu);
   if (asked == GemmKernel::direct || p.k == 0 || (is_free && is_thin)) return direct_plan(p, device, traits);

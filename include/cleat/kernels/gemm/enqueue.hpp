@@ -78,8 +78,8 @@ inline void enqueue_split(const Queue& queue, const GemmProblem& p, const GemmPl
 inline void enqueue_plan(const Queue& queue, const GemmProblem& p, const GemmPlan& plan, Event* done) {
   if (plan.repack_a || plan.repack_b) {
     GemmProblem aligned = p;
-    if (plan.repack_a) aligned.a = repacked(queue, p, p.a, p.m, done);
-    if (plan.repack_b) aligned.b = transposed(repacked(queue, p, transposed(p.b), p.n, done));
+    if (plan.repack_a) aligned.a = repacked(queue, p, p.a, p.m, plan.tile, done);
+    if (plan.repack_b) aligned.b = transposed(repacked(queue, p, transposed(p.b), p.n, plan.tile, done));
     return enqueue_plan(queue, aligned, {plan.tile, plan.splits, plan.depth}, done);
   }
   if (plan.splits > 1) return enqueue_split(queue, p, plan, done);

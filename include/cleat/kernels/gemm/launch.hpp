@@ -23,7 +23,8 @@ struct GemmLaunch {
   const char* instructions = "";  // from kernels/matrix
   std::string options;
   std::string (*rewrite_binary)(std::string) = nullptr;
-  std::string (*generate)(const GemmTile&) = nullptr;  // text that goes first, and follows from the options
+  std::string (*generate)(const GemmProblem&,
+                          const GemmTile&) = nullptr;  // text that goes first, and follows from the options
   DType sum;
   size_t run = 1;                 // adjacent results that a work-item holds
   size_t tile_m = 1, tile_n = 1;  // what the kernel's tiles_m and tiles_n count
@@ -51,6 +52,13 @@ inline GemmLaunch tiled_launch(const char* name, const GemmProblem& problem, con
   spec.groups = count_tiles(problem, tile.m, tile.n, plan.splits);
   spec.items = items;
   return spec;
+}
+
+inline bool has_dp4a(const DeviceInfo& device) { return device.nvidia_capability >= 61; }
+
+/// Says which instruction multiplies four bytes by four, if one is known.
+inline void add_dot_product(GemmLaunch& spec, const GemmProblem& p, const DeviceInfo& device) {
+  if (p.type == four_bytes_type && has_dp4a(device)) spec.options += " -DHAS_DP4A";
 }
 
 /// The text by which a family reads A and B. `dense` is its own, for matrices.
@@ -117,10 +125,14 @@ inline Argument factor_argument(DType type, std::complex<double> x) {
   return value_bytes(bytes.data, bytes.size);
 }
 
+inline const char* real_name(DType type) {
+  return type == four_bytes_type ? "int" : type.needs_fp64() ? "double" : "float";
+}
+
 /// The OpenCL C vector that holds `count` values of `type`.
 inline std::string run_name(DType type, size_t count) {
   const size_t reals = count * (is_pair(type) ? 2 : 1);
-  return cat({type.needs_fp64() ? "double" : "float", reals == 1 ? "" : cat({reals})});
+  return cat({real_name(type), reals == 1 ? "" : cat({reals})});
 }
 
 /// The epilogue's preamble, with the conversions of a type of 16 bits. The two may call the same functions.
@@ -143,36 +155,33 @@ inline Source gemm_source(const GemmProblem& p, const GemmPlan& plan, const Gemm
   if (spec.sum.needs_fp64()) text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
   append(text, {"typedef ", cl_name(p.type), " T;\ntypedef ", cl_name(value), " Value;\ntypedef ", cl_name(spec.sum),
                 " Sum;\ntypedef ", run_name(value, spec.run), " ValueRun;\ntypedef ", run_name(spec.sum, spec.run),
-                " SumRun;\n#define Real ", p.type.needs_fp64() ? "double" : "float", "\n#define to_value convert_",
-                cl_name(value), "\n#define INPUTS(X) ", epilogue.inputs});
-  append(text, {"\n#define IS_HALF ",
-                p.type == half_type,
-                "\n#define IS_BFLOAT ",
-                p.type == bfloat_type,
-                "\n#define IS_NARROW ",
-                is_narrow(p.type),
-                "\n#define IS_COMPLEX ",
-                p.type.kind == Kind::complex,
-                "\n#define IS_DF64 ",
-                p.type.kind == Kind::extended,
-                "\n#define IS_TRANSPOSED ",
-                p.is_transposed && !epilogue.code.empty(),
-                "\n#define HAS_EPILOGUE ",
-                !epilogue.code.empty(),
-                "\n#define SPLIT ",
-                plan.splits > 1,
-                "\n#define RUN ",
-                spec.run,
-                "\n#define C_WIDE ",
-                c_wide,
-                "\n#define IMPLICIT ",
-                p.implicit != nullptr,
-                "\n"});
+                " SumRun;\n#define Real ", real_name(p.type), "\n#define to_value convert_", cl_name(value),
+                "\n#define INPUTS(X) ", epilogue.inputs});
+  for (const auto& [name, number] : std::initializer_list<std::pair<const char*, size_t>>{
+           {"IS_HALF", p.type == half_type},
+           {"IS_BFLOAT", p.type == bfloat_type},
+           {"IS_NARROW", is_narrow(p.type)},
+           {"IS_COMPLEX", p.type.kind == Kind::complex},
+           {"IS_DF64", p.type.kind == Kind::extended},
+           {"IS_BYTES", p.type == four_bytes_type},
+           {"STORES_BYTES", p.stores_bytes},
+           {"IS_TRANSPOSED", p.is_transposed && !epilogue.code.empty()},
+           {"HAS_EPILOGUE", !epilogue.code.empty()},
+           {"SPLIT", plan.splits > 1},
+           {"RUN", spec.run},
+           {"C_WIDE", c_wide},
+           {"IMPLICIT", p.implicit != nullptr}})
+    append(text, {"\n#define ", name, " ", number});
+  text += "\n";
   const ImplicitOperands dense, &implicit = p.implicit != nullptr ? *p.implicit : dense;
-  append(text, {preamble_for(p.type, epilogue), spec.instructions, gemm_arithmetic_source, implicit.indexing,
-                gemm_frame_source, implicit.loader_start,
-                "\nINLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_PARAMETER)) {\n",
-                epilogue.code, ";\n  return value;\n}\n", spec.generate ? spec.generate(plan.tile) : ""});
+  append(
+      text,
+      {preamble_for(p.type, epilogue), spec.instructions, gemm_arithmetic_source, implicit.indexing, gemm_frame_source,
+       implicit.loader_start,
+       "\nINLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_PARAMETER)) {\n",
+       epilogue.code,
+       ";\n  return value;\n}\nINLINE bool skips(uint row, uint col, uint batch INPUTS(AS_PARAMETER)) { return ",
+       epilogue.skips.empty() ? "false" : epilogue.skips, "; }\n", spec.generate ? spec.generate(p, plan.tile) : ""});
   for (const char* source : spec.sources)
     if (source != nullptr) text += source;
   // Macros make constant conditions, and PoCL reports even warnings on standard error.
@@ -188,13 +197,16 @@ inline std::optional<size_t> enqueue_launch(const Queue& queue, const GemmProble
   const bool c_wide = spec.run > 1 && writes_runs(p, spec.run);
   std::string key;
   key.reserve(256);
-  append(key,
-         {spec.name, static_cast<char>(p.type.kind), static_cast<char>(p.type.size), static_cast<char>(spec.sum.size),
-          static_cast<char>(spec.run), c_wide ? 'w' : 'n', plan.splits > 1 ? 's' : '-', spec.options});
+  append(key, {spec.name, static_cast<char>(p.type.kind), static_cast<char>(p.type.size),
+               static_cast<char>(spec.sum.size), static_cast<char>(spec.run), c_wide ? 'w' : 'n',
+               plan.splits > 1  ? 's'
+               : p.stores_bytes ? 'b'
+                                : '-',
+               spec.options});
   if (p.implicit != nullptr) key += p.implicit->options;
   if (&epilogue != &none)
-    append(key,
-           {"\n", p.is_transposed, epilogue.inputs, " ", epilogue.code.size(), " ", epilogue.code, epilogue.preamble});
+    append(key, {"\n", p.is_transposed, epilogue.inputs, epilogue.skips, " ", epilogue.code.size(), " ", epilogue.code,
+                 epilogue.preamble});
   BuiltKernel& kernel = cached_kernel(queue, key, [&] { return gemm_source(p, plan, spec, c_wide, epilogue); });
   if (Traits fitted{}; narrow_groups(fitted, spec.items, kernel, queue)) return fitted.group_size;
 

@@ -12,7 +12,8 @@ enum class GemmKernel {
   cpu,        ///< Packed panels in native vector width.
   portable,   ///< Tiles in local memory, in plain OpenCL C.
   tensor,     ///< NVIDIA's tensor cores, from compute capability 8.0 on.
-  warpgroup,  ///< Hopper's asynchronous tensor cores, for `half` and `bfloat16`.
+  warpgroup,  ///< Hopper's asynchronous tensor cores, for `half`, `bfloat16`, TF32 and `int8_t`.
+  residue,    ///< A few exact products of bytes, which are put together again.
 };
 
 /// The enumerator's name.
@@ -30,6 +31,8 @@ inline std::string to_string(GemmKernel kernel) {
       return "tensor";
     case GemmKernel::warpgroup:
       return "warpgroup";
+    case GemmKernel::residue:
+      return "residue";
   }
   return "unknown";
 }

@@ -32,7 +32,12 @@ struct GemmEpilogue {
   std::string code;
   std::string preamble;
   std::string inputs;  // `X(type, name)` for each parameter
+  /// If not empty, the condition on which a tile is left alone. It sees the parameters, and where the tile starts in
+  /// this launch. The product is then not split, and takes no tile beyond `largest_gated_tile`.
+  std::string skips{};
 };
+
+inline constexpr size_t largest_gated_tile = 256;
 
 /// For operands that are not stored as matrices, such as the windows of a convolution. A family keeps its main loop,
 /// and reads them through another loader. Their strides then only say which way they lie, and how they are aligned.
@@ -57,12 +62,14 @@ struct GemmProblem {
   const std::vector<Argument>* epilogue_arguments = nullptr;
   const ImplicitOperands* implicit = nullptr;
   GemmOptions options;
+  bool stores_bytes = false;        // C has the lowest byte of each result, in rows that are aligned runs of 16
   size_t largest_group = SIZE_MAX;  // lowered when the device turns out to allow a tile's kernel no more
 
   // What the epilogue needs to know once a product has been transposed or cut into parts.
   bool is_transposed = false;
   size_t first_row = 0, first_col = 0, first_batch = 0;
 
+  bool is_gated() const { return epilogue != nullptr && !epilogue->skips.empty(); }
   size_t batches() const { return batch[0] * batch[1] * batch[2] * batch[3]; }
   size_t outputs() const { return batches() * m * n; }
 };

@@ -1,6 +1,7 @@
 // Products that cleat makes up itself, to check a kernel or to time it.
 #pragma once
 
+#include <cleat/kernels/gemm/choose.hpp>
 #include <cleat/kernels/gemm/enqueue.hpp>
 #include <cleat/kernels/gemm/tuning/tiles.hpp>
 #include <cleat/runtime/launch/argument.hpp>
@@ -82,12 +83,28 @@ inline bool holds_exact_product(const Queue& queue, const GemmProblem& p) {
   return true;
 }
 
+/// Whether a tile gives the same lowest bytes as the direct family. Blocks.
+inline bool multiplies_bytes_rightly(const Queue& queue, const GemmTile& tile) {
+  GemmProblem p = sample_problem(queue, GemmMath::i8, 136, 272, 228, true);
+  p.a.storage = p.b.storage = sample_data(queue, float_type, (p.m + p.n) * p.k, false);
+  p.b.row_stride = 1, p.b.col_stride = to_index(p.k), p.stores_bytes = true;
+  const auto result_by = [&](const GemmTile& own) {
+    std::string bytes(p.outputs(), '\0');
+    upload(queue, p.c.storage, 0, bytes.data(), bytes.size());
+    enqueue_plan(queue, p, {own, 1, round_up(p.k, own.k)}, nullptr);
+    download(queue, p.c.storage, 0, bytes.data(), bytes.size());
+    return bytes;
+  };
+  return result_by(tile) == result_by(GemmTile{});
+}
+
 /// Whether the tile gives the host's result on a product that has edges and that goes round any pipeline. Blocks.
 inline bool gives_right_result(const Queue& queue, GemmMath math, const GemmTile& tile, bool in_bfloat = false) {
+  if (math == GemmMath::i8) return multiplies_bytes_rightly(queue, tile);
   const GemmProblem p = sample_problem(queue, math, 136, 264, 456, true, in_bfloat);
   const std::string not_a_number(p.type.size, '\xff');
   fill_bytes(queue, p.c.storage, 0, p.outputs(), not_a_number.data(), p.type.size);
-  enqueue_plan(queue, p, {tile, 1, round_up(p.k, tile.k)}, nullptr);
+  enqueue_plan(queue, p, with_needed_copies(p, {tile, 1, round_up(p.k, tile.k)}), nullptr);
   return holds_exact_product(queue, p);
 }
 

@@ -10,6 +10,9 @@ constexpr bool is_gemm_dtype(DType type) {
   return type.lanes == 1 && (type.kind == Kind::real || type.kind == Kind::bfloat || is_pair(type));
 }
 
+/// In a product of bytes, an element of A or B is four of them along k. Both operands lie along k, in aligned runs.
+inline constexpr DType four_bytes_type = int_type;
+
 template <class T>
 inline constexpr bool is_gemm_type = is_gemm_dtype(dtype_of<T>());
 

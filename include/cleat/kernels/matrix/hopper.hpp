@@ -1,11 +1,18 @@
 // Hopper's asynchronous instructions: mbarriers, the tensor memory accelerator and wgmma.
 #pragma once
 
-#include <cleat/base/text.hpp>
+#include <cleat/device/info.hpp>
 
+#include <cstdlib>
 #include <string>
 
 namespace cleat::detail {
+
+/// Older drivers count a tensor map's strides in other units, and some have no variadic macros.
+inline bool has_hopper_instructions(const DeviceInfo& device) {
+  constexpr long first_driver = 570;
+  return device.nvidia_capability == 90 && std::strtol(device.driver_version.c_str(), nullptr, 10) >= first_driver;
+}
 
 /// The compiler targets sm_90, which refuses wgmma. So such instructions pass through it as comments, and are switched
 /// on in the program's binary, which is PTX text, together with the target sm_90a.
@@ -15,19 +22,24 @@ inline std::string retarget_to_sm90a(std::string ptx) {
   return ptx;
 }
 
-/// Defines `wgmma(sums, a, b, adds, a_along_k, b_along_k)`, by which a warpgroup multiplies 64 by 16 and 16 by
-/// `columns` numbers that `describe()` points at. Its list of registers is as long as the product is wide.
-inline std::string wgmma_macro(unsigned columns) {
+enum class WgmmaInput { narrow, tf32, bytes };
+
+/// Defines `wgmma(sums, a, b, adds, a_along_k, b_along_k)`, by which a warpgroup multiplies 64 rows by `columns`, of 32
+/// bytes each, that `describe()` points at. Only numbers of 16 bits may lie across k. Its list of registers is as long
+/// as the product is wide.
+inline std::string wgmma_macro(unsigned columns, WgmmaInput input = WgmmaInput::narrow) {
   const unsigned count = columns / 2;
   std::string registers, operands;
   for (unsigned i = 0; i < count; ++i) {
     append(registers, {i == 0 ? "%" : ",%", i});
-    append(operands, {i == 0 ? "" : ", ", "\"+f\"(sums[", i, "])"});
+    append(operands, {i == 0 ? "" : ", ", input == WgmmaInput::bytes ? "\"+r\"(sums[" : "\"+f\"(sums[", i, "])"});
   }
+  std::string types = R"(k16.f32." NARROW "." NARROW ")", ending = cat({", 1, 1, %", count + 3, ", %", count + 4});
+  if (input == WgmmaInput::tf32) types = "k8.f32.tf32.tf32", ending = ", 1, 1";
+  if (input == WgmmaInput::bytes) types = "k32.s32.s8.s8", ending = "";
   return cat({"#define wgmma(sums, a, b, adds, a_along_k, b_along_k) asm volatile(\"//sm90a {.reg .pred p; ",
-              "setp.ne.b32 p, %", count + 2, ", 0; wgmma.mma_async.sync.aligned.m64n", columns,
-              "k16.f32.\" NARROW \".\" NARROW \" {", registers, "}, %", count, ", %", count + 1, ", p, 1, 1, %",
-              count + 3, ", %", count + 4, ";}\\n\" : ", operands,
+              "setp.ne.b32 p, %", count + 2, ", 0; wgmma.mma_async.sync.aligned.m64n", columns, types, " {", registers,
+              "}, %", count, ", %", count + 1, ", p", ending, ";}\\n\" : ", operands,
               " : \"l\"(a), \"l\"(b), \"r\"(adds), \"n\"(!(a_along_k)), \"n\"(!(b_along_k)))\n"});
 }
 
@@ -50,7 +62,6 @@ INLINE void wait_for_phase(__local Mbarrier* mbarrier, uint parity) {
   ptx("{.reg .pred open; again: mbarrier.try_wait.parity.shared::cta.b64 open, [%0], %1; @!open bra again;}",
       "r"(shared(mbarrier)), "r"(parity));
 }
-INLINE void sync_warp() { ptx("bar.warp.sync 0xffffffff;"); }
 
 // The warp's number. The shuffle tells the compiler that all lanes agree, so that addresses stay in uniform registers.
 INLINE uint uniform_warp() {
@@ -59,11 +70,21 @@ INLINE uint uniform_warp() {
   return warp;
 }
 
-// A tensor map describes a batch of matrices to the copy engine, which moves boxes of 64 columns and stops at the
+// A tensor map describes a batch of matrices to the copy engine, which moves boxes 128 bytes wide and stops at the
 // edges. OpenCL never shows the host an address, so a warp builds the map here, and publishes it in global memory.
 typedef struct {
   uint words[32];
 } Map;
+
+// The copy engine rounds floats to TF32 as it loads them.
+#if TF32
+#define MAP_TYPE "11"
+#elif IS_BYTES
+#define MAP_TYPE "2"
+#else
+#define MAP_TYPE "6"
+#endif
+#define BOX_COLS (128 / (int)sizeof(T))
 
 #define set_field(field, width, ...) sm90a("tensormap.replace.tile." field ".shared::cta.b1024." width, __VA_ARGS__)
 #define set_axis(axis, extent, box)                                            \
@@ -79,15 +100,15 @@ INLINE void make_map(__global Map* map, __local Map* draft, __global const void*
   if (LANE == 0) {
     set_field("global_address", "b64 [%0], %1;", "r"(at), "l"(start));
     set_field("rank", "b32 [%0], 2;", "r"(at));          // three axes
-    set_field("elemtype", "b32 [%0], 6;", "r"(at));      // any 16 bits
+    set_field("elemtype", "b32 [%0], " MAP_TYPE ";", "r"(at));
     set_field("swizzle_mode", "b32 [%0], 3;", "r"(at));  // over 128 bytes
     set_field("interleave_layout", "b32 [%0], 0;", "r"(at));
     set_field("fill_mode", "b32 [%0], 0;", "r"(at));     // with zeros
-    set_axis(0, cols, 64);
+    set_axis(0, cols, BOX_COLS);
     set_axis(1, rows, box_rows);
     set_axis(2, batch_stride != 0 ? batches : 1, 1);
-    set_field("global_stride", "b64 [%0], 0, %1;", "r"(at), "l"(2 * row_stride));
-    set_field("global_stride", "b64 [%0], 1, %1;", "r"(at), "l"(2 * (batch_stride != 0 ? batch_stride : row_stride)));
+    set_field("global_stride", "b64 [%0], 0, %1;", "r"(at), "l"((long)sizeof(T) * row_stride));
+    set_field("global_stride", "b64 [%0], 1, %1;", "r"(at), "l"((long)sizeof(T) * (batch_stride != 0 ? batch_stride : row_stride)));
   }
   sync_warp();
   sm90a("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;",
@@ -98,7 +119,7 @@ INLINE void acquire_map(__global const Map* map) {
         "l"(map));
 }
 
-INLINE void load_box(__local ushort* to, __global const Map* map, uint col, uint row, uint batch, __local Mbarrier* mbarrier) {
+INLINE void load_box(__local void* to, __global const Map* map, uint col, uint row, uint batch, __local Mbarrier* mbarrier) {
   ptx("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], [%5];",
       "r"(shared(to)), "l"(map), "r"(col), "r"(row), "r"(batch), "r"(shared(mbarrier)));
 }
@@ -113,8 +134,8 @@ INLINE void store_matrices(__local ushort* row, const uint from[4]) {
       "r"(from[2]), "r"(from[3]));
 }
 
-// Tells wgmma where 16 depths of an operand lie: groups of 8 rows are 1 KiB apart, and boxes 8 KiB.
-INLINE ulong describe(__local const ushort* boxes, bool along_k, uint step) {
+// Tells wgmma where 32 bytes of depth of an operand lie: groups of 8 rows are 1 KiB apart, and boxes 8 KiB.
+INLINE ulong describe(__local const void* boxes, bool along_k, uint step) {
   const uint start = (shared(boxes) & 0x3ffff) / 16 + step * (along_k ? 2 : 128);
   return upsample(1u << 30 | 1024 / 16, (along_k ? 1u : 8192 / 16) << 16 | start);
 }

@@ -11,6 +11,8 @@ namespace cleat::detail {
 ///
 /// Those numbers are only moved, two to a uint with the first in the low bits, so cl_khr_fp16 is not needed. Of a
 /// matrix of 8 by 8, a lane holds the columns 2 * (LANE % 4) and the next, in row LANE / 4.
+///
+/// Pass registers as arrays: to NVIDIA's compiler a parameter that is a pointer is generic, and an array is private.
 inline constexpr char matrix_instructions_source[] = R"(
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define LANE ((uint)get_local_id(0) % 32)
@@ -53,6 +55,13 @@ INLINE void mma_tf32(float s[4], uint a0, uint a1, uint a2, uint a3, uint b0, ui
   asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
                : "+f"(s[0]), "+f"(s[1]), "+f"(s[2]), "+f"(s[3]) : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
 }
+
+// The same for a depth of 32 signed bytes, which lie as 16 pairs would.
+INLINE void mma_bytes(int s[4], const uint a[4], uint b0, uint b1) {
+  asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+               : "+r"(s[0]), "+r"(s[1]), "+r"(s[2]), "+r"(s[3])
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+}
 INLINE void mma_double(double s[4], double a0, double a1, double a2, double a3, double b0, double b1) {
 #if CAPABILITY >= 90
   asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
@@ -75,6 +84,8 @@ INLINE uint round_to_tf32(float x) {
   asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(x));
   return rounded;
 }
+
+INLINE void sync_warp() { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
 // The x of lane LANE ^ mask.
 INLINE float shuffle_xor(float x, uint mask) {

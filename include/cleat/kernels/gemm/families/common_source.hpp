@@ -11,6 +11,7 @@ namespace cleat::detail {
 ///   Sum     the type of a running sum, which to_value() converts
 ///   INLINE  how a function is declared
 ///   IS_HALF, IS_BFLOAT, IS_NARROW (either), IS_COMPLEX, IS_DF64
+///   IS_BYTES, STORES_BYTES  T is an int that holds four bytes, and C holds ints or their lowest bytes
 ///   widenN(), narrowN()  convert N numbers of 16 bits from and to their bits
 ///   CAPABILITY  the compute capability, defined only in kernels that may use PTX
 inline constexpr char gemm_arithmetic_source[] = R"(
@@ -29,6 +30,11 @@ INLINE Value load(__global const T* from) { return widen1(*from); }
 INLINE void store(Value x, __global T* to) { *to = narrow1(x); }
 #define load_run(from) JOIN(widen, RUN)(*(__global const JOIN(ushort, RUN)*)(from))
 #define store_run(x, to) (*(__global JOIN(ushort, RUN)*)(to) = JOIN(narrow, RUN)(x))
+#elif STORES_BYTES
+#define load(from) ((Value)*(from))
+#define store(x, to) (*(to) = (x))
+#define load_run(from) (*(__global const ValueRun*)(from))
+#define store_run(x, to) (*(__global JOIN(uchar, RUN)*)(to) = JOIN(convert_uchar, RUN)(x))
 #else
 INLINE Value load(__global const T* from) { return *from; }
 INLINE void store(Value x, __global T* to) { *to = x; }
@@ -65,6 +71,22 @@ INLINE Sum tidy(Sum sum) {
   return df64_isfinite(carried) ? as_value(carried) : (Sum)(sum.x, 0);
 }
 
+#elif IS_BYTES
+#define conjugate_if(flag, x) (x)
+#define equals(x, y) true  // there are no factors
+#define times(factor, x) (x)
+INLINE int plus(uint a, uint b) { return as_int(a + b); }
+INLINE int multiply_add(int a, int b, int sum) {
+#ifdef HAS_DP4A
+  asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  const char4 x = as_char4(a), y = as_char4(b);
+  return plus(x.x * y.x + x.y * y.y + x.z * y.z + x.w * y.w, sum);
+#endif
+}
+#define tidy(sum) (sum)
+
 #else
 #define conjugate_if(flag, x) (x)
 INLINE bool equals(Value x, Real y) { return x == y; }
@@ -100,6 +122,8 @@ typedef struct {
 
 #if SPLIT
 typedef Sum Out;
+#elif STORES_BYTES
+typedef uchar Out;
 #else
 typedef T Out;
 #endif
@@ -198,6 +222,8 @@ INLINE __global Out* address_in(const Output* out, uint row, uint col) {
 
 #define AS_ARGUMENT(type, name) , out->name
 INLINE Value epilogue(Value value, ulong row, ulong col, ulong batch INPUTS(AS_PARAMETER));
+
+#define SKIPS(place) skips(place.row, place.col, place.batch INPUTS(AS_INITIALISER))
 
 INLINE bool reads_c(const Output* out) { return !SPLIT && !equals(out->beta, 0); }
 

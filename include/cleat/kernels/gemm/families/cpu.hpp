@@ -208,8 +208,8 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void gemm_cpu(PARAMETERS
 
 /// A tile counts reals, so a complex product has half as many columns and depths in it.
 inline bool cpu_fits(const GemmTile& tile, DType type, const DeviceInfo& device, const Traits& traits) {
-  return type.kind != Kind::extended && traits.max_turns == unlimited_turns && tile.k % 32 == 0 &&
-         tile.part_n % vector_width(type, device) == 0 && tile.part_m * tile.part_n <= 1024 &&
+  return type.kind != Kind::extended && type != four_bytes_type && traits.max_turns == unlimited_turns &&
+         tile.k % 32 == 0 && tile.part_n % vector_width(type, device) == 0 && tile.part_m * tile.part_n <= 1024 &&
          tile.n % tile.part_n == 0 && tile.m >= tile.part_m;
 }
 

@@ -117,7 +117,8 @@ inline DirectVectors direct_vectors(const GemmProblem& p, const DeviceInfo& devi
   const size_t run = chunk_of(p.type);
   const OperandForm a = form_of_a(p, run), b = form_of_b(p, run);
   const bool is_large = p.k >= ceil_div(16 * items_to_fill(device, traits), p.outputs());
-  if (traits.style != Style::gpu || is_pair(p.type) || p.implicit != nullptr || p.n != 1 || !is_large || !a.wide)
+  if (traits.style != Style::gpu || is_pair(p.type) || p.type == four_bytes_type || p.implicit != nullptr || p.n != 1 ||
+      !is_large || !a.wide)
     return {};
   if (a.along_k) return {b.along_k && b.wide && p.k % run == 0 ? run : 1, 1};
   return {1, p.m % run == 0 ? run : 1};
@@ -144,6 +145,7 @@ inline GemmLaunch direct_launch(const GemmProblem& p, const GemmPlan& plan, cons
   const size_t deep = plan.depth % vectors.deep == 0 ? vectors.deep : 1, tall = vectors.tall;
   spec.options = cat(
       {"-DBM=1 -DBN=1 -DITEMS=", spec.items, " -DADDS_PARTS=", adds_parts, " -DDEEP=", deep, " -DWIDTH=", deep * tall});
+  add_dot_product(spec, p, device);
   spec.sum = computed_type(p.type);
   spec.lanes_adjacent = !adds_parts && reads_along_k(p);
   const size_t lanes = direct_lanes(p.outputs() / tall, plan.depth / deep, spec.lanes_adjacent, device, traits);

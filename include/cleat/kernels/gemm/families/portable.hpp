@@ -100,6 +100,7 @@ __kernel GROUP_SIZE void gemm_portable(PARAMETERS(T)) {
   __local Slice slices[2];
   const uint id = get_local_id(0);
   const Place place = place_of(&p, get_group_id(0));
+  if (SKIPS(place)) return;
   Loader of_a, of_b;
   a += start_loader(&of_a, &p, &place, true);
   b += start_loader(&of_b, &p, &place, false);
@@ -163,6 +164,7 @@ inline GemmLaunch portable_launch(const GemmProblem& p, const GemmPlan& plan, co
   a.wide = a.wide && (a.along_k || p.m % spec.run == 0);
   b.wide = b.wide && (b.along_k || p.n % spec.run == 0);
   add_forms(spec, a, b);
+  add_dot_product(spec, p, device);
   limit_registers(spec, plan.tile, device);
   return spec;
 }

@@ -12,7 +12,9 @@ inline constexpr char gemm_blocks_source[] = R"(
 #define CHUNK (16 / (int)sizeof(Bits))  // elements in the widest copy
 #define LINE (8 * CHUNK)                // elements across all the banks
 
-#if IS_NARROW
+#if IS_NARROW || IS_BYTES || TF32
+#define traded_with(mask, x) JOIN(as_, Real)(shuffle_xor(as_float(x), mask))
+
 // A lane holds pairs of columns, in a block's left and right halves. It trades a pair with its neighbour to get a run
 // of four, since stores that fill only part of a 32-byte sector are several times slower.
 INLINE void finish_halves(const Output* out, uint row, uint col, uint lane, const Sum sums[8]) {
@@ -21,11 +23,56 @@ INLINE void finish_halves(const Output* out, uint row, uint col, uint lane, cons
     Sum run[4];
     UNROLL for (uint i = 0; i < 2; ++i) {
       const Sum left = sums[2 * r + i], right = sums[4 + 2 * r + i];
-      const Sum traded = shuffle_xor(is_odd ? left : right, 1);
+      const Sum traded = traded_with(1, is_odd ? left : right);
       run[i] = is_odd ? traded : left;
       run[2 + i] = is_odd ? right : traded;
     }
     finish_run(out, row + r * 8 + lane / 4, col + lane % 2 * 8 + lane % 4 / 2 * 4, run);
+  }
+}
+
+// Where C has no aligned runs, STAGED columns pass through local memory, so that a warp stores neighbours.
+#define STAGES_RESULTS (!C_WIDE)
+#define STAGED (PN < 64 ? PN : 64)
+typedef struct {
+  Sum rows[8][STAGED + 8];
+} __attribute__((aligned(16))) Staged;
+
+INLINE void finish_staged(const Output* out, __local Staged* staged, uint row, uint col, uint lane, const Sum sums[STAGED / 2]) {
+  UNROLL for (uint r = 0; r < 2; ++r) {
+    UNROLL for (uint j = 0; j < STAGED / 8; ++j)
+      *(__local JOIN(Real, 2)*)&staged->rows[lane / 4][8 * j + lane % 4 * 2] = (JOIN(Real, 2))(sums[4 * j + 2 * r], sums[4 * j + 2 * r + 1]);
+    sync_warp();
+    const uint height = STAGED < 32 ? 2 : 1, own = lane / STAGED, top = row + 8 * r;
+    const uint rows = col < out->cols ? min(sub_sat(out->rows, top), 8u) : 0;
+    _Pragma("unroll 2") for (uint y = own; y < rows; y += height)
+      UNROLL for (uint x = lane % STAGED, i = 0; i < STAGED; i += 32) finish(out, top + y, col + x + i, staged->rows[y][x + i]);
+    sync_warp();
+  }
+}
+#endif
+
+#if STORES_BYTES
+// The same for four blocks side by side. Each four lanes trade until they have 16 adjacent bytes of a row each.
+INLINE void finish_bytes(const Output* out, uint row, uint col, uint lane, const Sum sums[32]) {
+  UNROLL for (uint r = 0; r < 2; ++r) {
+    const uint y = row + r * 8 + lane / 4, x = col + lane % 4 * 16;
+    int words[4];
+    UNROLL for (uint w = 0; w < 4; ++w) {
+#define BYTE(e) (uchar)result_of(out, y, col + 16 * w + e / 2 * 8 + lane % 4 * 2 + e % 2, sums[8 * w + e / 2 * 4 + 2 * r + e % 2], false, 0)
+      words[w] = as_int((uchar4)(BYTE(0), BYTE(1), BYTE(2), BYTE(3)));
+    }
+    UNROLL for (uint mask = 1; mask < 4; mask *= 2) {
+      UNROLL for (uint w = 0; w < 4; ++w) {
+        if (w & mask) continue;
+        const bool is_upper = lane & mask;
+        const int traded = traded_with(mask, is_upper ? words[w] : words[w + mask]);
+        words[w] = is_upper ? traded : words[w];
+        words[w + mask] = is_upper ? words[w + mask] : traded;
+      }
+    }
+    const ushort8 pairs = as_ushort8((int4)(words[0], words[1], words[2], words[3]));
+    if (y < out->rows && x < out->cols) *(__global uint4*)address_in(out, y, x) = as_uint4((ushort8)(pairs.even, pairs.odd));
   }
 }
 #endif
@@ -157,10 +204,16 @@ INLINE void finish_block(const Output* out, uint row, uint col, const Sum sums[8
 }
 )";
 
-/// For half and bfloat16, summed in float.
+/// For half and bfloat16, summed in float, and for bytes.
 inline constexpr char gemm_narrow_blocks_source[] = R"(
+#if IS_BYTES
+typedef uint Bits;
+#define mma mma_bytes
+#else
 typedef ushort Bits;
-#define STEP 16
+#define mma mma_narrow
+#endif
+#define STEP (2 * CHUNK)
 
 typedef struct {
   uint quarters[4];  // matrices of 8 by 8
@@ -171,20 +224,20 @@ INLINE int swizzle(uint row, int cols, bool along_k) { return (cols < LINE ? row
 // Each 8 lanes point at the rows of one quarter. A's quarters go by row first, and B's by depth.
 INLINE Block load_block(__local const Bits* from, uint width, bool along_k, bool is_a, uint base, uint side, uint depth) {
   const uint line = LANE % 8, inner = LANE / 8 % 2 * 8, outer = LANE / 16 * 8;
-  const uint own_side = is_a ? inner : outer, own_depth = is_a ? outer : inner;
+  const uint own_side = is_a ? inner : outer, own_depth = (is_a ? outer : inner) / 8 * CHUNK;
   Block block;
   if (along_k) {
     from += (base + own_side + line) * BK + ((depth % LINE + own_depth) ^ swizzle(line, BK, true));
-    load_matrices(block.quarters, from + side * BK + depth / LINE * LINE);
+    load_matrices(block.quarters, (__local const ushort*)(from + side * BK + depth / LINE * LINE));
   } else {
     from += (own_depth + line) * width + ((base + side % LINE + own_side) ^ swizzle(line, width, false));
-    load_matrices_transposed(block.quarters, from + depth * width + side / LINE * LINE);
+    load_matrices_transposed(block.quarters, (__local const ushort*)(from + depth * width + side / LINE * LINE));
   }
   return block;
 }
 
 INLINE void multiply_blocks(Sum sums[8], Block a, Block b) {
-  UNROLL for (int j = 0; j < 2; ++j) mma_narrow(sums + 4 * j, a.quarters, b.quarters[2 * j], b.quarters[2 * j + 1]);
+  UNROLL for (int j = 0; j < 2; ++j) mma(sums + 4 * j, a.quarters, b.quarters[2 * j], b.quarters[2 * j + 1]);
 }
 
 #define finish_block(out, row, col, sums) finish_halves(out, row, col, LANE, sums)

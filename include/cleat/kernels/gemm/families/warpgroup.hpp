@@ -1,4 +1,5 @@
-// The warpgroup family: 16 bits on Hopper, where a warp feeds the tensor memory accelerator and the others run wgmma.
+// The warpgroup family: 16 bits, TF32 and bytes on Hopper, where a warp feeds the tensor memory accelerator and the
+// others run wgmma.
 #pragma once
 
 #include <cleat/kernels/gemm/families/tensor.hpp>
@@ -6,7 +7,6 @@
 #include <cleat/kernels/gemm/launch.hpp>
 #include <cleat/kernels/matrix/hopper.hpp>
 
-#include <cstdlib>
 #include <string>
 
 namespace cleat::detail {
@@ -16,12 +16,9 @@ inline size_t warpgroup_local_bytes(const GemmTile& tile) {
   return size_t{tile.stages} * (tile.m + tile.n) * 128 + size_t{tile.m} * 256 + 1024;
 }
 
-/// Whether the kernel can be built with this tile, whose sizes are powers of two, and fits the device.
+/// Whether the kernel can be built with this tile, and fits the device.
 inline bool warpgroup_fits(const GemmTile& tile, DType type, const DeviceInfo& device) {
-  // Older drivers count a tensor map's strides in other units.
-  constexpr long first_driver = 570;
-  return is_narrow(type) && device.nvidia_capability == 90 &&
-         std::strtol(device.driver_version.c_str(), nullptr, 10) >= first_driver && tile.k == 64 &&
+  return has_hopper_instructions(device) && tile.k * type.size == 128 && tile.n % 64 == 0 &&
          (tile.m == 64 || tile.m == 128) && tile.n >= 64 && tile.n <= 256 && tile.stages >= 2 && tile.stages <= 16 &&
          warpgroup_local_bytes(tile) <= tensor_cores(90).local_memory;
 }
@@ -39,11 +36,15 @@ inline GemmLaunch warpgroup_launch(const GemmProblem& p, const GemmPlan& plan, c
   GemmLaunch spec =
       tiled_launch("gemm_warpgroup", p, plan, p.implicit != nullptr ? size_t{2} * tile.m : warpgroup_items(tile));
   spec.instructions = matrix_instructions_source;
-  spec.generate = [](const GemmTile& own) { return wgmma_macro(own.n); };
+  spec.generate = [](const GemmProblem& problem, const GemmTile& own) {
+    return wgmma_macro(own.n, is_narrow(problem.type) ? WgmmaInput::narrow
+                              : uses_tf32(problem)    ? WgmmaInput::tf32
+                                                      : WgmmaInput::bytes);
+  };
   spec.rewrite_binary = retarget_to_sm90a;
   spec.run = 4;
-  add_forms(spec, form_of_a(p, 8), form_of_b(p, 8));
-  spec.options += " -DCAPABILITY=90";
+  add_forms(spec, form_of_a(p, chunk_of(p.type)), form_of_b(p, chunk_of(p.type)));
+  append(spec.options, {" -DCAPABILITY=90 -DTF32=", uses_tf32(p)});
   if (p.implicit != nullptr) {
     spec.sources = {hopper_instructions_source,
                     gemm_blocks_source,
@@ -59,7 +60,8 @@ inline GemmLaunch warpgroup_launch(const GemmProblem& p, const GemmPlan& plan, c
   // The groups stay, and take tile after tile, so that one tile's results leave while the next one's operands arrive.
   spec.groups = std::min<size_t>(spec.groups, size_t{device.compute_units} * tile.resident);
   spec.scratch_bytes = spec.groups * 3 * 128;
-  append(spec.options, {" -DC_MAPPED=", plan.splits == 1 && has_tensor_map(p.c, writes_runs(p, 8))});
+  append(spec.options,
+         {" -DC_MAPPED=", is_narrow(p.type) && plan.splits == 1 && has_tensor_map(p.c, writes_runs(p, 8))});
   return spec;
 }
 

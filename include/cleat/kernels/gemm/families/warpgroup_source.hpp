@@ -5,7 +5,16 @@ namespace cleat::detail {
 
 /// A work-group computes BM by BN results, 64 rows in each warpgroup of 128 work-items. Its last warp copies.
 inline constexpr char gemm_warpgroup_source[] = R"(
+#if IS_NARROW
 typedef ushort Bits;
+#else
+typedef uint Bits;
+#endif
+#if IS_BYTES
+#define pin_sum(x) asm volatile("" : "+r"(x)::"memory")
+#else
+#define pin_sum(x) asm volatile("" : "+f"(x)::"memory")
+#endif
 #define WARPS (BM / 16)  // that compute
 
 typedef struct {
@@ -15,7 +24,11 @@ typedef struct {
 
 typedef struct {
   Slice slices[STAGES];
+#if C_MAPPED
   Bits results[WARPS][2][16 * 64];
+#elif STAGES_RESULTS
+  Staged results[WARPS];
+#endif
   Map drafts[3];
   Mbarrier filled[STAGES], drained[STAGES];
 } Shared;
@@ -49,12 +62,14 @@ INLINE void load_operand(__local Bits* to, __global const Map* map, uint side, u
 #define FOR_EACH_TILE(index) \
   for (uint index = get_group_id(0); index < p.tiles_m * p.tiles_n * p.splits * p.batches; index += get_num_groups(0))
 
+#if C_MAPPED
 // A warp's 16 rows leave in boxes, through two buffers in turn.
 INLINE void store_rows(__global const Map* map, __local Bits (*buffers)[16 * 64], const Place* place,
                        uint top, uint lane, const float sums[BN / 2], float alpha) {
   UNROLL for (uint box = 0; box < BN / 64; ++box) {
     __local Bits* const buffer = buffers[box % 2];
-    if (lane == 0) ptx("cp.async.bulk.wait_group.read %0;", "n"(BN > 64 ? 1 : 0));
+    if (lane == 0) ptx("cp.async.bulk.wait_group.read 1;");
+    if (lane == 0 && box == 0 && BN / 64 % 2 == 1) ptx("cp.async.bulk.wait_group.read 0;");  // the last tile ended in this one
     sync_warp();
     UNROLL for (uint x = 0; x < 64; x += 16) {
       uint quarters[4];
@@ -67,6 +82,7 @@ INLINE void store_rows(__global const Map* map, __local Bits (*buffers)[16 * 64]
     if (lane == 0) store_box(map, place->col + box * 64, place->row + top, place->batch, buffer);
   }
 }
+#endif
 
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(PARAMETERS(Bits)) {
   __local Shared s __attribute__((aligned(1024)));
@@ -90,6 +106,7 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(
     acquire_map(&maps[1]);
     if (LANE == 0) FOR_EACH_TILE(index) {
       const Place place = place_of(&p, index);
+      if (SKIPS(place)) continue;
       for (uint depth = place.first; depth < (uint)place.first + place.depth; depth += BK, advance(&cursor)) {
         __local Slice* const slice = &s.slices[cursor.slot];
         __local Mbarrier* const mbarrier = &s.filled[cursor.slot];
@@ -102,15 +119,16 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(
   } else {
     if (C_MAPPED) acquire_map(&maps[2]);
     const bool leads = (uint)get_local_id(0) % 128 == 0;
-    float sums[BN / 2];
+    Sum sums[BN / 2];
     FOR_EACH_TILE(index) {
       const Place place = place_of(&p, index);
+      if (SKIPS(place)) continue;
       uint previous = 0;
       for (int depth = 0; depth < place.depth; depth += BK, advance(&cursor)) {
         __local const Slice* const slice = &s.slices[cursor.slot];
         wait_for_phase(&s.filled[cursor.slot], cursor.parity);
         sm90a("wgmma.fence.sync.aligned;");
-        UNROLL for (uint step = 0; step < BK / 16; ++step)
+        UNROLL for (uint step = 0; step < 4; ++step)
           wgmma(sums, describe(slice->a + warp / 4 * 64 * BK, A_ALONG_K, step), describe(slice->b, B_ALONG_K, step),
                 step == 0 ? depth : 1, A_ALONG_K, B_ALONG_K);
         // One slice stays in flight, so the tensor cores never wait for an mbarrier.
@@ -119,19 +137,27 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void gemm_warpgroup(
         previous = cursor.slot;
       }
       sm90a("wgmma.wait_group.sync.aligned 0;");
-      UNROLL for (uint i = 0; i < BN / 2; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+      UNROLL for (uint i = 0; i < BN / 2; ++i) pin_sum(sums[i]);
       if (leads) arrive(&s.drained[previous]);
 
       // Hidden from the compiler, which would work out every address ahead of the loop, and run out of registers.
       uint lane = LANE;
       asm volatile("shfl.sync.bfly.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(lane));
       const uint top = warp * 16;
-      if (C_MAPPED && !HAS_EPILOGUE && beta == 0) {
+#if C_MAPPED
+      if (!HAS_EPILOGUE && beta == 0) {
         store_rows(&maps[2], s.results[warp], &place, top, lane, sums, alpha);
         continue;
       }
+#endif
       const Output out = OUTPUT_AT(place);
+#if STORES_BYTES
+      UNROLL for (uint x = 0; x < BN; x += 64) finish_bytes(&out, top, x, lane, sums + x / 2);
+#elif STAGES_RESULTS
+      UNROLL for (uint x = 0; x < BN; x += STAGED) finish_staged(&out, &s.results[warp], top, x, lane, sums + x / 2);
+#else
       UNROLL for (uint x = 0; x < BN; x += 16) finish_halves(&out, top, x, lane, sums + x / 2);
+#endif
     }
     if (LANE == 0) ptx("cp.async.bulk.wait_group.read 0;");
   }

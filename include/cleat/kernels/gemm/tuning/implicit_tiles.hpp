@@ -12,8 +12,10 @@ namespace cleat::detail {
 // clang-format off
 inline constexpr TileRow implicit_tile_rows[] = {
     //                    family                  m    n    k   part     stages resident rate
-    {bit(GemmMath::f16), {GemmKernel::warpgroup, 128, 128, 64, 64, 128, 3, 2, 2000}},
-    {bit(GemmMath::f16), {GemmKernel::warpgroup, 128,  64, 64, 64,  64, 4, 2, 1400}},
+    {bit(GemmMath::f16), {GemmKernel::warpgroup, 128, 128, 64, 64, 128, 3, 2, 2500}},
+    {bit(GemmMath::f16), {GemmKernel::warpgroup, 128,  64, 64, 64,  64, 4, 2, 1700}},
+    {bit(GemmMath::f16), {GemmKernel::tensor,    128,  16, 64, 32,  16, 3, 3,  700}},
+    {bit(GemmMath::f32), {GemmKernel::tensor,    128,  16, 32, 32,  16, 3, 3,  170}},
 };
 // clang-format on
 

@@ -114,7 +114,9 @@ class TileSearch {
     return std::any_of(tiles.begin(), tiles.end(), [&](const GemmTile& tile) { return same_shape(tile, wanted); });
   }
 
-  GemmPlan plan_of(const GemmTile& tile) const { return split_plan(problem_, tile, 1, traits(device())); }
+  GemmPlan plan_of(const GemmTile& tile) const {
+    return with_needed_copies(problem_, split_plan(problem_, tile, 1, traits(device())));
+  }
 
   double time_once(const GemmTile& tile) const {
     const Stopwatch watch;

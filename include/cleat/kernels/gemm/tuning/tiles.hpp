@@ -11,13 +11,13 @@
 namespace cleat::detail {
 
 /// An element type together with the way that it is multiplied. Each has tiles of its own. f16 is also bfloat16.
-enum class GemmMath { f32, f64, f16, c64, c128, df64, tf32 };
+enum class GemmMath { f32, f64, f16, c64, c128, df64, tf32, i8 };
 
 struct MathInfo {
   GemmMath math;
   const char* name;  // as tuning files spell it
   DType type;
-  double tuning_share;  // of the tuner's time
+  double tuning_share;  // of the tuner's time, if it takes any
 };
 
 inline constexpr MathInfo gemm_maths[] = {
@@ -28,6 +28,7 @@ inline constexpr MathInfo gemm_maths[] = {
     {GemmMath::c128, "complex<double>", dtype_of<std::complex<double>>(), 1},
     {GemmMath::df64, "df64", dtype_of<df64>(), 1},
     {GemmMath::tf32, "tf32", dtype_of<float>(), 1},
+    {GemmMath::i8, "int8", four_bytes_type, 0},
 };
 
 inline const MathInfo& info(GemmMath math) {
@@ -89,11 +90,11 @@ inline bool tile_fits(const GemmTile& tile, GemmMath math, const DeviceInfo& dev
   if (tile.stages == 0 || tile.stages > 16 || tile.resident == 0 || tile.resident > 32 || !(tile.rate > 0))
     return false;
   if (tile.family == GemmKernel::cpu) return cpu_fits(tile, type, device, traits);
+  const bool is_short = math == GemmMath::f16 || math == GemmMath::tf32 || math == GemmMath::i8;
+  if (tile.family == GemmKernel::warpgroup) return is_short && warpgroup_fits(tile, type, device);
   if (!powers_of_two || tile.part_m > tile.m || tile.part_n > tile.n) return false;
   if (tile.family == GemmKernel::portable) return portable_fits(tile, type, device, traits);
-  if (tile.family == GemmKernel::warpgroup) return warpgroup_fits(tile, type, device);
   const TensorCores cores = tensor_cores(device);
-  const bool is_short = math == GemmMath::f16 || math == GemmMath::tf32;
   const bool is_fast = is_short ? cores.half_and_tf32 : type.needs_fp64() ? cores.fp64 : cores.fp64_beats_fp32;
   return tile.family == GemmKernel::tensor && is_fast && tensor_fits(tile, type, device);
 }
@@ -123,7 +124,7 @@ constexpr unsigned bit(GemmMath math) { return 1U << static_cast<unsigned>(math)
 inline std::vector<GemmTile> default_tiles(GemmMath math, const DeviceInfo& device, const Traits& traits) {
   using M = GemmMath;
   constexpr GemmKernel portable = GemmKernel::portable, tensor = GemmKernel::tensor, warpgroup = GemmKernel::warpgroup;
-  constexpr unsigned of_4_bytes = bit(M::f32) | bit(M::f16) | bit(M::tf32),
+  constexpr unsigned of_4_bytes = bit(M::f32) | bit(M::f16) | bit(M::tf32) | bit(M::i8),
                      of_8_bytes = bit(M::f64) | bit(M::c64) | bit(M::df64);
   // clang-format off
   constexpr TileRow table[] = {
@@ -156,13 +157,22 @@ inline std::vector<GemmTile> default_tiles(GemmMath math, const DeviceInfo& devi
       {bit(M::tf32), {tensor,    128, 256, 32, 64,  64,  3, 1,  740}},
       {bit(M::tf32), {tensor,    128, 128, 32, 64,  64,  3, 2,  680}},
       {bit(M::tf32), {tensor,     64,  64, 32, 32,  32,  3, 4,  470}},
-      {bit(M::f16),  {tensor,    128, 128, 32, 64,  64,  4, 2, 1520}},
-      {bit(M::f16),  {tensor,     64,  64, 64, 32,  32,  4, 3,  850}},
-      {bit(M::f16),  {tensor,     32,  32, 64, 16,  16,  4, 4,  400}},
+      {bit(M::f16),  {tensor,    128, 128, 32, 64,  64,  4, 2, 1400}},
+      {bit(M::f16),  {tensor,     64,  64, 64, 32,  32,  4, 3, 1090}},
+      {bit(M::f16),  {tensor,    128,  32, 32, 32,  32,  3, 5,  850}},
+      {bit(M::f16),  {tensor,     32, 128, 32, 32,  32,  3, 5,  750}},
+      {bit(M::f16),  {tensor,     32,  32, 64, 16,  16,  4, 4, 1200}},
       {bit(M::f16),  {warpgroup, 128, 256, 64, 64, 256,  4, 1, 3000}},
-      {bit(M::f16),  {warpgroup, 128, 128, 64, 64, 128,  6, 1, 2300}},
-      {bit(M::f16),  {warpgroup,  64, 128, 64, 64, 128,  4, 2, 1750}},
-      {bit(M::f16),  {warpgroup,  64,  64, 64, 64,  64,  5, 2, 1100}},
+      {bit(M::f16),  {warpgroup, 128, 192, 64, 64, 192,  4, 1, 2950}},
+      {bit(M::f16),  {warpgroup, 128, 128, 64, 64, 128,  6, 1, 2550}},
+      {bit(M::f16),  {warpgroup,  64, 256, 64, 64, 256,  5, 1, 1930}},
+      {bit(M::f16),  {warpgroup, 128,  64, 64, 64,  64,  8, 1, 1700}},
+      {bit(M::tf32), {warpgroup, 128, 256, 32, 64, 256,  4, 1, 1500}},
+      {bit(M::tf32), {warpgroup, 128, 128, 32, 64, 128,  6, 1, 1270}},
+      {bit(M::i8),   {tensor,    128, 128, 16, 64,  64,  4, 2,  760}},
+      {bit(M::i8),   {tensor,     64,  64, 32, 32,  32,  3, 3,  420}},
+      {bit(M::i8),   {warpgroup, 128, 256, 32, 64, 256,  4, 1, 1500}},
+      {bit(M::i8),   {warpgroup, 128, 128, 32, 64, 128,  6, 1, 1270}},
   };
   // clang-format on
   std::vector<GemmTile> tiles;
@@ -175,6 +185,7 @@ inline std::vector<GemmTile> default_tiles(GemmMath math, const DeviceInfo& devi
     tiles.push_back(row.tile);
     // The rows for eight bytes were measured in double.
     if (row.maths == of_8_bytes) tiles.back().rate *= math == M::c64 ? 0.54 : math == M::df64 ? 0.17 : 1;
+    if (row.maths == of_4_bytes && math == M::i8) tiles.back().rate *= has_dp4a(device) ? 0.5 : 0.12;
   }
   return tiles;
 }
