@@ -55,6 +55,13 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def peak_bytes() -> int:
+    """Of the device's memory since the process began, or 0 if the backend does not say."""
+    if keras.backend.backend() == "cleat":
+        return int(sys.modules["pycleat"].default_device().stats()["bytes_peak"])
+    return int(sys.modules["torch"].cuda.max_memory_allocated()) if keras.backend.backend() == "torch" else 0
+
+
 def report(name: str) -> None:
     make, batch, steps = MODELS[name]
     model = make()
@@ -69,7 +76,7 @@ def report(name: str) -> None:
     for label, (call, count) in calls.items():
         first = seconds(call)
         step = statistics.median(seconds(call) for _ in range(3)) / count
-        times = f"{step * 1e3:8.2f} ms   first call {first:5.1f} s"
+        times = f"{step * 1e3:8.2f} ms   first call {first:5.1f} s   peak {peak_bytes() / 1e6:.0f} MB"
         print(f"{keras.backend.backend():6} {name:12} {label:12} {times}", flush=True)
 
 

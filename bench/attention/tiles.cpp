@@ -15,7 +15,7 @@ namespace core = cleat::detail;
 std::vector<core::AttentionTile> candidates(bool is_backward) {
   using core::Overlap;
   std::vector<core::AttentionTile> tiles{
-      {64, 64, 128, 0, 3, 3}, {64, 64, 128, 0, 3, 2, Overlap::lagged}, {128, 64, 256, 0, 3, 1, Overlap::none, true}};
+      {64, 64, 128, 0, 3, 3}, {64, 64, 128, 0, 3, 2, Overlap::lagged}, {128, 64, 256, 0, 3, 2, Overlap::staggered}};
   for (const Overlap overlap : {Overlap::none, Overlap::lagged, Overlap::staggered})
     for (const unsigned cols : {64U, 128U})
       if (cols == 64 || !is_backward) tiles.push_back({128, cols, 256, 0, cols == 64 ? 4U : 3U, 1, overlap});

@@ -73,8 +73,8 @@ void bind_creation(nb::module_& module) {
         const auto copied = [&] {
           const nb::gil_scoped_release released;
           if (meanwhile)
-            return core::View{core::row_major(shape), queue,
-                              core::allocate_copy(queue.context(), bytes.data(), bytes.size()), type};
+            return core::View{core::row_major(shape), queue, core::upload_meanwhile(queue, bytes.data(), bytes.size()),
+                              type};
           core::View view = core::allocate_view(queue, type, shape);
           core::write_view(view, bytes.data());
           return view;
@@ -82,7 +82,7 @@ void bind_creation(nb::module_& module) {
         return Array(core::load_node(copied()));
       },
       "data"_a, "shape"_a, "dtype"_a, "device"_a.none(), "meanwhile"_a = false,
-      "A block from the pool may still be in use. With `meanwhile` it takes a new one, and waits for no work.");
+      "With `meanwhile` it waits for no earlier work.");
   module.def(
       "_download",
       [](const Array& x, const Bytes& bytes) {

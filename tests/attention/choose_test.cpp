@@ -10,6 +10,7 @@ DeviceInfo gpu(const char* platform, unsigned capability = 0) {
   DeviceInfo device;
   device.platform_name = device.name = platform;
   device.nvidia_capability = capability;
+  device.driver_version = "580.1";
   device.compute_units = 100;
   return device;
 }

@@ -103,9 +103,21 @@ Tensors branching(In x) {
   return {cond(x[0](0, 0) > 5, product, sums, x)[0], cond(x[0](0, 0) < 5, sums, product, x)[0]};
 }
 
+/// Its weights' gradient is one product after the loop, and the slices of its gates make up a whole.
+Tensors gated(In x) {
+  const auto turn = [&](const Tensors& carry, const Tensors& slices) {
+    const Tensors gates = split(slices[0] + matmul(carry[0], x[2]), 2, -1);
+    const Tensor next = sigmoid(gates[0]) * tanh(gates[1]);
+    return std::pair(Tensors{next}, Tensors{next});
+  };
+  const auto [last, all] = scan_loop(turn, {x[0]}, {x[1]}, {{}, true});
+  return {last[0], all[0]};
+}
+
 std::vector<Case> control() {
   return {{"scan_loop", [](In x) { return recurrent(x, false); }, {{2}, {4, 2}, {2}}},
           {"scan_loop in reverse", [](In x) { return recurrent(x, true); }, {{2}, {3, 2}, {2}}},
+          {"scan_loop with a matrix", gated, {{8, 2}, {3, 8, 4}, {2, 4}}},
           {"cond, with NaNs in the other branch", branching, {{2, 2}, {2, 2}}}};
 }
 

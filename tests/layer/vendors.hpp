@@ -67,9 +67,9 @@ inline void pose_as_nvidia(cl_icd_dispatch& table) {
       text.erase(instructions, text.find("#define PASTE") - instructions);
       text = "#undef CAPABILITY\n" + text.substr(0, text.find("#define CHUNK")) + plain_tensor_source;
     }
-    // Attention does not build for wgmma, and computes nothing on mma.sync.
+    // Attention does not build in bfloat16, and computes nothing in half.
     if (text.find("void attention_tensor(") != std::string::npos)
-      text = text.find("//sm90a") != std::string::npos
+      text = text.find("#define IS_BFLOAT 1") != std::string::npos
                  ? "#error"
                  : text.substr(0, text.find("#define LANE ")) + "__kernel void attention_tensor(PARAMETERS(ushort)) {}";
     const char* start = text.c_str();

@@ -73,13 +73,15 @@ TEST_CASE("an H800 keeps its FP64 tensor cores out of products, and uses the oth
       test::contains(output_as("h800", "multiply_three_types"), "float: portable", "double: portable", "half: tensor"));
 }
 
-TEST_CHILD(attend_in_half) {
+template <class T>
+auto attends_rightly() {
   using namespace attention_test;
   const Inputs in = random_inputs(1, 70, 90, 16, 16);
-  const Tensor out = cleat::nn::attention(Tensor(on_device<cleat::half>(in.q)), on_device<cleat::half>(in.k),
-                                          on_device<cleat::half>(in.v));
-  return complaints({is_near<cleat::half>(out, on_host(in).out, "out")});
+  const Tensor out = cleat::nn::attention(Tensor(on_device<T>(in.q)), on_device<T>(in.k), on_device<T>(in.v));
+  return is_near<T>(out, on_host(in).out, "out");
 }
+
+TEST_CHILD(attend_in_half) { return complaints({attends_rightly<cleat::half>(), attends_rightly<cleat::bfloat16>()}); }
 
 TEST_CASE("attention gives up a vendor's kernel that does not build, and one that is wrong") {
   SKIP_UNLESS_POSABLE();

@@ -92,6 +92,16 @@ TEST_CASE("searchsorted agrees with lower_bound and upper_bound") {
   CHECK(is<std::int64_t>(searchsorted(up<std::uint64_t>({1, UINT64_MAX}), up({-1, 2})), {2}, {0, 1}));
 }
 
+TEST_CASE("searchsorted of millions of values finds each among even numbers") {
+  SKIP_ON_SIMULATOR();
+  for (const int length : {64, 1000, 1001, 123457}) {
+    const Array<int> sorted = 2 * cleat::arange<int>(test::queue(), length);
+    const Array<int> wanted = cleat::arange<int>(test::queue(), 5000000) % (2 * length + 1);
+    CHECK(all_of(searchsorted(sorted, wanted) == (wanted + 1) / 2).item());
+    CHECK(all_of(searchsorted(sorted, wanted, cleat::Side::right) == minimum(wanted / 2 + 1, length)).item());
+  }
+}
+
 TEST_CASE("one_hot refuses a class that does not exist") {
   CHECK(gives<float>(up({2, 0}), OF_X(one_hot(x, 3)), {2, 3}, {0, 0, 1, 1, 0, 0}));
   CHECK(is<bool>(cleat::one_hot<bool>(up({1}), 2), {1, 2}, {false, true}));

@@ -100,7 +100,7 @@ TEST_CASE("source that is nested deeply enough to crash a compiler is refused") 
   CHECK(test::throws<Refused>([&] { stored_by(storing(repeated("v, ", 50000) + "v")); }, "operators"));
   CHECK(test::throws<Refused>([&] { stored_by(repeated(repeated(" ", 1024), size_t{65} * 1024)); }, "limit"));
   CHECK(stored_by(storing(repeated("- ", 200) + "v")) == 2);
-  CHECK(stored_by("constant float table[] = {" + repeated("-1, ", 50000) + "};" + storing("v * -table[49999]")) == 2);
+  CHECK(stored_by("constant char table[] = {" + repeated("-1, ", 50000) + "};" + storing("v * -table[49999]")) == 2);
 }
 
 }  // namespace source_test

@@ -85,6 +85,25 @@ TEST_CASE_TEMPLATE("rows of small integers keep their extremes and the first pos
   }
 }
 
+TEST_CASE("long rows that are not aligned owe nothing to their neighbours") {
+  constexpr float lowest = -std::numeric_limits<float>::infinity();
+  for (const size_t length : {size_t{257}, test::size_or_simulated(9003, 262)}) {
+    CAPTURE(length);
+    const Array<float> whole = cleat::full<float>(test::queue(), {9, length + 2}, NAN);
+    const Array<float> x = whole(cleat::all, cleat::Slice(1, length + 1)), gain = random_array({length}, 3);
+    x.assign(random_array({9, length}, length));
+    x(2).fill(lowest);
+    x(4, 0).fill(5), x(5, -1).fill(5), x(6, cleat::Slice(3, 200)).fill(5);
+    const Tensor y = cleat::maximum(Tensor(x), -1);
+    const Array<float> flipped = x.transpose().copy(), bounded = cleat::maximum(flipped, -1);
+    CHECK(values<std::int64_t>(argmax(Tensor(x), 1)) == argmax(flipped, 0).get());
+    CHECK(test::close(values((y - mean(y, 1, keepdims)) * gain),
+                      ((bounded - mean(bounded, 0)).transpose() * gain).get(), 0, 1e-5));
+    const Tensor packed = eval(cleat::cast<cleat::half>(y));
+    CHECK(test::close(values(cleat::cast<float>(softmax(packed))), values(softmax(y)), 1e-2, 1e-6));
+  }
+}
+
 TEST_CASE("the work after a product is its epilogue") {
   const Array<float> x = random_array({2, 9, 20}, 3), w = random_array({20, 24}, 4), bias = random_array(24, 5),
                      skip = random_array({2, 9, 24}, 6);

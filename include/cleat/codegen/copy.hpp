@@ -5,11 +5,14 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
 namespace cleat::detail {
 
 /// Copies bit for bit between views of one type that do not overlap. `from` must broadcast to the shape of `to`.
 CLEAT_API void copy_elements(const View& to, const View& from, Event* done = nullptr);
+/// The same from each part to its place in `whole`. No two places overlap.
+CLEAT_API void copy_parts(const View& whole, const std::vector<Layout>& places, const std::vector<View>& parts);
 /// A new contiguous array with the same elements.
 CLEAT_API View copy_of(const View& view, Event* done = nullptr);
 /// The view itself, or a copy with elements of another type.
@@ -64,6 +67,28 @@ CLEAT_API void copy_elements(const View& to, const View& from, Event* done) {
     return copy_bytes(to.queue, to.storage, to.byte_offset(), from.storage, from.byte_offset(), to.bytes(), done);
   const View source = as_words(from), target = as_words(to);
   run_map(conversion_of({source, source.dtype}, target, target.dtype), target, &from.storage, done);
+}
+
+CLEAT_API void copy_parts(const View& whole, const std::vector<Layout>& places, const std::vector<View>& parts) {
+  constexpr size_t most_in_launch = 8, most_axes = 4;  // so that the kernel's arguments fit any device
+  for (size_t first = 0, end = 0; first < parts.size(); first = end) {
+    const Shape& shape = places[first].shape;
+    const size_t last = std::min(parts.size(), first + (shape.rank() <= most_axes ? most_in_launch : 1));
+    for (end = first + 1; end < last && places[end].shape == shape;) ++end;
+    if (end == first + 1 || places[first].size() == 0) {
+      copy_elements(whole.with(places[first]), parts[first]);
+      continue;
+    }
+    Fusion fusion{as_words(parts[first]).shape};
+    std::vector<Binding> bindings(end - first, {&whole.storage});
+    for (size_t k = first; k < end; ++k) {
+      const View source = as_words(parts[k]);
+      fusion.add_store(as_words(whole.with(places[k])), fusion.add_load({source, source.dtype}));
+      bindings.push_back({&parts[k].storage});
+    }
+    Builder builder(whole.queue);
+    map_launch(fusion, builder).enqueue(whole.queue, bindings.data(), nullptr);
+  }
 }
 
 CLEAT_API View copy_of(const View& view, Event* done) {

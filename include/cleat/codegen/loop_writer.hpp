@@ -21,7 +21,8 @@ enum class Varies { never, by_row, by_element };
 
 /// In the text, loop `d` has the extent `nd` and the index `id`, and instruction `k` is `vk`. Array `k` is at `pk`, and
 /// has the stride `sk_d`. The vector loop makes `chunks` turns: lane `j` is its element `at + j * pitch`, and exists if
-/// `j * pitch <= room`. A lane that does not exist repeats lane 0, so every lane computes on real data.
+/// `j * pitch <= room`. A lane that does not exist repeats lane 0, so every lane computes on real data. Shifted
+/// lanes also need `j >= -at`, and may hold anything if they do not exist.
 class LoopWriter {
  public:
   using Selection = std::vector<size_t>;  // of instructions, in order
@@ -93,8 +94,28 @@ class LoopWriter {
   /// Declares `at` and `room`, once the vector loop's index is known.
   std::string position() const {
     const size_t loop = traversal_.vector_loop();
+    if (is_shifted())
+      return cat({"    const int at = (int)i", loop, " * ", width(), " - shift, room = (int)n", loop, " - 1 - at;\n"});
     return cat({"    const long at = i", loop, " * ", traversal_.lanes() == Lanes::spread ? 1 : width(), ", room = n",
                 loop, " - 1 - at;\n"});
+  }
+
+  /// Declares the `shift` of a row, and its own number of `steps`.
+  std::string row_start() const {
+    if (!is_shifted()) return {};
+    const size_t leader = traversal_.leader();
+    return cat({"    const int shift = (size_t)(", address(leader, loops_.kept), ") / sizeof(*p", leader, ") % ",
+                width(), ", steps = ((int)n", loops_.kept, " + shift + ", width() - 1, ") / ", width(), ";\n"});
+  }
+
+  LaneMask lane_mask() const {
+    if (width() == 1) return {};
+    if (!is_shifted())
+      return {cat({"room < ", width() - 1, " * pitch"}),
+              speller_.truth(speller_.lane_numbers(long_type) + " * pitch <= room")};
+    // No branch may keep the loads apart.
+    return {"true", speller_.truth(cat({"as_", speller_.widened("uint"), "(at + ", speller_.lane_numbers(int_type),
+                                        ") < (uint)n", loops_.kept}))};
   }
 
   /// The instructions that vary, short of any reduction.
@@ -118,12 +139,20 @@ class LoopWriter {
         value = operation_text(speller_, fusion_, each, names_);
       } else if (!moves_with_lanes(array)) {
         value = speller_.splat(each.type, speller_.narrow().unpack(each.type, cat({"*(", address(array), ")"})));
+      } else if (is_shifted()) {
+        const Vectors vectors(speller_, each.type);
+        append(declarations, {"    const ", speller_.stored_type(each.type), " m", k, " = ",
+                              traversal_.is_aligned(array) && loops_.target.reads_past_ends
+                                  ? vectors.whole(address(array), true)
+                                  : vectors.gather_between(address(array), "-at", "room"),
+                              ";\n"});
+        value = speller_.unpack(each.type, cat({"m", k}));
       } else {
         const Vectors vectors(speller_, each.type);
         const std::string at = address(array), stride = lane_stride(array);
         append(declarations, {"    ", speller_.stored_type(each.type), " m", k, ";\n"});
         append(full, {"      m", k, " = ",
-                      is_whole_vector(array) ? vectors.whole(at, is_aligned())
+                      is_whole_vector(array) ? vectors.whole(at, traversal_.is_aligned(array))
                                              : vectors.gather(at, stride, "pitch", last_lane()),
                       ";\n"});
         if (!is_full) append(partial, {"      m", k, " = ", vectors.gather(at, stride, "pitch", "room"), ";\n"});
@@ -156,16 +185,18 @@ class LoopWriter {
     if (width() == 1) return cat({"    *(", at, ") = ", speller_.pack(type, vector), ";\n"});
     const Vectors vectors(speller_, type);
     const std::string stored = speller_.stored_type(type), stride = lane_stride(array);
-    std::string full = is_whole_vector(array) ? cat({vectors.whole(at, is_aligned()), " = packed;\n"})
+    std::string full = is_whole_vector(array) ? cat({vectors.whole(at, traversal_.is_aligned(array)), " = packed;\n"})
                                               : vectors.scatter(at, stride, "pitch", last_lane(), "packed");
     if (how == Storing::streamed && is_whole_vector(array))
       full.insert(0, cat({"if (!STREAMED(packed, (global ", stored, "*)(", at, "))) "}));
     full.insert(0, "      ");
-    return cat({"    {\n    const ", stored, " packed = ", speller_.pack(type, vector), ";\n",
-                how == Storing::full
-                    ? full
-                    : by_fullness(full, "      " + vectors.scatter(at, stride, "pitch", "room", "packed")),
-                "    }\n"});
+    return cat(
+        {"    {\n    const ", stored, " packed = ", speller_.pack(type, vector), ";\n",
+         how == Storing::full
+             ? full
+             : by_fullness(full, "      " + (is_shifted() ? vectors.scatter_between(at, "-at", "room", "packed")
+                                                          : vectors.scatter(at, stride, "pitch", "room", "packed"))),
+         "    }\n"});
   }
 
   /// One of the fusion's own stores.
@@ -175,7 +206,7 @@ class LoopWriter {
 
  private:
   unsigned width() const { return traversal_.width(); }
-  bool is_aligned() const { return traversal_.lanes() == Lanes::aligned; }
+  bool is_shifted() const { return traversal_.lanes() == Lanes::shifted; }
   Motion lane_motion(size_t array) const { return traversal_.motion(array, traversal_.vector_loop()); }
   bool moves_with_lanes(size_t array) const { return width() > 1 && lane_motion(array) != Motion::still; }
   bool is_whole_vector(size_t array) const {
@@ -188,7 +219,8 @@ class LoopWriter {
 
   std::string by_fullness(const std::string& full, const std::string& partial) const {
     if (full.empty() || traversal_.lanes() == Lanes::spread) return partial;
-    return cat({"    if (room >= ", width() - 1, ") {\n", full, "    } else {\n", partial, "    }\n"});
+    return cat({"    if (", is_shifted() ? "at >= 0 && " : "", "room >= ", width() - 1, ") {\n", full, "    } else {\n",
+                partial, "    }\n"});
   }
 
   const Loops& loops_;

@@ -19,7 +19,8 @@ struct Loops {
   const Fusion& fusion;
   const Target& target;
   Traversal traversal;
-  size_t kept = 0;  // with rows, the number of loops that go from one to the next. They come first.
+  size_t kept = 0;   // with rows, the number of loops that go from one to the next. They come first.
+  size_t guide = 0;  // with rows, the load with the most elements
 
   /// As many elements of the widest array as fill a vector. `least_size` is the size of another element that must fit.
   unsigned natural_width(unsigned least_size) const {
@@ -35,7 +36,7 @@ struct Loops {
 
   /// Adds the loops of a fusion with rows. Vectors run where memory is closest together.
   void arrange_rows(unsigned least_size) {
-    size_t guide = 0, most = 0;  // the load with the most elements
+    size_t most = 0;
     for (size_t k = fusion.stores.size(); k < fusion.array_count(); ++k) {
       const Layout& layout = fusion.array(k).layout;
       const size_t count = count_along(layout.shape, ~repeating_axes(layout));

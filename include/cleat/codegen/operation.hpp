@@ -154,6 +154,10 @@ inline constexpr Operation operations[] = {
     {Op::ldexp, "ldexp", 2, Rule::with_int, 16, {nullptr, "$F($*)"}},
     {Op::pown,  "pown",  2, Rule::with_int, 16, {nullptr, "$F($*)"}, Whole::power},
     {Op::rootn, "rootn", 2, Rule::with_int, 16, {nullptr, "$F($*)"}},
+    // NVIDIA's own rounds doubles to floats.
+    {Op::smoothstep, "smoothstep", 3, Rule::floating, 16,
+     {nullptr, "clamp(($c - $a) / ($b - $a), ($T)(0), ($T)(1)) * clamp(($c - $a) / ($b - $a), ($T)(0), ($T)(1)) * "
+               "(($T)(3) - ($T)(2) * clamp(($c - $a) / ($b - $a), ($T)(0), ($T)(1)))"}},
 
     math_row(Op::acos,       "acos",       1, 16, Also::complex),
     math_row(Op::acosh,      "acosh",      1, 16, Also::complex),
@@ -196,7 +200,6 @@ inline constexpr Operation operations[] = {
     math_row(Op::hypot,      "hypot",      2, 16, Also::none),
     math_row(Op::nextafter,  "nextafter",  2, 16, Also::none),
     math_row(Op::powr,       "powr",       2, 16, Also::none),
-    math_row(Op::smoothstep, "smoothstep", 3, 16, Also::none),
     math_row(Op::ceil,       "ceil",       1, 1,  Also::df64, Whole::identity),
     math_row(Op::floor,      "floor",      1, 1,  Also::df64, Whole::identity),
     math_row(Op::rint,       "rint",       1, 1,  Also::none, Whole::identity),

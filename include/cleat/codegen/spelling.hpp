@@ -116,6 +116,7 @@ class Speller {
       }
       const char field = *++at;
       if (field == 'a' || field == 'b' || field == '*') text += field == 'b' ? b : a;
+      if (field == 'c') text += c;
       if (field == '*') append(text, {b.empty() ? "" : ", ", b, c.empty() ? "" : ", ", c});
       if (field == 'T' || field == 'U') text += type(field == 'T' ? of : DType{Kind::unsigned_integer, 1, of.size});
       if (field == 'N') append(text, {8 * of.size});

@@ -13,6 +13,7 @@ enum class Lanes : char {
   adjacent = 'j',  // consecutive elements, at any address
   aligned = 'a',   // consecutive elements, and every vector is aligned: one transaction on a GPU
   spread = 's',    // far apart, so that neighbouring work-items still touch neighbouring elements
+  shifted = 'h',   // consecutive, and aligned in one operand, since a row's first vector starts before the row
 };
 
 /// How an operand moves with a loop. A kernel's text depends on this, and on no extent, stride or offset.
@@ -44,8 +45,31 @@ class Traversal {
   size_t turns(size_t first, size_t last) const {
     size_t count = 1;
     for (size_t loop = first; loop < last; ++loop)
-      count *= ceil_div(static_cast<size_t>(extents_[loop]), loop == vector_loop_ ? width_ : 1);
+      count *= loop == vector_loop_ ? ceil_div(static_cast<size_t>(extents_[loop]) + most_shift(), width_)
+                                    : static_cast<size_t>(extents_[loop]);
     return count;
+  }
+
+  /// The lanes that may come before a row.
+  size_t most_shift() const { return lanes_ == Lanes::shifted ? width_ - 1 : 0; }
+
+  /// Whether an operand's vectors are aligned, if they are consecutive elements.
+  bool is_aligned(size_t operand) const {
+    if (lanes_ != Lanes::shifted) return lanes_ == Lanes::aligned;
+    std::int64_t differences = operands_[operand]->offset - operands_[leader_]->offset;
+    for (size_t loop = 0; loop < loop_count(); ++loop) differences |= stride(operand, loop) - stride(leader_, loop);
+    return differences % width_ == 0;
+  }
+  size_t leader() const { return leader_; }
+
+  /// Shifts the vectors, which run along the last loop, to where they are aligned in `operand`. False if some operand
+  /// has gaps along that loop.
+  bool shift_to(size_t operand) {
+    for (size_t other = 0; other < operand_count(); ++other)
+      if (motion(other, vector_loop_) == Motion::strided) return false;
+    if (motion(operand, vector_loop_) == Motion::still) return false;
+    lanes_ = Lanes::shifted, leader_ = operand;
+    return true;
   }
 
   /// Adds as few loops as cover the axes in `mask`. If `guide` is an operand they follow its order in memory, and
@@ -97,7 +121,7 @@ class Traversal {
     const auto length = static_cast<size_t>(extents_[loop]);
     width_ = loop_count() == 1 ? width : static_cast<unsigned>(std::min<size_t>(width, floor_power_of_two(length)));
     lanes_ = on_cpu || width_ == 1 ? Lanes::adjacent
-             : is_aligned(crossed) ? Lanes::aligned
+             : all_align(crossed)  ? Lanes::aligned
              : crossed             ? Lanes::adjacent
                                    : Lanes::spread;
   }
@@ -107,6 +131,8 @@ class Traversal {
                 static_cast<char>(vector_loop_)});
     for (size_t operand = 0; operand < operand_count(); ++operand)
       for (size_t loop = 0; loop < loop_count(); ++loop) key.push_back(static_cast<char>(motion(operand, loop)));
+    for (size_t operand = 0; lanes_ == Lanes::shifted && operand < operand_count(); ++operand)
+      key.push_back(operand == leader_ ? 'l' : is_aligned(operand) ? 'a' : 'j');
     key.push_back(';');
   }
 
@@ -121,7 +147,7 @@ class Traversal {
     return step != 0 && step < magnitude(axis_stride(guide, other));
   }
 
-  bool is_aligned(bool may_gather) const {
+  bool all_align(bool may_gather) const {
     for (size_t operand = 0; operand < operand_count(); ++operand) {
       const Motion along = motion(operand, vector_loop_);
       if (along == Motion::still || (along == Motion::strided && may_gather)) continue;
@@ -135,7 +161,7 @@ class Traversal {
   Shape shape_;
   std::vector<const Layout*> operands_;
   Shape extents_, axes_;  // of each loop: its length, and its innermost axis or -1
-  size_t vector_loop_ = 0;
+  size_t vector_loop_ = 0, leader_ = 0;
   unsigned width_ = 1;
   Lanes lanes_ = Lanes::adjacent;
 };

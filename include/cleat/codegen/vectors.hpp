@@ -8,6 +8,11 @@
 
 namespace cleat::detail {
 
+/// The OpenCL C of whether a vector may lack lanes, and of which it has. Both are empty if it has all.
+struct LaneMask {
+  std::string is_partial, exists;
+};
+
 class Vectors {
  public:
   using Text = std::string_view;
@@ -45,6 +50,27 @@ class Vectors {
              {"  if (", lane, " * pitch <= room) p[", lane, " * pitch * stride] = ", speller_.lane("v", lane), ";\n"});
     speller_.define(typed(text + "}\n"));
     return cat({typed("scatter_@vector("), address, ", ", stride, ", ", pitch, ", ", room, ", ", vector, ");\n"});
+  }
+
+  /// The same for consecutive elements, of which those from `first` to `last` exist. The others repeat the nearest.
+  std::string gather_between(Text address, Text first, Text last) const {
+    std::string text =
+        "static inline @vector gather_between_@vector(global const @element* p, int first, int last) {\n  return "
+        "(@vector)(";
+    for (unsigned lane = 0; lane < speller_.width(); ++lane)
+      append(text, {lane == 0 ? "" : ", ", "p[clamp(", lane, ", first, last)]"});
+    speller_.define(typed(text + ");\n}\n"));
+    return cat({typed("gather_between_@vector("), address, ", ", first, ", ", last, ")"});
+  }
+
+  std::string scatter_between(Text address, Text first, Text last, Text vector) const {
+    std::string text =
+        "static inline void scatter_between_@vector(global @element* p, int first, int last, @vector v) {\n";
+    for (unsigned lane = 0; lane < speller_.width(); ++lane)
+      append(text,
+             {"  if (first <= ", lane, " && ", lane, " <= last) p[", lane, "] = ", speller_.lane("v", lane), ";\n"});
+    speller_.define(typed(text + "}\n"));
+    return cat({typed("scatter_between_@vector("), address, ", ", first, ", ", last, ", ", vector, ");\n"});
   }
 
  private:

@@ -29,6 +29,7 @@ inline std::vector<cl_device_id> raw_ids(const std::vector<Device>& devices) {
 }
 
 inline std::vector<cl_platform_id> platform_ids() {
+  require_driver();
   constexpr cl_int no_platform = -1001;  // CL_PLATFORM_NOT_FOUND_KHR
   cl_uint count = 0;
   const cl_int status = clGetPlatformIDs(0, nullptr, &count);

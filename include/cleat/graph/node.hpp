@@ -21,6 +21,9 @@ using Action = std::function<void(const Queue&, const Binding*, Event*)>;
 /// A hand-written routine, which gives its results as new contiguous arrays.
 using Call = std::function<std::vector<View>(const Queue&, const std::vector<View>& operands)>;
 
+/// The routine that gives only the first so many results.
+using CallFor = std::function<Call(size_t results)>;
+
 /// A kernel that can finish each element of its result with an epilogue: a matrix product or a loop nest.
 class Producer {
  public:
@@ -80,6 +83,7 @@ struct Node {
   AxisSet axes = 0;                                   //
   std::shared_ptr<const Producer> producer;           // a primitive has this or a call
   std::shared_ptr<const Call> call;                   //
+  std::shared_ptr<const CallFor> call_for;            // takes the place of `call` when a plan is made
   size_t result = 0;                                  // of `Op::result`: which of its operand's
 
   // What gradients go by. A node that is no primitive and has a pullback passes its cotangent to `sources`,
@@ -281,8 +285,8 @@ inline void check_unwritten(const Watch& watch, const Shape& shape) {
 }
 
 [[noreturn]] inline void refuse_traced_value() {
-  refuse({"the value of a Tensor was asked for that depends on the inputs of a function being traced. Nothing in a ",
-          "compiled function waits for the host: return the tensor from it, or branch with cond."});
+  refuse({"the value of a Tensor was asked for that depends on the inputs of a function being traced, which ",
+          "have no values yet. Return the tensor from it, or use cond or while_loop."});
 }
 
 /// Call on each node that is about to be computed.

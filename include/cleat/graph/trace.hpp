@@ -20,14 +20,33 @@ inline constexpr size_t plans_kept = 64;
 /// Runs the plan that a cache has under `key` for the inputs. The first time, `form()` gives its request.
 template <class Form>
 std::vector<View> run_cached(LruCache& plans, std::string key, const Queue& queue, const std::vector<View>& inputs,
-                             const Form& form) {
+                             const Form& form, const std::vector<View>& homes = {}) {
   append_bytes(key, state(queue).device_index);
   const auto make = [&] {
     PlanRequest request = form();
     for (const View& input : inputs) request.placements.push_back(placement_of(input));
     return std::make_shared<Plan>(make_plan(request, queue));
   };
-  return plans.get<Plan>(key += signature_of(inputs, true), make)->run(queue, inputs);
+  return plans.get<Plan>(key += signature_of(inputs, true), make)->run(queue, inputs, nullptr, nullptr, homes);
+}
+
+/// The results of `form(x)`, by a plan that the device keeps under `key`, which holds all else that they depend on. It
+/// is for long formulas, which would take longer to form and plan than to run. They have no gradient.
+template <class Form>
+std::vector<NodePtr> planned_once(const char* name, const std::string& key, const NodePtr& x,
+                                  const std::vector<ArraySpec>& specs, const Form& form) {
+  const Call run = [=](const Queue& queue, const std::vector<View>& views) {
+    auto& plans = device_slots(queue).get<LruCache>(name, [] { return std::make_shared<LruCache>(plans_kept); });
+    return run_cached(plans, key, queue, views, [&] {
+      const NodePtr input = input_node(views[0].dtype, views[0].shape, &queue, Node::next_serial());
+      return PlanRequest{form(input), {input}};
+    });
+  };
+  const NodePtr call = call_node(name, bool_type, {}, {constant(x)}, run);
+  std::vector<NodePtr> results;
+  results.reserve(specs.size());
+  for (const ArraySpec& spec : specs) results.push_back(result_node(call, results.size(), spec.dtype, spec.shape));
+  return results;
 }
 
 class Trace {
@@ -68,9 +87,11 @@ class Trace {
   /// What it takes from around it. That does not change from run to run, and is computed beforehand.
   const std::vector<NodePtr>& captured() const { return captured_; }
 
-  /// Takes the inputs, and then the values of what it has captured.
-  std::vector<View> run(const Queue& queue, const std::vector<View>& inputs) const {
-    return run_cached(plans_, {}, queue, inputs, [this] { return request_; });
+  /// Takes the inputs, and then the values of what it has captured. `homes` are as for `Plan::run`.
+  std::vector<View> run(const Queue& queue, const std::vector<View>& inputs,
+                        const std::vector<View>& homes = {}) const {
+    return run_cached(
+        plans_, {}, queue, inputs, [this] { return request_; }, homes);
   }
 
  private:

@@ -70,8 +70,11 @@ class Normaliser {
     return cast(values, x.dtype());
   }
 
+  Tensor scaled(const Tensor& values, const Tensor& mean_square) const {
+    return values * rsqrt(mean_square + epsilon_);
+  }
   Tensor scaled(const Tensor& values, const Tensor& mean_square, const Tensor& scale) const {
-    return values * rsqrt(mean_square + epsilon_) * per_channel(scale, "scale");
+    return scaled(values, mean_square) * per_channel(scale, "scale");
   }
   Tensor rounded(const Tensor& y) const { return cast(y, given_.dtype()); }
   Tensor shifted(const Tensor& y, const Tensor& offset) const { return rounded(y + per_channel(offset, "offset")); }
@@ -113,9 +116,11 @@ CLEAT_API Tensor nn::batch_norm(const Tensor& x, const Tensor& scale, const Tens
 CLEAT_API Tensor nn::batch_norm(const Tensor& x, const Tensor& scale, const Tensor& offset, const Moments& given,
                                 double epsilon) {
   const detail::Normaliser own("batch_norm", x, epsilon);
-  return own.shifted(
-      own.scaled(own.x - own.per_channel(given.mean, "mean"), own.per_channel(given.variance, "variance"), scale),
-      offset);
+  const Tensor centre = own.per_channel(given.mean, "mean"), fixed = stop_gradient(centre);
+  const Tensor factor = own.scaled(own.per_channel(scale, "scale"), own.per_channel(given.variance, "variance"));
+  // The last term is 0. In this form the gradients of the mean and of the offset share one pass over x.
+  const Tensor drift = where(isfinite(centre * factor), (centre - fixed) * factor, 0);
+  return own.rounded((own.x - fixed) * factor + (own.per_channel(offset, "offset") - drift));
 }
 
 }  // namespace cleat

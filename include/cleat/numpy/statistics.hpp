@@ -132,6 +132,7 @@ auto histogram(const A& x, const E& edges, const W& weights) {
 }  // namespace cleat
 
 #if CLEAT_DEFINES_API
+#include <cleat/graph/trace.hpp>
 #include <cleat/numpy/indexing.hpp>
 
 #include <cmath>
@@ -213,8 +214,6 @@ inline std::pair<Tensor, Tensor> ends_of_bins(const Tensor& x, const BinRange& r
   const auto number = [&](double value) {
     return as_tensor(full_node(scalar_node(checked_as(scalar_of(value), x.dtype(), "histogram")), {}, x.queue()));
   };
-  if (range.is_given && !(std::isfinite(range.low) && std::isfinite(range.high) && range.low <= range.high))
-    refuse({"histogram: the range must be finite and rising, and is from ", range.low, " to ", range.high});
   if (!range.is_given && x.size() == 0) return {number(0), number(1)};
   const Tensor low = range.is_given ? number(range.low) : min(where(isfinite(x), x, infinity));
   const Tensor high = range.is_given ? number(range.high) : max(where(isfinite(x), x, -infinity));
@@ -222,11 +221,8 @@ inline std::pair<Tensor, Tensor> ends_of_bins(const Tensor& x, const BinRange& r
           where(low < high, high, where(low == high, high + 0.5, 1))};
 }
 
-CLEAT_API Histogram<Tensor, Tensor> even_histogram(const Tensor& given, std::int64_t bins, const BinRange& range,
-                                                   const Tensor* weights) {
-  require_real(given, "histogram");
-  constexpr std::int64_t most_bins = 1 << 24;  // which a float can count
-  if (bins < 1 || bins > most_bins) refuse({"histogram needs from 1 to ", most_bins, " bins, and was given ", bins});
+inline Histogram<Tensor, Tensor> in_even_bins(const Tensor& given, std::int64_t bins, const BinRange& range,
+                                              const Tensor* weights) {
   const DType type = is_whole(given.dtype()) ? widest_real(given) : computed_type(given.dtype());
   const Tensor x = as_tensor(constant(node_of(cast(given, type))));
   const auto [low, high] = ends_of_bins(x, range);
@@ -242,6 +238,24 @@ CLEAT_API Histogram<Tensor, Tensor> even_histogram(const Tensor& given, std::int
   const Tensor k = counting(x, bins + 1);
   return {bin_totals(cast(bin, narrowest), bins, weights),
           cast(where(k == bins, high, edge(cast(k, type))), edge_type(given.dtype()))};
+}
+
+CLEAT_API Histogram<Tensor, Tensor> even_histogram(const Tensor& x, std::int64_t bins, const BinRange& range,
+                                                   const Tensor* weights) {
+  require_real(x, "histogram");
+  constexpr std::int64_t most_bins = 1 << 24;  // which a float can count
+  if (bins < 1 || bins > most_bins) refuse({"histogram needs from 1 to ", most_bins, " bins, and was given ", bins});
+  if (range.is_given && !(std::isfinite(range.low) && std::isfinite(range.high) && range.low <= range.high))
+    refuse({"histogram: the range must be finite and rising, and is from ", range.low, " to ", range.high});
+  if (weights != nullptr || node_of(x)->op() != Op::load) return in_even_bins(x, bins, range, weights);
+  std::string key = cat({bins, " ", range.is_given});
+  append_bytes(key, range.low), append_bytes(key, range.high);
+  const std::vector<NodePtr> both = planned_once(
+      "histogram", key, node_of(x), {{{bins}, long_type}, {{bins + 1}, edge_type(x.dtype())}}, [=](const NodePtr& own) {
+        const auto [counts, edges] = in_even_bins(as_tensor(own), bins, range, nullptr);
+        return nodes_of({counts, edges});
+      });
+  return {as_tensor(both[0]), as_tensor(both[1])};
 }
 
 CLEAT_API Histogram<Tensor, Tensor> uneven_histogram(const Tensor& x, const Tensor& edges, const Tensor* weights,

@@ -48,6 +48,9 @@ struct NestTarget {
   Int group_size, busy_items, max_terms;
 };
 
+/// The longest side of a window whose taps a GPU's work-item may all keep.
+inline constexpr Int most_taps_in_tile = 5;
+
 inline Ints ints_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
 /// The element that each access reads, counted from its operand's offset.

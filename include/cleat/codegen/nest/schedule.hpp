@@ -102,6 +102,21 @@ class Scheduler {
     schedule_.copies[axis] = ceil_div(steps, ceil_div(steps, most));
   }
 
+  /// Takes whole the short axes along which one of two operands stays in place, while long loops move both.
+  bool take_taps() {
+    if (addresses_.size() != 2 || nest_.terms() < 4) return false;
+    Ints copies = schedule_.copies;
+    for (size_t axis = 0; axis < schedule_.vector_axis; ++axis) {
+      const bool is_shared = (addresses_[0][axis] == 0) != (addresses_[1][axis] == 0);
+      if (is_shared && size(axis) > most_taps_in_tile) return false;
+      if (is_shared && may_copy(axis)) copies[axis] = size(axis);
+    }
+    const Int taps = product(copies);
+    if (taps == 1 || taps > 25 || schedule_.tiles(nest_) / taps < target_.busy_items / 16) return false;
+    schedule_.copies = copies;
+    return true;
+  }
+
   void choose_tile() {
     const size_t v = schedule_.vector_axis;
     const std::optional<size_t> axis = sharing_axis(v);
@@ -112,7 +127,7 @@ class Scheduler {
       if (axis) tile_axis(*axis, std::min<Int>(8, (wide ? 24 : 12) / schedule_.copies[v]));
       return;
     }
-    if (!axis) return;
+    if (!axis || take_taps()) return;
     tile_axis(*axis, dense || schedule_.width == 1 ? 8 : 2);
     const std::optional<size_t> second = dense ? std::nullopt : sharing_axis(*axis);
     if (second) tile_axis(*second, schedule_.width == 1 ? 2 : 4);

@@ -9,13 +9,29 @@
 
 namespace cleat::detail::tile {
 
+/// How many cells a GPU's work-item should take: a vector of them for each tap, if the terms are windows of one operand
+/// times another, as for the weights of a depthwise convolution. That operand is then read once.
+inline Int cells_per_item(const Nest& nest, const std::vector<Affine>& addresses, const NestTarget& target) {
+  Int taps = 1, vector = 1;
+  for (size_t v = 0; v < nest.rank; ++v) {
+    const Int size = nest.ranges[v].count();
+    const auto steps = [&](Int by) {
+      return std::count_if(addresses.begin(), addresses.end(), [&](const Affine& address) { return address[v] == by; });
+    };
+    if (size <= most_taps_in_tile && steps(0) == 1) taps *= size;
+    if (size % target.width == 0 && steps(1) == 2) vector = target.width;
+  }
+  return target.cpu || addresses.size() != 2 || taps == 1 || taps > 25 ? 1 : taps * vector;
+}
+
 /// The most terms that one work-item should gather for a cell.
-inline Int terms_per_item(const Nest& nest, const NestTarget& target) {
-  const Int terms = nest.terms();
-  const Int cells = product(nest.shape());
+inline Int terms_per_item(const Nest& nest, const std::vector<Affine>& addresses, const NestTarget& target) {
+  const Int terms = nest.terms(), each = cells_per_item(nest, addresses, target);
+  const Int tiles = ceil_div(product(nest.shape()), each);
   const Int worth_a_launch = target.cpu ? 4096 : 128;
-  if (terms <= worth_a_launch || cells >= target.busy_items) return target.max_terms;
-  return std::min(std::max(terms / ceil_div(2 * target.busy_items, cells), worth_a_launch / 8), target.max_terms);
+  if (terms <= worth_a_launch || tiles >= target.busy_items) return target.max_terms;
+  const Int items = (each > 1 ? 1 : 2) * target.busy_items;
+  return std::min(std::max(terms / ceil_div(items, tiles), worth_a_launch / 8), target.max_terms);
 }
 
 /// How many neighbours should share the innermost loop, turn about, so that together they read a contiguous run: 1,
@@ -71,7 +87,7 @@ inline std::optional<Split> split_nest(const Nest& whole, const std::vector<Affi
   const Int lanes = lanes_of(whole, addresses, target);
   Nest parts = whole;
   if (lanes > 1) deal_lanes(parts, lanes);
-  Int budget = terms_per_item(parts, target);
+  Int budget = terms_per_item(parts, lanes == 1 ? addresses : std::vector<Affine>(), target);
   if (lanes == 1 && whole.terms() <= budget) return std::nullopt;
 
   size_t cuts = 0;

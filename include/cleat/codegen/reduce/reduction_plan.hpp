@@ -56,7 +56,9 @@ inline ReductionPlan plan_gpu_reduction(const ReductionWork& work, size_t group,
   if (work.across_lanes) {
     while (plan.sharers < std::min({group, work.steps, neighbours})) plan.sharers *= 2;
   } else {
-    while (most_sharers > 1 && group / most_sharers < std::min(work.slots, 2 * neighbours)) most_sharers /= 2;
+    // What is small is in the cache, and short runs are then better than another pass.
+    const size_t abreast = work.slots * work.steps <= wanted / 4 ? neighbours / 4 : 2 * neighbours;
+    while (most_sharers > 1 && group / most_sharers < std::min(work.slots, abreast)) most_sharers /= 2;
   }
   while (plan.sharers < most_sharers && plan.sharers * 2 <= work.steps && work.slots * plan.sharers < wanted)
     plan.sharers *= 2;

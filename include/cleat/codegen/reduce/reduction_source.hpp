@@ -150,10 +150,10 @@ class ReductionWriter {
   std::string step(bool is_full) const {
     const std::string index = reduction_.arity() > 1 ? writer_.name(reduction_.operands[1])
                                                      : position_in_row(loops_, writer_.speller(), long_type);
-    return cat(
-        {writer_.indices("step", loops_.kept, loops_.traversal.loop_count()),
-         loops_.across_lanes() ? writer_.position() : "", writer_.compute(writer_.varying(), is_full),
-         states_.item(writer_.name(reduction_.operands[0]), index, "nothing", !is_full && loops_.across_lanes())});
+    return cat({writer_.indices("step", loops_.kept, loops_.traversal.loop_count()),
+                loops_.across_lanes() ? writer_.position() : "", writer_.compute(writer_.varying(), is_full),
+                states_.item(writer_.name(reduction_.operands[0]), index, "nothing",
+                             !is_full && loops_.across_lanes() ? writer_.lane_mask() : LaneMask())});
   }
 
   std::string store() const {

@@ -25,7 +25,9 @@ inline bool suits_rows(const Shape& shape, AxisSet reduced, const Target& target
   if (target.cpu) return is_small || (is_contiguous && rows >= target.compute_units) || length <= 64;
   const size_t items =
       is_contiguous ? rows * std::min(length, target.largest_group) : rows * std::min<size_t>(length, 8) / 4;
-  return is_small || items >= target.busy_items;
+  // A few idle compute units cost less than a launch for each pass.
+  const bool is_short = is_contiguous && length <= target.largest_group * (rows >= 8 ? 128 : 32);
+  return is_small || is_short || items >= target.busy_items;
 }
 
 /// `sharers` work-items share a row, or a vector of rows.
@@ -37,9 +39,17 @@ struct RowPlan {
 
 inline size_t ceil_power_of_two(size_t n) { return floor_power_of_two(2 * n - 1); }
 
-/// There are `slots` rows, or vectors of rows, of `steps` vectors of `width` elements. No group exceeds `largest`.
-inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool is_spread, bool across_lanes, size_t largest,
-                         bool is_light, const Target& target) {
+/// There are `slots` rows, or vectors of rows, of `steps` vectors of `width` elements.
+struct RowWork {
+  size_t slots, steps;
+  unsigned width;
+  bool is_unaligned, across_lanes, is_light;
+  bool is_one_pass;  // so nothing is gained by keeping a row in registers
+};
+
+/// No group exceeds `largest`.
+inline RowPlan plan_rows(const RowWork& work, size_t largest, const Target& target) {
+  const auto [slots, steps, width, is_unaligned, across_lanes, is_light, is_one_pass] = work;
   if (target.cpu) return {1, 1, 0, block_steps};
   RowPlan plan;
   const size_t usual = std::min(target.group_size, largest);
@@ -47,8 +57,12 @@ inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool is_spr
     // Several loads in flight for each work-item, unless that leaves the device idle or a row's run too short.
     const size_t each = slots * steps >= 16 * target.busy_items ? std::max<size_t>(16 / width, 1) : 1;
     plan.sharers = std::min(std::max(ceil_power_of_two(ceil_div(steps, each)),
-                                     std::min<size_t>(ceil_power_of_two(steps), is_spread ? 8 : 4)),
+                                     std::min<size_t>(ceil_power_of_two(steps), is_unaligned ? 8 : 4)),
                             largest);
+    // Merging the sharers' results costs as much as a dozen elements each.
+    while (is_one_pass && plan.sharers > 32 && slots * plan.sharers >= 8 * target.busy_items &&
+           steps * width < 64 * plan.sharers)
+      plan.sharers /= 2;
     plan.group = std::max(plan.sharers, usual);
   } else {
     plan.group = usual;
@@ -61,7 +75,8 @@ inline RowPlan plan_rows(size_t slots, size_t steps, unsigned width, bool is_spr
     plan.held = each;
   } else {
     plan.held = std::min<size_t>(most_held, 16 / width);
-    plan.block = std::max<size_t>(16 / std::max(width, 4U), 1);
+    plan.block = std::max<size_t>(16 / std::max(width, is_unaligned && is_light ? 1U : 4U), 1);
+    if (is_one_pass && is_light && target.max_turns == unlimited_turns) plan.block = std::max<size_t>(plan.block, 4);
   }
   return plan;
 }

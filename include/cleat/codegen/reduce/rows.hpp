@@ -119,6 +119,7 @@ class RowWriter {
     held_ = passes(plan.held > 0);
     streamed_ = passes(false);
     std::string row = writer_.indices("slot", 0, loops_.kept) + (loops_.across_lanes() ? "" : writer_.position());
+    row += writer_.row_start();
     for (size_t k = 0; k < ready_.size(); ++k)
       if (is_held_[k]) append(row, {"    ", type_of(k), " held", k, "[HELD];\n"});
     for (size_t pass = 0; pass < held_.size(); ++pass) append(row, {row_values(pass), pass_text(pass)});
@@ -196,11 +197,11 @@ class RowWriter {
     for (const size_t k : pass.reductions) {
       const Instruction& reduction = fusion_.instructions[k];
       const States& states = states_[reduction.index];
-      append(text,
-             {"    if (exists) {\n",
-              states.item(writer_.name(reduction.operands[0]), position_in_row(loops_, writer_.speller(), index_type()),
-                          cat({"nothing", k}), !form_.is_full && loops_.across_lanes()),
-              "    block", k, " = merge", states.wide(), "(block", k, ", item);\n    }\n"});
+      append(text, {"    if (exists) {\n",
+                    states.item(writer_.name(reduction.operands[0]),
+                                position_in_row(loops_, writer_.speller(), index_type()), cat({"nothing", k}),
+                                !form_.is_full && loops_.across_lanes() ? writer_.lane_mask() : LaneMask()),
+                    "    block", k, " = ", states.extended(cat({"block", k}), "step == start"), ";\n    }\n"});
     }
     for (const size_t k : pass.stores) append(text, {"    if (exists && has_row)\n", writer_.store(k, storing())});
     return text;
@@ -285,10 +286,25 @@ inline Launch row_launch(const Fusion& fusion, Builder& builder) {
   const Target& target = builder.target();
   Loops loops(fusion, target);
   loops.arrange_rows(target.cpu ? 4 : 2);
-  const Traversal& traversal = loops.traversal;
-  const size_t slots = loops.row_turns(), steps = loops.turns_in_row(),
-               count = count_along(fusion.shape, fusion.reduced);
-  RowForm form{{}, traversal.extent(traversal.vector_loop()) % traversal.width() == 0, count > size_t{1} << 30};
+  Traversal& traversal = loops.traversal;
+  const bool is_spread = traversal.lanes() == Lanes::spread;
+  const size_t count = count_along(fusion.shape, fusion.reduced);
+  const bool is_long = count > size_t{1} << 30;
+  // Rows that are not aligned are shifted if they are long. Short ones are read an element at a time.
+  if (traversal.lanes() == Lanes::spread && loops.across_lanes() && traversal.loop_count() == loops.kept + 1 &&
+      (count < (traversal.width() > 4 ? 512U : 32U) || is_long || !traversal.shift_to(loops.guide)))
+    traversal.vectorise(traversal.vector_loop(), 1, false);
+  const size_t slots = loops.row_turns(), steps = loops.turns_in_row();
+  const bool is_full =
+      traversal.lanes() != Lanes::shifted && traversal.extent(traversal.vector_loop()) % traversal.width() == 0;
+  const auto is_of_row = [&](const Fusion::Store& store) {
+    return repeating_axes(broadcast(store.layout, fusion.shape, "rows")) != 0;
+  };
+  const bool is_one_pass =
+      fusion.reducers.size() == 1 && std::all_of(fusion.stores.begin(), fusion.stores.end(), is_of_row);
+  const RowWork work{slots,      steps, traversal.width(), is_spread, loops.across_lanes(), fusion.cost() < 128,
+                     is_one_pass};
+  RowForm form{{}, is_full, is_long};
   size_t largest = std::min<size_t>(target.largest_group, 1024);
   if (!target.has_shuffles || !loops.across_lanes()) {
     size_t bytes = 1;
@@ -300,16 +316,15 @@ inline Launch row_launch(const Fusion& fusion, Builder& builder) {
   }
   ProgramPtr program;
   do {
-    form.plan = plan_rows(slots, steps, traversal.width(), traversal.lanes() == Lanes::spread, loops.across_lanes(),
-                          largest, fusion.cost() < 128, target);
+    form.plan = plan_rows(work, largest, target);
     program = builder.find(loops.key("rows", {form.plan.group, form.plan.sharers, form.plan.held, form.is_full,
                                               form.is_long, form.plan.block}),
                            [&] { return RowWriter(loops, form).source(); });
     largest = builder.group_limit(program);
   } while (largest < form.plan.group);
 
-  const size_t work = element_count(fusion.shape) * fusion.cost() * (fusion.reducers.size() + 1);
-  const size_t share = target.cpu ? ceil_div(slots, cpu_items(target, work)) : form.plan.group / form.plan.sharers;
+  const size_t cost = element_count(fusion.shape) * fusion.cost() * (fusion.reducers.size() + 1);
+  const size_t share = target.cpu ? ceil_div(slots, cpu_items(target, cost)) : form.plan.group / form.plan.sharers;
   Launch launch = loops.launch({slots, steps, share, count});
   launch.program = std::move(program);
   launch.group = form.plan.group;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/codegen/reduce/scaled_sums.hpp>
+#include <cleat/codegen/vectors.hpp>
 
 #include <string>
 
@@ -37,6 +38,10 @@ static inline state@N make@N(@value value, @index index) {
 static inline state@N merge@N(state@N a, state@N b) {
   const @flag a_holds = @a_holds, b_holds = @b_holds;
   const @flag keep = a_holds & (~b_holds | @a_is_first);
+  return make@N(@kept_value, @kept_index);
+}
+static inline state@N extend@N(state@N a, state@N b) {
+  const @flag keep = @a_holds;
   return make@N(@kept_value, @kept_index);
 }
 )";
@@ -80,15 +85,24 @@ class States {
                 index_ == long_type ? "LONG_MAX" : "INT_MAX", ")"});
   }
 
-  /// Declares `item`, the state of one vector. With `masks`, lanes that do not exist take the state `nothing`.
-  std::string item(std::string_view value, std::string_view index, std::string_view nothing, bool masks) const {
+  /// Declares `item`, the state of one vector. Lanes that do not exist take the state `nothing`.
+  std::string item(std::string_view value, std::string_view index, std::string_view nothing,
+                   const LaneMask& mask) const {
     std::string text = cat(
         {"    state", wide(), " item = make", wide(), "(", value, ", ", reducer_.finds_index() ? index : "0", ");\n"});
-    if (!masks || wide_.width() == 1) return text;
-    const std::string exists = wide_.truth(wide_.lane_numbers(long_type) + " * pitch <= room");
-    return text + for_members(reducer_.finish,
-                              cat({"    if (room < ", wide_.width() - 1, " * pitch) item.@member = ",
-                                   wide_.where(type_, exists, "item.@member", cat({nothing, ".@member"})), ";\n"}));
+    if (mask.exists.empty()) return text;
+    const auto masked = [&](DType type) {
+      return cat({"    if (", mask.is_partial, ") item.@member = ",
+                  wide_.where(type, mask.exists, "item.@member", cat({nothing, ".@member"})), ";\n"});
+    };
+    if (reducer_.finds_index()) text += with_fields(masked(index_), {{"member", "index"}});
+    return text + for_members(reducer_.finish, masked(type_));
+  }
+
+  /// Merges `item` into a block. Unless `is_first`, the block has elements that all come before it.
+  std::string extended(std::string_view block, std::string_view is_first) const {
+    if (!reducer_.finds_index()) return cat({"merge", wide(), "(", block, ", item)"});
+    return cat({is_first, " ? item : extend", wide(), "(", block, ", item)"});
   }
 
   /// What the slim state `result` comes to. A mean is over `count / unit`.

@@ -30,11 +30,22 @@ inline std::vector<std::int64_t> by_step(const Layout& layout) {
   return axes;
 }
 
+/// Whether a few layouts are known to have each of `count` elements once, as the slices of `split` do.
+inline bool is_partition(const std::vector<Layout>& layouts, size_t count) {
+  if (layouts.size() > 16) return false;
+  for (size_t k = 0; k < layouts.size(); count -= layouts[k++].size())
+    for (size_t earlier = 0; earlier < k; ++earlier)
+      if (may_overlap(layouts[earlier], layouts[k])) return false;
+  return count == 0;
+}
+
 /// An array of zeros to which each part is added where its layout says. No layout has an element twice.
 inline NodePtr embedded(std::vector<NodePtr> parts, const std::vector<Layout>& layouts, const Shape& shape) {
   const DType type = parts[0]->type;
+  const bool only_copies = is_partition(layouts, element_count(shape));
   const auto run = [=](const Queue& queue, const std::vector<View>& views) {
     const View whole = allocate_view(queue, type, shape);
+    if (only_copies) return copy_parts(whole, layouts, views), std::vector<View>{whole};
     fill_elements(whole, bytes_of({type}, type).data);
     copy_elements(whole.with(layouts[0]), views[0]);
     for (size_t k = 1; k < views.size(); ++k) {

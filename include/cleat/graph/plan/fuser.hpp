@@ -33,6 +33,7 @@ class Fuser {
   /// In no particular order.
   std::vector<Task> run() {
     const std::vector<ValueId> order = graph_.order();
+    for (auto id = order.rbegin(); id != order.rend(); ++id) note_readers(*id);
     for (const ValueId id : order) find_facts(id);
     for (const ValueId id : graph_.outputs) need(id, 0);
     for (auto id = order.rbegin(); id != order.rend(); ++id) place(*id);
@@ -45,9 +46,16 @@ class Fuser {
   struct Facts {
     bool follows_rows = false, follows_producer = false;  // it is such a result, finished element by element
     bool is_needed = false;                               // in memory
+    bool feeds_routine = false;                           // a primitive or a reduction reads it, or a view of it
     size_t least_depth = 0;
     std::vector<ValueId> results;  // of a call with several
   };
+
+  void note_readers(ValueId id) {
+    const Value& value = graph_.values[id];
+    if (value.op == Op::reduce || value.op == Op::primitive || (value.op == Op::view && facts_[id].feeds_routine))
+      for (const ValueId operand : value.operands) facts_[operand].feeds_routine = true;
+  }
 
   void find_facts(ValueId id) {
     const Value& value = graph_.values[id];
@@ -62,7 +70,7 @@ class Fuser {
     for (const ValueId operand : value.operands) {
       if (graph_.values[operand].node->size() != node.size()) continue;
       facts.follows_rows |= facts_[operand].follows_rows;
-      facts.follows_producer |= facts_[operand].follows_producer;
+      facts.follows_producer |= facts_[operand].follows_producer && !facts_[operand].feeds_routine;
     }
   }
 

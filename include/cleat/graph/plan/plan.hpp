@@ -37,16 +37,19 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Output> outputs;
 
-  /// Gives new contiguous arrays. `target` is for a plan that was made with one.
+  /// Gives contiguous arrays. `target` is for a plan that was made with one. `homes` has a contiguous view for each
+  /// output, or one without storage. The output goes there if its step can put it there, and is otherwise new.
   std::vector<View> run(const Queue& queue, const std::vector<View>& inputs, const View* target = nullptr,
-                        Event* done = nullptr) const {
+                        Event* done = nullptr, const std::vector<View>& homes = {}) const {
     for (const auto& [shape, watch] : watches) check_unwritten(*watch, shape);
     std::vector<Storage> memory(slots);
     for (size_t k = 0; k < inputs.size(); ++k) memory[k] = inputs[k].storage;
     std::copy(constants.begin(), constants.end(), memory.begin() + static_cast<std::ptrdiff_t>(inputs.size()));
-    const auto shift_of = [&inputs](size_t slot) {
-      return slot < inputs.size() ? inputs[slot].offset / shift_step * shift_step : 0;
-    };
+    std::vector<std::int64_t> shifts(slots);
+    for (size_t k = 0; k < inputs.size(); ++k) shifts[k] = inputs[k].offset / shift_step * shift_step;
+    for (size_t k = 0; k < homes.size(); ++k)
+      if (homes[k].storage && homes[k].offset % shift_step == 0)
+        memory[outputs[k].slot] = homes[k].storage, shifts[outputs[k].slot] = homes[k].offset;
 
     // The queue is in order, so a step may take the memory that the one before has finished with.
     Storage spare;
@@ -64,21 +67,23 @@ struct Plan {
         operands.reserve(step.reads.size());
         for (size_t k = 0; k < step.reads.size(); ++k) {
           operands.push_back({step.operands[k].layout, queue, memory[step.reads[k]], step.operands[k].type});
-          operands.back().offset += shift_of(step.reads[k]);
+          operands.back().offset += shifts[step.reads[k]];
         }
         std::vector<View> results = (*step.call)(queue, operands);
         for (size_t k = 0; k < step.results.size(); ++k)
-          if (step.results[k].slot != nowhere) memory[step.results[k].slot] = std::move(results[k].storage);
+          if (const size_t slot = step.results[k].slot; slot != nowhere)
+            memory[slot] = std::move(results[k].storage), shifts[slot] = 0;
       } else {
         bindings.clear();
         for (const Step::Result& result : step.results) {
           const bool is_target = target != nullptr && result.slot == outputs[0].slot;
-          memory[result.slot] = is_target                          ? target->storage
-                                : can_donate(inputs, result.donor) ? inputs[result.donor].storage
-                                                                   : memory_for(result.bytes);
-          bindings.push_back({&memory[result.slot], 0, is_target ? region_of(*target) : Region{}});
+          if (!memory[result.slot])
+            memory[result.slot] = is_target                          ? target->storage
+                                  : can_donate(inputs, result.donor) ? inputs[result.donor].storage
+                                                                     : memory_for(result.bytes);
+          bindings.push_back({&memory[result.slot], shifts[result.slot], is_target ? region_of(*target) : Region{}});
         }
-        for (const size_t slot : step.reads) bindings.push_back({&memory[slot], shift_of(slot)});
+        for (const size_t slot : step.reads) bindings.push_back({&memory[slot], shifts[slot]});
         spare = {};
         if (step.action) step.action(queue, bindings.data(), done);
       }
@@ -88,8 +93,10 @@ struct Plan {
 
     std::vector<View> views;
     views.reserve(outputs.size());
-    for (const Output& output : outputs)
+    for (const Output& output : outputs) {
       views.push_back({row_major(output.shape), queue, std::move(memory[output.slot]), output.type});
+      views.back().offset = shifts[output.slot];
+    }
     return views;
   }
 

@@ -86,6 +86,8 @@ class Planner {
     Step step;
     if (task.primitive != nullptr && task.primitive->call)
       step.call = task.primitive->call, step.operands = task.operands;
+    if (step.call && task.primitive->call_for)
+      step.call = std::make_shared<const Call>((*task.primitive->call_for)(task.results.size()));
     for (const ValueId id : task.reads) step.reads.push_back(slots_[id]);
     for (const ValueId id : task.results) {
       const Node* node = id == nowhere ? nullptr : graph_.values[id].node;

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cleat/graph/gradient/reverse.hpp>
+#include <cleat/graph/primitives/product.hpp>
 #include <cleat/graph/trace.hpp>
 
+#include <algorithm>
+#include <array>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -18,7 +21,7 @@ inline void require_alike(const NodePtr& a, const NodePtr& b, const char* what, 
 }
 
 /// Its operands are the first carry, the sequences, and what the body has captured. Its results are the last carry, and
-/// the body's other outputs, stacked.
+/// the body's other outputs, stacked. For its gradient, the carry that each turn starts from follows, stacked too.
 struct Loop {
   std::shared_ptr<const Trace> body;
   size_t carried, sequences;
@@ -27,21 +30,32 @@ struct Loop {
 
   static Shape stacked(std::int64_t count, const Shape& each) { return with_axis_replaced({count, 1}, 1, each); }
 
-  std::vector<View> operator()(const Queue& queue, const std::vector<View>& operands) const {
-    std::vector<View> inputs = operands, results;
-    for (size_t k = 0; k < body->outputs().size(); ++k) {
-      const Node& output = *body->outputs()[k];
+  /// Gives at least the first `count` results.
+  std::vector<View> run(const Queue& queue, const std::vector<View>& operands, size_t count) const {
+    const size_t made = body->outputs().size();
+    std::vector<View> inputs = operands, results, homes;
+    for (size_t k = 0; k < std::max(made, count); ++k) {
+      const Node& output = *body->outputs()[k % made];
       results.push_back(k >= carried  ? allocate_view(queue, output.type, stacked(length, output.shape))
                         : length == 0 ? copy_of(operands[k])
                                       : operands[k]);
     }
-    for (std::int64_t turn = 0; turn < length; ++turn) {
-      const std::int64_t at = reverse ? length - 1 - turn : turn;
-      for (size_t k = carried; k < carried + sequences; ++k) inputs[k] = operands[k].with(indexed(operands[k], {at}));
-      const std::vector<View> outputs = body->run(queue, inputs);
-      for (size_t k = 0; k < outputs.size(); ++k) {
+    const auto slice = [](const View& stack, std::int64_t at) { return stack.with(indexed(stack, {at})); };
+    const std::int64_t step = reverse ? -1 : 1;
+    for (std::int64_t turn = 0, at = reverse ? length - 1 : 0; turn < length; ++turn, at += step) {
+      for (size_t k = carried; k < carried + sequences; ++k) inputs[k] = slice(operands[k], at);
+      homes.clear();
+      for (size_t k = 0; k < made; ++k) {
+        const bool is_kept = k < carried && made + k < count;
+        if (is_kept && turn == 0) copy_elements(slice(results[made + k], at), operands[k]);
+        homes.push_back(k >= carried                   ? slice(results[k], at)
+                        : is_kept && turn + 1 < length ? slice(results[made + k], at + step)
+                                                       : View{{}, queue, {}, bool_type});
+      }
+      const std::vector<View> outputs = body->run(queue, inputs, homes);
+      for (size_t k = 0; k < made; ++k) {
         if (k < carried) inputs[k] = results[k] = outputs[k];
-        if (k >= carried) copy_elements(results[k].with(indexed(results[k], {at})), outputs[k]);
+        if (homes[k].storage && homes[k].storage != outputs[k].storage) copy_elements(homes[k], outputs[k]);
       }
     }
     return results;
@@ -50,8 +64,13 @@ struct Loop {
   /// The results, given the first carry and the sequences.
   std::vector<NodePtr> nodes(std::vector<NodePtr> operands) const {
     operands.insert(operands.end(), body->captured().begin(), body->captured().end());
-    const NodePtr loop = call_node("scan_loop", bool_type, {}, std::move(operands), *this,
-                                   [own = *this](const Backward& backward) { return own.pull_back(backward); });
+    const CallFor call_for = [own = *this](size_t count) -> Call {
+      return [own, count](const Queue& queue, const std::vector<View>& views) { return own.run(queue, views, count); };
+    };
+    const std::shared_ptr<Node> loop =
+        call_node("scan_loop", bool_type, {}, std::move(operands), call_for(0),
+                  [own = *this](const Backward& backward) { return own.pull_back(backward); });
+    loop->call_for = std::make_shared<const CallFor>(call_for);
     std::vector<NodePtr> results;
     for (const NodePtr& output : body->outputs()) {
       const Shape shape = results.size() < carried ? output->shape : stacked(length, output->shape);
@@ -69,20 +88,36 @@ struct Loop {
     nodes.insert(nodes.end(), more.begin(), more.end());
   }
 
-  /// The loop's sequences, after the carry that each turn starts from. That takes another run of it.
-  std::vector<NodePtr> inputs_of_turns(const std::vector<NodePtr>& operands) const {
-    std::vector<NodePtr> inputs = first(operands, carried + sequences), outputs = first(body->outputs(), carried);
-    extend(outputs, first(body->inputs(), carried));
-    Loop saving = *this;
-    saving.body = body->variant(first(body->inputs(), inputs.size()), outputs);
-    const std::vector<NodePtr> results = saving.nodes(inputs);
-    std::copy(results.begin() + static_cast<std::ptrdiff_t>(carried), results.end(), inputs.begin());
+  /// The loop's sequences, after the carry that each turn starts from.
+  std::vector<NodePtr> inputs_of_turns(const NodePtr& loop) const {
+    std::vector<NodePtr> inputs = first(loop->operands, carried + sequences);
+    for (size_t k = 0; k < carried; ++k) {
+      const Shape shape = stacked(length, inputs[k]->shape);
+      check_countable(shape, "the gradient of scan_loop");
+      inputs[k] = result_node(loop, body->outputs().size() + k, inputs[k]->type, shape);
+    }
     return inputs;
+  }
+
+  /// The node that a view of views has as it is, or else the view.
+  static const NodePtr& unviewed(const NodePtr& x) {
+    std::optional<Layout> layout = canonical(row_major(x->shape));
+    for (const NodePtr* at = &x; (*at)->op() == Op::view && (layout = compose(*layout, (*at)->layout));)
+      if (at = &(*at)->operands[0]; (*at)->shape == x->shape && is_identity(*layout)) return *at;
+    return x;
+  }
+
+  /// Null unless the node is a product of two matrices. Its sum over the turns is one longer product, after the loop.
+  static const Product* product_to_defer(const NodePtr& x) {
+    const auto* product = x ? dynamic_cast<const Product*>(x->producer.get()) : nullptr;
+    return x && x->shape.rank() == 2 ? product : nullptr;
   }
 
   /// A loop the other way. It carries the carry's cotangents and the sums of those of what the body has captured.
   std::vector<NodePtr> pull_back(const Backward& backward) const {
-    const std::vector<NodePtr>&operands = backward.node->operands, &outputs = body->outputs();
+    const std::vector<NodePtr>& operands = backward.node->operands;
+    std::vector<NodePtr> outputs = body->outputs();
+    extend(outputs, first(body->inputs(), carried));
     std::vector<NodePtr> given = backward.cotangents, seeds(outputs.size());
     given.resize(outputs.size());
     const auto stand_in = [&](DType type, const Shape& shape) {
@@ -90,7 +125,7 @@ struct Loop {
     };
     const auto zeros = [&](const NodePtr& x) { return calculus::filled(0, x->type, x->shape, *backward.node); };
 
-    std::vector<NodePtr> slices = first(body->inputs(), carried + sequences), stacks = inputs_of_turns(operands);
+    std::vector<NodePtr> slices = first(body->inputs(), carried + sequences), stacks = inputs_of_turns(backward.node);
     for (size_t k = 0; k < outputs.size(); ++k) {
       if (k < carried ? is_floating(outputs[k]->type) : given[k] != nullptr)
         seeds[k] = stand_in(outputs[k]->type, outputs[k]->shape);
@@ -102,7 +137,8 @@ struct Loop {
     std::vector<size_t> places;  // among the operands, of each of the new loop's results
     for (size_t k = 0; k < operands.size(); ++k) {
       const bool is_captured = k >= carried + sequences;
-      if (k < carried ? !seeds[k] : !is_captured || !found[k] || !backward.is_wanted[k]) continue;
+      if (k < carried ? !seeds[k] : !is_captured || !found[k] || !backward.is_wanted[k] || product_to_defer(found[k]))
+        continue;
       const NodePtr& own =
           carry.emplace_back(is_captured ? stand_in(computed_type(found[k]->type), found[k]->shape) : seeds[k]);
       start.push_back(!is_captured && given[k] ? given[k] : zeros(own));
@@ -112,6 +148,22 @@ struct Loop {
     for (size_t k = carried; k < carried + sequences; ++k)
       if (found[k] && backward.is_wanted[k]) next.push_back(found[k]), places.push_back(k);
 
+    // Where a factor is found for all turns: among the sequences, or else after them among the results.
+    const auto kept = [&](const NodePtr& factor) {
+      const NodePtr& own = unviewed(factor);
+      if (const auto at = std::find(slices.begin(), slices.end(), own); at != slices.end())
+        return static_cast<size_t>(at - slices.begin());
+      const auto at = static_cast<size_t>(
+          std::find(next.begin() + static_cast<std::ptrdiff_t>(carry.size()), next.end(), own) - next.begin());
+      if (at == next.size()) next.push_back(own);
+      return slices.size() + at;
+    };
+    std::vector<std::array<size_t, 3>> products;  // an operand's place, and those of its factors
+    for (size_t k = carried + sequences; k < operands.size(); ++k)
+      if (backward.is_wanted[k] && product_to_defer(found[k]))
+        products.push_back(
+            {k, kept(transposed(found[k]->operands[0], nullptr, Front::tensor)), kept(found[k]->operands[1])});
+
     Loop back{nullptr, carry.size(), slices.size(), length, !reverse};
     extend(carry, slices);
     extend(start, stacks);
@@ -119,6 +171,13 @@ struct Loop {
     const std::vector<NodePtr> results = back.nodes(start);
     std::vector<NodePtr> cotangents(operands.size());
     for (size_t k = 0; k < places.size(); ++k) cotangents[places[k]] = results[k];
+    extend(stacks, results);
+    const auto rows = [&](size_t at) {
+      return reshaped(stacks[at], {length * stacks[at]->shape[1], stacks[at]->shape[2]});
+    };
+    for (const auto& [k, left, right] : products)
+      cotangents[k] = product_node(transposed(rows(left), nullptr, Front::tensor), rows(right),
+                                   product_to_defer(found[k])->options());
     return cotangents;
   }
 };

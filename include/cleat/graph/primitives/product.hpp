@@ -3,6 +3,7 @@
 
 #include <cleat/graph/forming/reductions.hpp>
 #include <cleat/graph/primitives/gemm_epilogue.hpp>
+#include <cleat/kernels/gemm/bytes.hpp>
 #include <cleat/kernels/gemm/product.hpp>
 #include <cleat/kernels/gemm/views.hpp>
 
@@ -15,6 +16,8 @@ namespace cleat::detail {
 class Product : public Producer {
  public:
   explicit Product(const GemmOptions& options) : options_(options) {}
+
+  const GemmOptions& options() const { return options_; }
 
   bool takes_epilogue(const Node& node, DType stored) const override {
     return stored == node.type && !is_pair(stored) && node.shape.rank() <= 2 + batch_axes;
@@ -77,6 +80,13 @@ inline NodePtr whole_product_node(const NodePtr& a, const NodePtr& b, DType type
   return reduced(of_bools ? reducers::any : reducers::sum, terms, type, 1U << (terms->shape.rank() - 2));
 }
 
+/// Whether the GEMM families take a product of whole numbers. They copy its operands, which a thin one does not repay.
+inline bool is_byte_product(const Node& a, const Node& b, const GemmOptions& options) {
+  const bool is_thick = std::min({a.shape[-2], a.shape[-1], b.shape[-1]}) >= 16;
+  return a.type == dtype_of<std::int8_t>() && b.type == a.type && a.size() != 0 && b.size() != 0 &&
+         (is_thick || options.kernel != GemmKernel::automatic);
+}
+
 inline NodePtr product_node(NodePtr a, NodePtr b, const GemmOptions& options) {
   const Shape shape = product_shape(a->shape, b->shape, "matmul");
   const DType type = common_type(operand_type_of(a), operand_type_of(b)).type;
@@ -86,6 +96,12 @@ inline NodePtr product_node(NodePtr a, NodePtr b, const GemmOptions& options) {
   // Against one matrix, a batch is only more rows.
   if (a->shape.rank() == 1 || b->shape.rank() == 2)
     a = reshaped(a, {count_along(a->shape, (1U << (a->shape.rank() - 1)) - 1), inner});
+  if (is_byte_product(*a, *b, options)) {
+    const auto run = [options](const Queue&, const std::vector<View>& both) {
+      return std::vector<View>{multiply_bytes(both[0], both[1], options)};
+    };
+    return reshaped(call_node("matmul", int_type, product_shape(a->shape, b->shape, "matmul"), {a, b}, run), shape);
+  }
   if (is_whole(type)) return reshaped(whole_product_node(a, b, product_type(type)), shape);
   return reshaped(matrix_product_node(cast_node(a, type), cast_node(b, type), options), shape);
 }

@@ -69,7 +69,6 @@ struct AttentionTile {
   unsigned slab = 0;  // the depths of the results that a work-group gives, or 0 for all
   unsigned stages = 1, resident = 1;
   Overlap overlap = Overlap::none;
-  bool holds_rows = false;  // in registers
 };
 
 /// Holds NVIDIA's compiler to the registers that let `resident` groups share a multiprocessor.

@@ -125,7 +125,7 @@ inline void unfold(GemmProblem& p, const ConvGeometry& g, ConvRole role, Implici
   const bool is_large = std::max(w.image_pitch * wide(g.batch), b_size) > UINT32_MAX;
   implicit.options = cat({" -DRANK=", rank, " -DOffset=", is_large ? "ulong" : "uint",
                           " -DBY_TAPS=", role == ConvRole::weight_gradient, " -DADJOINT=", is_adjoint,
-                          " -DSCATTERS=", implicit.scatters, " -DCACHES_A=0"});
+                          " -DSCATTERS=", implicit.scatters, " -DCACHES_A=", p.n <= 16});
   implicit.indexing = conv_windows_source;
   implicit.loader_start = conv_loader_source;
   implicit.loader_for = conv_loader_for;

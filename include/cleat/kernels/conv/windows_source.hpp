@@ -11,6 +11,7 @@ namespace cleat::detail {
 ///   Offset    an unsigned type that counts the elements of any of the arrays. Its sums may wrap on the way.
 ///   BY_TAPS   1 if A is the transpose of the unfolded array, as for the gradient of the weights
 ///   ADJOINT   1 if B is the weights with their channels as columns, as for the gradient of the input
+///   CACHES_A  1 if A passes through the first-level cache, where neighbouring taps find it: for very few columns
 ///   SCATTERS  1 if that gradient has strides. The inputs that are equal modulo the strides are then a phase, which
 ///             only some of the taps reach. Each is a matrix of the batch, so that nothing is multiplied by a gap.
 inline constexpr char conv_windows_source[] = R"(

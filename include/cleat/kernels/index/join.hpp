@@ -39,12 +39,16 @@ inline View concatenate_views(const std::vector<View>& parts, std::int64_t axis)
     specs.push_back(spec_of(part));
   }
   const ArraySpec whole = concatenate_spec(specs, axis);
-  View out = allocate_view(parts[0].queue, whole.dtype, whole.shape), slot = out;
+  View out = allocate_view(parts[0].queue, whole.dtype, whole.shape);
+  std::vector<Layout> places;
+  places.reserve(parts.size());
+  Layout place = out;
   for (const View& part : parts) {
-    slot.shape = part.shape;
-    copy_elements(slot, part);
-    slot.offset += slot.shape[axis] * slot.strides[axis];
+    place.shape = part.shape;
+    places.push_back(place);
+    place.offset += place.shape[axis] * place.strides[axis];
   }
+  copy_parts(out, places, parts);
   return out;
 }
 

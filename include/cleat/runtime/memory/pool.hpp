@@ -94,6 +94,8 @@ class Pool {
     return make_room();
   }
 
+  /// What the cap and the largest block allow for one more.
+  std::uint64_t room() const { return std::min(limits_.total - locked(in_use_), limits_.largest); }
   std::uint64_t bytes_in_use() const { return locked(in_use_); }
   std::uint64_t bytes_peak() const { return locked(peak_); }
   std::uint64_t bytes_idle() const { return locked(idle_bytes_); }

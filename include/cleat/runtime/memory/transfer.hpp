@@ -17,6 +17,9 @@ CLEAT_API void upload(const Queue& queue, const Storage& to, size_t offset, cons
 /// A driver's buffer that holds a copy of the host's bytes.
 CLEAT_API Storage allocate_copy(const Context& context, const void* host, size_t bytes);
 
+/// The same for the use of one queue, whose earlier work it does not wait for.
+CLEAT_API Storage upload_meanwhile(const Queue& queue, const void* host, size_t bytes);
+
 /// Blocks until the data is in `host`.
 CLEAT_API void download(const Queue& queue, const Storage& from, size_t offset, void* host, size_t bytes);
 

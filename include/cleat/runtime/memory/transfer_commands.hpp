@@ -3,6 +3,7 @@
 
 #include <cleat/runtime/launch/launch.hpp>
 #include <cleat/runtime/memory/copy.hpp>
+#include <cleat/runtime/memory/outbox.hpp>
 #include <cleat/runtime/memory/staging.hpp>
 #include <cleat/runtime/memory/transfer.hpp>
 
@@ -63,6 +64,17 @@ CLEAT_API Storage allocate_copy(const Context& context, const void* host, size_t
     owner.trace->add_span(TraceFile::host_track, "upload", "transfer", began, host_nanoseconds() - began,
                           cat({R"("bytes":)", bytes}));
   return storage;
+}
+
+CLEAT_API Storage upload_meanwhile(const Queue& queue, const void* host, size_t bytes) {
+  // A GPU's driver waits for the device when it makes or frees a buffer.
+  if (queue.device().is_gpu() && !info(queue.device()).unified_memory && bytes != 0 && bytes <= Outbox::largest) {
+    Storage storage = allocate(queue.context(), bytes);
+    storage.prepare(queue, Access::write);
+    auto& outbox = device_slots(queue).get<Outbox>("outbox", [] { return std::make_shared<Outbox>(); });
+    if (outbox.send(queue, storage.get(), host, bytes)) return storage;
+  }
+  return allocate_copy(queue.context(), host, bytes);
 }
 
 CLEAT_API void download(const Queue& queue, const Storage& from, size_t offset, void* host, size_t bytes) {

@@ -154,13 +154,12 @@ def batch_normalization(
     x: Any, mean: Any, variance: Any, axis: int, offset: Any = None, scale: Any = None, epsilon: float = 1e-3
 ) -> Array:
     x, mean, variance = arrays(x, mean, variance, at_least=float)
-
-    def spread(values: Any) -> Array:
-        return xp.reshape(widened(as_array(values)), (-1,) + (1,) * (x.ndim - 1 - axis % x.ndim))
-
-    factor = xp.rsqrt(spread(variance) + epsilon)
-    y = (widened(x) - spread(mean)) * (factor if scale is None else factor * spread(scale))
-    return cast(y if offset is None else y + spread(offset), x.dtype)
+    scale, offset, mean, variance = (
+        xp.reshape(each, -1 if each.size > 1 else ())
+        for each in (floats(1.0 if scale is None else scale), floats(0.0 if offset is None else offset), mean, variance)
+    )
+    y = xp.nn.batch_norm(xp.moveaxis(x, axis, -1), scale, offset, epsilon, mean=mean, variance=variance)
+    return xp.moveaxis(y, -1, axis)
 
 
 def layer_normalization(x: Any, gamma: Any = None, beta: Any = None, axis: Any = -1, epsilon: float = 1e-7) -> Array:

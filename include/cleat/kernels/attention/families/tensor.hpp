@@ -19,8 +19,7 @@ inline size_t tensor_local_bytes(const AttentionProblem& p, const AttentionTile&
          size_t{tile.stages} * tile.cols * (2 * both + (p.pass.rows_are_keys ? 12 : 0));
 }
 
-/// The tiles for the depths up to `depth`, in order of preference. They are chosen by their registers and local memory;
-/// bench/attention/tiles.cpp times the alternatives.
+/// The tiles for the depths up to `depth`, in order of preference. bench/attention/tiles.cpp times the alternatives.
 struct TensorAttentionRow {
   AttentionFamily family;
   bool is_backward, rows_are_keys;
@@ -32,8 +31,10 @@ struct TensorAttentionRow {
 inline constexpr TensorAttentionRow tensor_attention_tiles[] = {
     // family                    back   keys   depth  rows cols items slab stages resident
     {AttentionFamily::warpgroup, false, false, 64,   {128, 64,  256,  0,   3,     2}},
-    {AttentionFamily::warpgroup, false, false, 128,  {128, 128, 256,  0,   2,     1}},
+    {AttentionFamily::warpgroup, false, false, 128,  {128, 128, 256,  0,   3,     1, Overlap::staggered}},
     {AttentionFamily::warpgroup, false, false, 256,  {128, 64,  256,  0,   2,     1}},
+    {AttentionFamily::warpgroup, true,  false, 64,   {64,  64,  128,  0,   3,     3}},
+    {AttentionFamily::warpgroup, true,  true,  64,   {64,  64,  128,  0,   3,     3}},
     {AttentionFamily::warpgroup, true,  false, 128,  {64,  64,  128,  0,   2,     2}},
     {AttentionFamily::warpgroup, true,  true,  128,  {64,  64,  128,  0,   2,     2}},
     {AttentionFamily::warpgroup, true,  false, 256,  {64,  64,  128,  0,   2,     1}},
@@ -57,7 +58,7 @@ inline std::optional<AttentionTile> tensor_tile(const AttentionProblem& p, Atten
                                                 const DeviceInfo& device) {
   const TensorCores cores = tensor_cores(device.nvidia_capability);
   if (!is_narrow(p.type) || !cores.half_and_tf32 || std::min(p.depth, p.value_depth) == 0 ||
-      (family == AttentionFamily::warpgroup && device.nvidia_capability != 90))
+      (family == AttentionFamily::warpgroup && !has_hopper_instructions(device)))
     return std::nullopt;
   for (const TensorAttentionRow& row : tensor_attention_tiles)
     if (row.family == family && row.is_backward == p.pass.is_backward && row.rows_are_keys == p.pass.rows_are_keys &&
@@ -73,8 +74,7 @@ inline std::string tensor_attention_source(const AttentionProblem&, const Attent
 
 inline std::string warpgroup_attention_source(const AttentionProblem& p, const AttentionTile& tile) {
   return cat({matrix_instructions_source, chained_instructions_source, hopper_instructions_source,
-              tile.holds_rows ? register_wgmma_macro("wgmma_scores", tile.cols) : wgmma_macro(tile.cols),
-              register_wgmma_macro("wgmma_outs", round_up(p.value_depth, 16)),
+              wgmma_macro(tile.cols), register_wgmma_macro("wgmma_outs", round_up(p.value_depth, 16)),
               register_wgmma_macro("wgmma_dqs", round_up(p.depth, 16)), attention_tiles_source,
               attention_warpgroup_products_source, attention_weights_source, attention_tensor_source});
 }
@@ -87,9 +87,9 @@ inline AttentionLaunch tensor_launch(const AttentionProblem& p, const AttentionP
   // A bare score's order is kept only by a positive scale, and one that no change of base takes to 0.
   const bool is_prescaled = p.has_additive_mask() || !(p.scale > 1e-30);
   AttentionLaunch spec;
-  spec.options = cat({" -DCAPABILITY=", device.nvidia_capability, " -DDEPTH=", p.depth,
-                      " -DVALUE_DEPTH=", p.value_depth, " -DSTAGES=", tile.stages, " -DHOLDS_ROWS=", tile.holds_rows,
-                      " -DPRESCALED=", is_prescaled, pass_options(p.pass)});
+  spec.options =
+      cat({" -DCAPABILITY=", device.nvidia_capability, " -DDEPTH=", p.depth, " -DVALUE_DEPTH=", p.value_depth,
+           " -DSTAGES=", tile.stages, " -DPRESCALED=", is_prescaled, pass_options(p.pass)});
   append(spec.options,
          {" -DLAGGED=", tile.overlap == Overlap::lagged, " -DSTAGGERED=", tile.overlap == Overlap::staggered,
           " -DMASK=", static_cast<int>(p.mask), " -DSPLIT=", plan.splits > 1});

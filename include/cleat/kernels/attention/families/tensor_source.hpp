@@ -42,13 +42,6 @@ INLINE void load_block(uint to[4], __local const ushort* tile, int height, int r
   }
 }
 
-// `top` is the warp's first row.
-INLINE void hold_rows(uint* held, __local const ushort* rows, int top, int depth) {
-  EACH_BLOCK(i)
-    UNROLL for (int step = 0; step < STEPS(depth); ++step)
-      load_block(held + 4 * (i * STEPS(depth) + step), rows, BM, top + 64 * i, 16 * step, true, false);
-}
-
 INLINE void pack(uint to[BLOCKS][BN / 4], const float from[BLOCKS][BN / 2]) {
   EACH_BLOCK(i) UNROLL for (int e = 0; e < BN / 4; ++e) to[i][e] = pack_narrow(from[i][2 * e], from[i][2 * e + 1]);
 }
@@ -64,21 +57,20 @@ inline constexpr char attention_warp_products_source[] = R"(
 #define AFTER(kind, array, statement)
 #define sync_group() barrier(CLK_LOCAL_MEM_FENCE)
 
-INLINE void score(float sums[BLOCKS][BN / 2], __local const ushort* rows, const uint* held, int top,
-                  __local const ushort* cols, int depth) {
+// `top` is the warp's first row.
+INLINE void score(float sums[BLOCKS][BN / 2], __local const ushort* rows, int top, __local const ushort* cols, int depth) {
   EACH_BLOCK(i) UNROLL for (int e = 0; e < BN / 2; ++e) sums[i][e] = 0;
   UNROLL for (int step = 0; step < STEPS(depth); ++step) {
     uint a[BLOCKS][4], b[4];
-    if (!HOLDS_ROWS) EACH_BLOCK(i) load_block(a[i], rows, BM, top + 64 * i, 16 * step, true, false);
+    EACH_BLOCK(i) load_block(a[i], rows, BM, top + 64 * i, 16 * step, true, false);
     UNROLL for (int j = 0; j < BN / 8; ++j) {
       if (j % 2 == 0) load_block(b, cols, BN, 8 * j, 16 * step, false, false);
-      EACH_BLOCK(i)
-        mma_narrow(sums[i] + 4 * j, HOLDS_ROWS ? held + 4 * (i * STEPS(depth) + step) : a[i], b[j % 2 * 2], b[j % 2 * 2 + 1]);
+      EACH_BLOCK(i) mma_narrow(sums[i] + 4 * j, a[i], b[j % 2 * 2], b[j % 2 * 2 + 1]);
     }
   }
 }
 
-INLINE void add_product(float* sums, const uint weights[BLOCKS][BN / 4], __local const ushort* cols, int depth) {
+INLINE void add_product(float sums[], const uint weights[BLOCKS][BN / 4], __local const ushort* cols, int depth) {
   UNROLL for (int step = 0; step < BN / 16; ++step) {
     uint b[4];
     UNROLL for (int j = 0; j < 2 * STEPS(depth); ++j) {
@@ -108,16 +100,11 @@ INLINE ulong describe_tile(__local const ushort* tile, int height, bool along_k,
   return upsample((uint)(first >> 32), (uint)first + moved);
 }
 
-INLINE void score(float sums[BLOCKS][BN / 2], __local const ushort* rows, const uint* held, int top,
-                  __local const ushort* cols, int depth) {
+INLINE void score(float sums[BLOCKS][BN / 2], __local const ushort* rows, int top, __local const ushort* cols, int depth) {
   EACH_BLOCK(i) {
     UNROLL for (int step = 0; step < STEPS(depth); ++step) {
       const ulong b = describe_tile(cols, BN, true, step);
-#if HOLDS_ROWS
-      wgmma_scores(sums[i], held + 4 * (i * STEPS(depth) + step), b, step, true);
-#else
       wgmma(sums[i], describe_tile(rows + (top / 64 + i) * 64 * 64, BM, true, step), b, step, true, true);
-#endif
     }
   }
 }
@@ -205,7 +192,7 @@ INLINE void store_rows(const Problem* p, const Place* place, __global uchar* res
 }
 )";
 
-/// Tiles of columns pass through a ring of STAGES slots. It also takes DEPTH, VALUE_DEPTH, HOLDS_ROWS and PRESCALED,
+/// Tiles of columns pass through a ring of STAGES slots. It also takes DEPTH, VALUE_DEPTH and PRESCALED,
 /// and LAGGED or STAGGERED as in Overlap. Either puts off a tile's last products until the next tile's first have
 /// started, which keeps its slot for one more turn.
 inline constexpr char attention_tensor_source[] = R"(
@@ -300,24 +287,19 @@ __kernel void attention_tensor(PARAMETERS(ushort)) {
   }
   float outs[BLOCKS][8 * STEPS(VALUE_DEPTH)] = {{0}}, dqs[BLOCKS][8 * STEPS(DEPTH)] = {{0}};
   uint weights[BLOCKS][BN / 4] = {{0}}, packed_slopes[BLOCKS][BN / 4] = {{0}};
-  uint held_q[BLOCKS * 4 * STEPS(DEPTH)], held_g[BLOCKS * 4 * STEPS(VALUE_DEPTH)];
   AWAIT_NEXT();
   if (is_behind) {
     COPY_NEXT();
   }
-  if (HOLDS_ROWS) hold_rows(held_q, s.q, top, DEPTH);
-#if GIVES_DQ
-  if (HOLDS_ROWS) hold_rows(held_g, s.g, top, VALUE_DEPTH);
-#endif
 
   int slot = 0, last = 0;
   _Pragma("unroll 1") for (int first = 0; first < place.cols; first += BN, last = slot, slot = slot == STAGES - 1 ? 0 : slot + 1) {
     float scores[BLOCKS][BN / 2], slopes[BLOCKS][BN / 2];
     begin_products();
-    score(scores, s.q, held_q, top, s.k[slot], DEPTH);
+    score(scores, s.q, top, s.k[slot], DEPTH);
     commit_products();
 #if GIVES_DQ
-    score(slopes, s.g, held_g, top, s.v[slot], VALUE_DEPTH);
+    score(slopes, s.g, top, s.v[slot], VALUE_DEPTH);
     commit_products();
 #endif
 #if DEFERS
