@@ -24,6 +24,14 @@ target_include_directories(cleat INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_D
                                            "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_link_libraries(cleat INTERFACE cleat::dependencies)
 
+# <cleat/fft.hpp> needs VkFFT's header, as cleat's own programs that use it do.
+find_path(CLEAT_VKFFT_DIR vkFFT.h PATH_SUFFIXES vkFFT DOC "The folder of VkFFT's header")
+if(CLEAT_VKFFT_DIR)
+  add_library(cleat_vkfft INTERFACE)
+  target_include_directories(cleat_vkfft SYSTEM INTERFACE "${CLEAT_VKFFT_DIR}")
+  target_compile_definitions(cleat_vkfft INTERFACE CLEAT_HAS_VKFFT)
+endif()
+
 include(cmake/Programs.cmake)
 add_subdirectory(src)
 if(CLEAT_BUILD_TESTS)

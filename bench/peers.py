@@ -1,4 +1,4 @@
-"""Times PyTorch on a CUDA device, or NumPy, on the cases that `algorithms` or `tensor` has written to a file."""
+"""Times PyTorch on a CUDA device, or NumPy, on the cases that `algorithms`, `linalg` or `tensor` has written to a file."""
 
 import argparse
 import json
@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy
+from linalg_peer import linalg_call
 
 Call = Callable[[], object]
 BATCH_SECONDS = 0.02
@@ -67,7 +68,10 @@ class Peer:
         """What the peer does for each of a case's contenders."""
         xp, kind = self.library, case.split("/")[0]
         sizes = [int(size) for size in re.findall(r"(?<=[/x])\d+", case)]
-        if kind == "rows":
+        if kind == "linalg":
+            if call := linalg_call(self, case.split("/")[1], case.split("/")[2], sizes):
+                yield "cleat", call
+        elif kind == "rows":
             x = self.values((self.share_of(sizes[0]), sizes[1]), case.split("/")[1])
             yield "sort", lambda: xp.sort(x)
             yield "argsort", lambda: xp.argsort(x)

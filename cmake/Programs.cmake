@@ -105,7 +105,7 @@ endfunction()
 # cleat_add_benchmark(<name> <sources>...): the program bench_<name>, with every peer that was found.
 function(cleat_add_benchmark name)
   cleat_add_program(bench_${name} ${ARGN})
-  target_link_libraries(bench_${name} PRIVATE cleat_bench_peers)
+  target_link_libraries(bench_${name} PRIVATE cleat_bench_peers $<TARGET_NAME_IF_EXISTS:cleat_vkfft>)
   add_dependencies(benchmarks bench_${name})
 endfunction()
 

@@ -13,12 +13,12 @@ prepare() {
   for part; do
     options+=("-DCLEAT_BUILD_$(tr '[:lower:]' '[:upper:]' <<<"$part")=ON")
     case $part in
-      examples) packages+=(libcli11-dev nlohmann-json3-dev libstb-dev zlib1g-dev dataset-fashion-mnist) ;;
+      examples) packages+=(libcli11-dev nlohmann-json3-dev libstb-dev libvkfft-dev zlib1g-dev dataset-fashion-mnist) ;;
       tools) packages+=(libcli11-dev nlohmann-json3-dev) ;;
       tests) packages+=(doctest-dev libblas-test libopenmpi-dev openmpi-bin nlohmann-json3-dev)
-        packages+=(python3 git pkg-config dpkg-dev file) ;;
-      benchmarks) packages+=(libbenchmark-dev pkg-config) ;;
-      python) need_venv && options+=("-DPython_EXECUTABLE=$venv/bin/python") ;;
+        packages+=(libvkfft-dev python3 git pkg-config dpkg-dev file) ;;
+      benchmarks) packages+=(libbenchmark-dev libvkfft-dev pkg-config) ;;
+      python) packages+=(libvkfft-dev) && need_venv && options+=("-DPython_EXECUTABLE=$venv/bin/python") ;;
     esac
   done
   need_packages "${packages[@]}"

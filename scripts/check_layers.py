@@ -20,6 +20,9 @@ LAYERS = [
     "numpy",
     "tile",
     "nn",
+    "linalg",
+    "sparse",
+    "fft",
     "mpi",
 ]
 

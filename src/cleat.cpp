@@ -5,4 +5,5 @@
 #include <cleat/cleat.hpp>
 #include <cleat/graph.hpp>
 #include <cleat/nn.hpp>
+#include <cleat/sparse.hpp>
 #include <cleat/tile.hpp>

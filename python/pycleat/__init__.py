@@ -1,5 +1,7 @@
 """Arrays on any OpenCL device: a namespace of the Python array API standard, with compiled functions and gradients."""
 
+from pycleat import fft as fft
+from pycleat import linalg as linalg
 from pycleat import nn as nn
 from pycleat import random as random
 from pycleat._composed import *

@@ -322,6 +322,7 @@ void bind_elementwise(nb::module_& module, nb::class_<Array>& array);
 void bind_indexing(nb::module_& module, nb::class_<Array>& array);
 void bind_views(nb::module_& module, nb::class_<Array>& array);
 void bind_functions(nb::module_& module, nb::class_<Array>& array);
+void bind_linalg(nb::module_& module);
 void bind_networks(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_kernels(nb::module_& module);

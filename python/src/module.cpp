@@ -97,6 +97,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_indexing(module, array);
   bind_views(module, array);
   bind_functions(module, array);
+  bind_linalg(module);
   bind_networks(module);
   bind_random(module);
   bind_kernels(module);

@@ -22,6 +22,11 @@ CASES = {
     "einsum": lambda n, x: n.einsum("ij,kj->ki", x * 1j, x),
     "eye": lambda n, x: n.eye(5, 7, k=1) * n.linspace(0, 1j, 7, endpoint=False),
     "clip": lambda n, x: n.clip(x, min=-1, max=x[0] ** 2),
+    "solve": lambda n, x: n.linalg.solve(x @ x.T, x) + n.linalg.pinv(x).T * n.linalg.slogdet(x @ x.T).logabsdet,
+    "factors": lambda n, x: n.linalg.cholesky(x @ x.T, upper=True) * n.linalg.qr(x.T).R + n.linalg.svdvals(x),
+    "eigenvalues": lambda n, x: n.linalg.eigvalsh(x @ x.T) + n.sort(n.abs(n.linalg.eigvals(x @ n.exp(x.T)))),
+    "norms": lambda n, x: n.linalg.vector_norm(x, axis=0, ord=-3) * n.linalg.matrix_norm(x, ord=-np.inf),
+    "fft": lambda n, x: n.fft.fftshift(n.fft.rfft(x, n=8, norm="ortho")) * n.fft.fftfreq(5, d=0.5),
     "inverse": lambda n, x: n.unique_inverse(n.round(x)).inverse_indices,
     "isin": lambda n, x: n.isin(n.arange(5), n.asarray([3, 1]), invert=True),
 }

@@ -29,6 +29,13 @@ CLEAT_API View copy_to(const View& view, const Queue& queue);
 /// The view itself if it is contiguous, or else a copy.
 inline View contiguous(const View& view) { return view.is_contiguous() ? view : copy_of(view); }
 
+/// The input itself, or a copy on the output's queue if the two may overlap.
+inline View apart_from(const View& output, const View& input, Event* done = nullptr) {
+  const bool overlaps = same_memory(input.storage, output.storage) ? may_overlap(input, output)
+                                                                   : share_memory(input.storage, output.storage);
+  return overlaps ? copy_of({input, output.queue, input.storage, input.dtype}, done) : input;
+}
+
 /// The same bytes as unsigned integers, along one more axis if an element is several of them.
 inline View as_words(View view) {
   const std::uint32_t size = view.dtype.size, word = std::min(size & (0 - size), 8U), count = size / word;

@@ -28,22 +28,24 @@ struct BlasMatrix {
 };
 
 /// Checks the matrix against its buffer.
-CLEAT_API View blas_view(const Queue& queue, DType type, blas::Layout layout, const BlasMatrix& x);
+CLEAT_API View blas_view(const Queue& queue, DType type, blas::Layout layout, const BlasMatrix& x,
+                         const char* routine = "blas::gemm");
 
 #if CLEAT_DEFINES_API
-CLEAT_API View blas_view(const Queue& queue, DType type, blas::Layout layout, const BlasMatrix& x) {
-  require_same_context(queue.context(), x.storage.context(), "blas::gemm");
+CLEAT_API View blas_view(const Queue& queue, DType type, blas::Layout layout, const BlasMatrix& x,
+                         const char* routine) {
+  require_same_context(queue.context(), x.storage.context(), routine);
   if (std::max({x.rows, x.cols, x.offset, x.leading}) > size_t{INT64_MAX})
-    refuse({"blas::gemm: a size, the offset or the leading dimension of ", x.name, " is negative"});
+    refuse({routine, ": a size, the offset or the leading dimension of ", x.name, " is negative"});
   const bool rows_adjacent = (layout == blas::Layout::row_major) == (x.transpose == blas::Transpose::no);
   const size_t lines = rows_adjacent ? x.rows : x.cols, length = rows_adjacent ? x.cols : x.rows;
   if (x.leading < length)
-    refuse({"blas::gemm: ld", x.name, " is ", x.leading, ", and must be at least ", length, ", the length of a stored ",
+    refuse({routine, ": ld", x.name, " is ", x.leading, ", and must be at least ", length, ", the length of a stored ",
             layout == blas::Layout::row_major ? "row" : "column", " of ", x.name});
   // The last line needs no padding after it.
   const size_t end = saturating_add(saturating_add(x.offset, length), saturating_multiply(lines - 1, x.leading));
   if (lines != 0 && length != 0 && end > x.storage.bytes() / type.size)
-    refuse({"blas::gemm: ", x.name, ", which is ", x.rows, " by ", x.cols, " with offset ", x.offset, " and ld", x.name,
+    refuse({routine, ": ", x.name, ", which is ", x.rows, " by ", x.cols, " with offset ", x.offset, " and ld", x.name,
             " ", x.leading, ", needs ", end, " elements, and its buffer has ", x.storage.bytes() / type.size});
   const Shape strides = rows_adjacent ? Shape{x.leading, 1} : Shape{1, x.leading};
   return {{{x.rows, x.cols}, strides, to_index(x.offset)}, queue, x.storage, type};

@@ -18,6 +18,7 @@ template <class A, class... Others>
 using Lead = std::conditional_t<has_tensor<Others...>, Tensor, A>;
 
 constexpr DType index_type(DType) { return long_type; }
+constexpr DType complex_type(DType type) { return {Kind::complex, 1, type.needs_fp64() ? 16U : 8U}; }
 
 template <class First, class... Rest>
 constexpr DType common_type_of() {
@@ -72,6 +73,9 @@ inline void require_real(const Tensor& x, const char* operation) {
         {operation, " needs real numbers, and was given ", to_string(x.dtype()), ". Use cleat::real or cleat::abs."});
 }
 
+/// The `int64_t`s from 0 to below `count`, with `trailing` axes of extent 1 after theirs.
+CLEAT_API Tensor counting(const Tensor& beside, std::int64_t count, size_t trailing = 0);
+
 /// The floating-point type with the most digits on a tensor's device, for positions and counts.
 inline DType widest_real(const Tensor& beside) {
   return beside.queue().device().has_fp64() ? double_type : dtype_of<df64>();
@@ -84,8 +88,7 @@ inline DType widest_real(const Tensor& beside) {
 
 namespace cleat::detail {
 
-/// The `int64_t`s from 0 to below `count`, with `trailing` axes of extent 1 after theirs.
-inline Tensor counting(const Tensor& beside, std::int64_t count, size_t trailing = 0) {
+CLEAT_API Tensor counting(const Tensor& beside, std::int64_t count, size_t trailing) {
   Shape shape{count};
   while (shape.rank() <= trailing) shape.push_back(1);
   return as_tensor(counting_node(long_type, count, beside.queue())).reshape(shape);

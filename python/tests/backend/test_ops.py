@@ -48,9 +48,14 @@ def test_a_recurrent_layer_builds_no_more_for_a_longer_sequence():
     assert xp.default_device().stats()["builds"] <= builds + 3
 
 
-def test_what_is_missing_says_so():
-    with pytest.raises(NotImplementedError, match="svd is not available"):
-        ops.svd(ops.ones((2, 2)))
+def test_a_signal_comes_back_from_its_spectrogram():
+    x = np.random.default_rng(1).normal(size=(2, 32)).astype("float32")
+    np.testing.assert_allclose(ops.istft(ops.stft(x, 6, 2, 8), 6, 2, 8), x, atol=1e-5)
+
+
+def test_what_is_wrong_says_so():
+    with pytest.raises(ValueError, match="singular"):
+        ops.inv(ops.ones((2, 2)))
     with pytest.raises(ValueError, match="no device 'gpu:99'"), keras.device("gpu:99"):
         pass
 

@@ -27,6 +27,9 @@ CLEAT_API View matmul_views(const View& a, const View& b, const GemmOptions& opt
 /// On the queue of `c`. An input that overlaps it is copied first.
 CLEAT_API Event gemm_views(const View& a, const View& b, const View& c, const GemmTerms& terms);
 
+/// Without checks: `c` has the product's shape, and overlaps neither input.
+CLEAT_API void multiply_views(const View& a, const View& b, const View& c, const GemmTerms& terms, Event* done);
+
 /// The family that `matmul_views` would start with.
 CLEAT_API GemmKernel kernel_for(const View& a, const View& b, const GemmOptions& options);
 

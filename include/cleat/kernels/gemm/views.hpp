@@ -74,8 +74,8 @@ inline bool describe_product(GemmProblem& p, const View& a, const View& b, const
   return true;
 }
 
-/// `c` has the product's shape, and overlaps neither input.
-inline void multiply_views(const View& a, const View& b, const View& c, const GemmTerms& terms, Event* done) {
+#if CLEAT_DEFINES_API
+CLEAT_API void multiply_views(const View& a, const View& b, const View& c, const GemmTerms& terms, Event* done) {
   if (c.size() == 0) return;
   GemmProblem problem;
   if (describe_product(problem, a, b, c, terms)) return gemm(c.queue, problem, done);
@@ -88,7 +88,6 @@ inline void multiply_views(const View& a, const View& b, const View& c, const Ge
   }
 }
 
-#if CLEAT_DEFINES_API
 CLEAT_API View matmul_views(const View& a, const View& b, const GemmOptions& options) {
   check_gemm_types(a.dtype, b.dtype, "matmul");
   require_same_context(a, b, "matmul");
@@ -110,12 +109,7 @@ CLEAT_API Event gemm_views(const View& a, const View& b, const View& c, const Ge
     if (c.shape[axis] > 1 && c.strides[axis] == 0 && c.size() != 0)
       refuse({"gemm: c is broadcast, and cannot be written"});
   Event done;
-  const auto apart = [&](const View& input) {
-    const bool overlaps =
-        same_memory(input.storage, c.storage) ? may_overlap(input, c) : share_memory(input.storage, c.storage);
-    return overlaps ? copy_of({input, c.queue, input.storage, input.dtype}, &done) : input;
-  };
-  multiply_views(apart(a), apart(b), c, terms, &done);
+  multiply_views(apart_from(c, a, &done), apart_from(c, b, &done), c, terms, &done);
   return or_marker(c.queue, done);
 }
 

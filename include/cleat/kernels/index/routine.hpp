@@ -48,6 +48,21 @@ class Routine {
     return array(name, view, Access::write, computed);
   }
 
+  /// For a view with three axes, as `x_at(batch, row, col)` with the strides `x_batch`, `x_row` and `x_col`.
+  Routine& matrices(const char* name, const View& view, Access access) {
+    arguments_.push_back(accesses(storages_.at(arrays_++) = view.storage, access));
+    for (const std::int64_t number : {view.offset, view.strides[0], view.strides[1], view.strides[2]})
+      arguments_.push_back(value<cl_long>(number));
+    operands_.push_back({name, view.dtype, {}, true, access == Access::write, {}, true});
+    return *this;
+  }
+
+  /// Defines `T`, which is the type as it lies in memory, with plus(), minus(), times(), over() and root().
+  Routine& computes_in(DType type) {
+    field_ = type;
+    return *this;
+  }
+
   template <class T>
   Routine& scalar(const char* name, T number) {
     operands_.push_back({name, dtype_of<T>()});
@@ -76,7 +91,7 @@ class Routine {
   }
 
   /// Defines `POST_STRAY(index, size)`, which makes the next wait throw. With no array, `operation` is the whole
-  /// message.
+  /// message, as of an IndexSite.
   Routine& posts_strays(const char* operation, const char* array) {
     report_ = state(queue_).stream->checks().report(raw(queue_));
     site_ = report_->number_of(array != nullptr ? IndexSite{operation, {array}} : IndexSite{operation, {}});
@@ -88,7 +103,7 @@ class Routine {
   BuiltKernel& kernel(const char* role, const Tiling& tiling, const Ending& ending) const {
     std::string key = cat({"routine ", name_, role, " ", tiling.group, " ", tiling.items, macros_, report_ != nullptr});
     const auto add = [&key](DType type) { append(key, {static_cast<int>(type.kind), '.', type.size, ' '}); };
-    add(total_);
+    add(total_), add(field_);
     key += operation_of(op_).name;
     for (const Operand& operand : operands_) {
       add(operand.type);
@@ -116,13 +131,14 @@ class Routine {
   }
 
  private:
-  static constexpr size_t most_arrays = 6;
+  static constexpr size_t most_arrays = 7;
 
   struct Operand {
     const char* name;
     DType type, computed{};
     bool is_array = false, is_written = false;
     Locator locator{};
+    bool is_matrices = false;
   };
 
   Routine& array(const char* name, const View& view, Access access, DType computed) {
@@ -136,7 +152,9 @@ class Routine {
     if (type.kind != Kind::opaque) return speller.stored_type(type);
     const size_t word = std::min<size_t>(type.size & (~type.size + 1), 8);
     const std::string name = cl_name(unsigned_type(word));
-    return word == type.size ? name : cat({"struct { ", name, " word[", type.size / word, "]; }"});
+    if (word == type.size) return name;
+    speller.define(cat({"struct cleat_bytes", type.size, " { ", name, " word[", type.size / word, "]; };\n"}));
+    return cat({"struct cleat_bytes", type.size});
   }
 
   static std::string conversions(const Speller& speller, const Operand& array) {
@@ -171,6 +189,25 @@ CLEAT_FUNCTION total zero(void) { const total a = @nought; return @neutral; }
                               {"neutral", op_ == Op::add ? speller.apply(Op::negative, total_, "a") : "a"}});
   }
 
+  std::string arithmetic(const Speller& speller) const {
+    constexpr char text[] =
+        "CLEAT_FUNCTION T @name(T a@second) { const @type x = @x, y = @y, z = @z; return @packed; }\n";
+    std::string functions = cat({"typedef ", speller.stored_type(field_), " T;\n"});
+    for (const auto& [name, op] : {std::pair("plus", Op::add),
+                                   {"minus", Op::subtract},
+                                   {"times", Op::multiply},
+                                   {"over", Op::divide},
+                                   {"root", Op::sqrt}})
+      functions += with_fields(text, {{"name", name},
+                                      {"second", op == Op::sqrt ? "" : ", T b"},
+                                      {"type", speller.type(field_)},
+                                      {"x", speller.unpack(field_, "a")},
+                                      {"y", speller.unpack(field_, op == Op::sqrt ? "a" : "b")},
+                                      {"z", speller.apply(op, field_, "x", op == Op::sqrt ? "" : "y")},
+                                      {"packed", speller.pack(field_, "z")}});
+    return functions;
+  }
+
   std::string source(const char* role, const Tiling& tiling) const {
     std::string prelude = inlining_source, types, functions;
     const Speller speller(prelude, 1);
@@ -185,12 +222,20 @@ CLEAT_FUNCTION total zero(void) { const total a = @nought; return @neutral; }
       append(types, {"typedef ", type_in_memory(speller, operand.type), " ", name, "_type;\n"});
       macros.add(cat({"__global ", operand.is_written ? "" : "const ", name, "_type*"}), name, true);
       macros.add("long", name + "_offset");
+      if (operand.is_matrices) {
+        for (const char* axis : {"_batch", "_row", "_col"}) macros.add("long", name + axis);
+        append(functions,
+               {"#define ", name, "_at(cleat_z, cleat_i, cleat_j) ", name, "[", name, "_offset + (cleat_z) * ", name,
+                "_batch + (cleat_i) * ", name, "_row + (cleat_j) * ", name, "_col]\n"});
+        continue;
+      }
       for (const std::string& parameter : operand.locator.parameters(k)) macros.add("long", parameter);
       append(functions, {operand.locator.source(k), "#define ", name, "_at(i) ", name, "[", name, "_offset + ",
                          operand.locator.rank == 0 ? "(i)" : cat({"cleat_locate", k, "(CLEAT_ARGS, i)"}), "]\n",
                          operand.computed.size == 0 ? "" : conversions(speller, operand)});
     }
     if (total_.size != 0) functions += addition(speller);
+    if (field_.size != 0) functions += arithmetic(speller);
     if (report_) {
       macros.add("__global long*", "report");
       macros.add("int", "site");
@@ -211,7 +256,7 @@ CLEAT_FUNCTION total zero(void) { const total a = @nought; return @neutral; }
   std::array<Storage, most_arrays> storages_;  // which `arguments_` point at
   size_t arrays_ = 0;
   std::string macros_;
-  DType total_;
+  DType total_, field_;
   Op op_ = Op::add;
   std::shared_ptr<IndexReport> report_;
   cl_int site_ = 0;

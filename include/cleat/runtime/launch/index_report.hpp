@@ -26,7 +26,8 @@ static void cleat_post_stray(__global long* cleat_report, int cleat_site, int cl
 }
 )";
 
-/// A kernel that checks indices, by the names that a message gives. With no arrays, `kernel` is the message.
+/// A kernel that checks indices, by the names that a message gives. With no arrays, `kernel` is the message, in
+/// which `<index>` and `<size>` stand for what was posted.
 struct IndexSite {
   std::string kernel;
   std::vector<std::string> arrays;
@@ -73,7 +74,12 @@ class IndexReport {
     if (post.site == 0 || takes) cleared_ = calls;
     if (post.site == 0) return {};
     const IndexSite& site = sites_.at(static_cast<size_t>(post.site - 1));
-    if (site.arrays.empty()) return site.kernel;
+    if (site.arrays.empty()) {
+      std::string message = site.kernel;
+      for (const auto& [field, number] : {std::pair(std::string_view("<index>"), post.index), {"<size>", post.size}})
+        if (const size_t at = message.find(field); at != message.npos) message.replace(at, field.size(), cat({number}));
+      return message;
+    }
     const std::string& array = site.arrays.at(static_cast<size_t>(post.array));
     if (post.size < 0)
       return cat({"kernel '", site.kernel, "' gave element ", post.index, " of '", array,

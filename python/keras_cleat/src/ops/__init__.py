@@ -32,6 +32,7 @@ from keras_cleat.src.ops import (
     segments,
     shapes,
     special,
+    spectra,
 )
 from keras_cleat.src.tensor import Tensor, giving_tensors
 
@@ -52,7 +53,7 @@ def _gathered(name: str, *modules: ModuleType) -> Any:
 core = _gathered("core", conversion, control, scattering)
 numpy = _gathered("numpy", elementwise, creation, reductions, shapes, indexing, products)
 nn = _gathered("nn", activations, networks, losses, ctc)
-math = _gathered("math", segments, special)
+math = _gathered("math", segments, special, spectra)
 linalg = _gathered("linalg", matrices)
 image = _gathered("image", pixels, resampling)
 random = _gathered("random", draws)

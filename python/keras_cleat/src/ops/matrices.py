@@ -1,91 +1,101 @@
-"""The part of `linalg` that layers, initializers and optimizers use."""
+"""Keras's `linalg`."""
 
 import math
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 from keras.src.backend.common.backend_utils import canonicalize_axis
 
 import pycleat as xp
 from keras_cleat.src.gradients import differentiated
-from keras_cleat.src.tensor import Leaves, as_array, cast, counting, floats, whole_numbers
-from pycleat import Array
-from pycleat._formulas import widened
+from keras_cleat.src.tensor import Leaves, arrays, as_array, cast, floats, whole_numbers
+from pycleat import Array, linalg
 
 
-def _missing(name: str) -> Callable[..., NoReturn]:
-    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        raise NotImplementedError(f"cleat: {name} is not available, since cleat has no factorisations and no FFT yet")
+def _in_own_type(function: Callable[..., Any]) -> Callable[..., Any]:
+    """cleat factors numbers of 16 bits as float32, and Keras expects their type back."""
 
-    return refuse
+    def called(*operands: Any) -> Any:
+        given = arrays(*operands, at_least=float)
+        found = function(*given)
 
+        def narrowed(x: Array) -> Array:
+            return cast(x, given[0].dtype) if x.dtype == xp.float32 and given[0].dtype != xp.complex64 else x
 
-_FACTORISING = "cholesky cholesky_inverse det eig eigh inv lstsq lu_factor matrix_rank pinv solve solve_triangular svd"
-TABLE = {name: _missing(name) for name in _FACTORISING.split()}
+        return tuple(map(narrowed, found)) if isinstance(found, tuple) else narrowed(found)
 
-
-def _vector_norm(x: Array, order: Any, axes: Any) -> Array:
-    if order in (None, 2):
-        return xp.norm(x, axis=axes, keepdims=True)
-    if order in (math.inf, -math.inf):
-        return (xp.max if order > 0 else xp.min)(xp.abs(x), axis=axes, keepdims=True)
-    if order == 0:
-        return xp.count_nonzero(x, axis=axes, keepdims=True)
-    return xp.pow(xp.sum(xp.abs(x) ** order, axis=axes, keepdims=True), 1 / order)
+    return called
 
 
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
+TABLE = {name: _in_own_type(getattr(linalg, name)) for name in ("det", "eig", "inv", "lu_factor")}
+TABLE["eigh"] = _in_own_type(lambda x: linalg.eigh((x + xp.conj(x.mT)) / 2))
+_slogdet = _in_own_type(linalg.slogdet)
+
+
+def cholesky(a: Any, upper: bool = False) -> Any:
+    return _in_own_type(lambda x: linalg.cholesky(x, upper=upper))(a)
+
+
+def cholesky_inverse(a: Any, upper: bool = False) -> Array:
+    a = floats(a)
+    identity = xp.broadcast_to(xp.eye(a.shape[-1], dtype=a.dtype, device=a.device), a.shape)
+    inverse = solve_triangular(a, identity, lower=not upper)
+    return xp.matmul(inverse, xp.conj(inverse.mT)) if upper else xp.matmul(xp.conj(inverse.mT), inverse)
+
+
+def _for_vectors_too(solver: Callable[[Array, Array], Array]) -> Callable[..., Any]:
+    return _in_own_type(lambda a, b: solver(a, b[..., None])[..., 0] if b.ndim == a.ndim - 1 else solver(a, b))
+
+
+def solve(a: Any, b: Any) -> Any:
+    return _for_vectors_too(linalg.solve)(a, b)
+
+
+def solve_triangular(a: Any, b: Any, lower: bool = False) -> Any:
+    return _for_vectors_too(lambda x, y: linalg.solve_triangular(x, y, lower=lower))(a, b)
+
+
+def lstsq(a: Any, b: Any, rcond: float | None = None) -> Any:
+    return _in_own_type(lambda x, y: linalg.lstsq(x, y, rtol=rcond).x)(a, b)
+
+
+def pinv(x: Any, rcond: float | None = None) -> Any:
+    return _in_own_type(lambda a: linalg.pinv(a, rtol=rcond))(x)
+
+
+def matrix_rank(x: Any, tol: float | None = None) -> Array:
     x = floats(x)
-    axes = [canonicalize_axis(k, x.ndim) for k in (range(x.ndim) if axis is None else whole_numbers(axis))]
-    if len(axes) == 1 and isinstance(ord, str):
-        raise ValueError(f"Invalid `ord` argument for vector norm. Received: ord={ord}")
-    if len(axes) == 1 or ord is None or (len(axes) == 2 and ord == "fro"):
-        found = _vector_norm(widened(x), None if ord == "fro" else ord, axes)
-    elif len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
-        summed, other = axes if abs(ord) == 1 else reversed(axes)
-        found = _vector_norm(_vector_norm(widened(x), 1, summed), math.copysign(math.inf, ord), other)
-    elif len(axes) == 2 and ord in (2, -2, "nuc"):
-        _missing(f"the matrix norm {ord!r}")()
-    else:
-        raise ValueError(f"Invalid `ord` argument for a norm over the axes {axes}. Received: ord={ord}")
-    return cast(found if keepdims else xp.squeeze(found, axes), xp.finfo(x.dtype).dtype)
+    return xp.astype(linalg.matrix_rank(x) if tol is None else xp.sum(linalg.svdvals(x) > tol, axis=-1), xp.int32)
 
 
-def matrix_power(a: Any, n: int) -> Array:
-    a = as_array(a)
-    if n < 0:
-        _missing("a negative matrix_power")()
-    if n == 0:
-        return xp.broadcast_to(xp.eye(a.shape[-1], dtype=a.dtype, device=a.device), a.shape)
-    half = a if n == 1 else matrix_power(a @ a, n // 2)
-    return half @ a if n > 1 and n % 2 else half
+def svd(x: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
+    return _in_own_type(lambda a: linalg.svd(a, full_matrices=full_matrices) if compute_uv else linalg.svdvals(a))(x)
 
 
-def qr(x: Any, mode: str = "reduced") -> tuple[Array, Array]:
-    """By Householder's reflections, a column at a time, with LAPACK's signs."""
+def qr(x: Any, mode: str = "reduced") -> Any:
     if mode not in ("reduced", "complete"):
         raise ValueError(
             f"`mode` argument value not supported. Expected one of {{'reduced', 'complete'}}. Received: mode={mode}"
         )
+    return _in_own_type(lambda a: linalg.qr(a, mode=mode))(x)
+
+
+def matrix_power(a: Any, n: int) -> Array:
+    return linalg.matrix_power(floats(a) if n < 0 else as_array(a), n)
+
+
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
     x = floats(x)
-    *batch, height, width = x.shape
-    rows, columns = counting(height)[:, None], counting(width)
-
-    def reflected(matrix: Array, v: Array) -> Array:
-        return matrix - v * xp.sum(v * matrix, axis=-2, keepdims=True)
-
-    def eliminate(r: Array, k: Array) -> tuple[Array, Array]:
-        column = xp.where(rows >= k, xp.take(r, k[None], axis=-1), 0)
-        v = column + xp.where(rows == k, xp.copysign(xp.norm(column, axis=-2, keepdims=True), column), 0)
-        is_done = xp.all((rows == k) | (column == 0), axis=-2, keepdims=True)
-        v = xp.where(is_done, 0, v * (math.sqrt(2) / xp.norm(v, axis=-2, keepdims=True)))
-        return reflected(r, v), v
-
-    r, vectors = xp.scan(eliminate, widened(x), columns[: min(height, width)])
-    kept = height if mode == "complete" else min(height, width)
-    identity = xp.broadcast_to(cast(rows == counting(kept), r.dtype), (*batch, height, kept))
-    q, _ = xp.scan(lambda q, v: (reflected(q, v), None), identity, vectors, reverse=True)
-    return cast(q, x.dtype), cast(xp.triu(r[..., :kept, :]), x.dtype)
+    axes = tuple(canonicalize_axis(k, x.ndim) for k in (range(x.ndim) if axis is None else whole_numbers(axis)))
+    if len(axes) == 1 and isinstance(ord, str):
+        raise ValueError(f"Invalid `ord` argument for vector norm. Received: ord={ord}")
+    if len(axes) == 1 or ord is None:
+        found = linalg.vector_norm(x, axis=axes, ord=2 if ord is None else ord)
+    elif len(axes) == 2 and ord in ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf):
+        found = linalg.matrix_norm(xp.moveaxis(x, axes, (-2, -1)), ord=ord)
+    else:
+        raise ValueError(f"Invalid `ord` argument for a norm over the axes {axes}. Received: ord={ord}")
+    return cast(xp.expand_dims(found, axes) if keepdims else found, xp.finfo(x.dtype).dtype)
 
 
 def jvp(fun: Callable[..., Any], primals: Any, tangents: Any, has_aux: bool = False) -> tuple[Any, ...]:

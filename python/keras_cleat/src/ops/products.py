@@ -67,4 +67,4 @@ def cross(x1: Any, x2: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, a
     return product[..., 2] if a.shape[-1] == b.shape[-1] == 2 else xp.moveaxis(product, -1, axisc)
 
 
-TABLE = {"slogdet": matrices._missing("slogdet")}
+TABLE = {"slogdet": matrices._slogdet}

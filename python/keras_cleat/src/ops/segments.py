@@ -1,11 +1,11 @@
-"""Keras's `math`, but for the special functions."""
+"""Keras's `math`, but for the special functions and the transforms."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
 import pycleat as xp
-from keras_cleat.src.ops.matrices import _missing
+from keras_cleat.src.ops.matrices import _slogdet
 from keras_cleat.src.ops.scattering import scatter_update
 from keras_cleat.src.tensor import arrays, as_array, cast, floats, whole_numbers
 from pycleat import Array
@@ -32,9 +32,11 @@ def _by_segments(reduction: str) -> Callable[..., Array]:
 
 
 _REDUCTIONS = {"sum": "add", "prod": "mul", "max": "max", "min": "min"}
-TABLE = {f"segment_{name}": _by_segments(reduction) for name, reduction in _REDUCTIONS.items()} | {
-    name: _missing(name) for name in ("fft", "fft2", "ifft2", "rfft", "irfft", "stft", "istft", "logdet")
-}
+TABLE = {f"segment_{name}": _by_segments(reduction) for name, reduction in _REDUCTIONS.items()}
+
+
+def logdet(x: Any) -> Any:
+    return _slogdet(x)[1]
 
 
 def top_k(x: Any, k: int, sorted: bool = True, is_stable: bool = True) -> tuple[Array, Array]:

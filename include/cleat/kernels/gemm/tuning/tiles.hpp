@@ -104,7 +104,8 @@ inline bool tile_fits(const GemmTile& tile, GemmMath math, const DeviceInfo& dev
 inline GemmTile cpu_tile(DType type, const DeviceInfo& device) {
   const auto width = static_cast<unsigned>(vector_width(type, device));
   const auto reals = static_cast<unsigned>(16 / real_size(type));
-  if (device.native_float_width >= 16) return {GemmKernel::cpu, 2048, 96 * reals, 384, 8, 3 * width, 1, 1, 50};
+  if (device.native_float_width >= 16)
+    return {GemmKernel::cpu, 2048, 192 + 48 * reals, 128 + 64 * reals, 8, 3 * width, 1, 1, 50};
   return {GemmKernel::cpu, 2048, 48 * reals, 256, 6, 2 * width, 1, 1, 25};
 }
 

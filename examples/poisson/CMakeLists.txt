@@ -1,0 +1,6 @@
+if(NOT TARGET cleat_vkfft)
+  message(STATUS "Leaving out the example poisson: it needs libvkfft-dev")
+  return()
+endif()
+cleat_add_example(poisson poisson.cpp)
+target_link_libraries(example_poisson PRIVATE cleat_vkfft)

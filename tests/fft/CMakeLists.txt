@@ -1,0 +1,6 @@
+if(NOT TARGET cleat_vkfft)
+  message(STATUS "Leaving out the tests of <cleat/fft.hpp>: they need libvkfft-dev")
+  return()
+endif()
+cleat_add_test(fft fft_test.cpp)
+target_link_libraries(test_fft PRIVATE cleat_vkfft)
