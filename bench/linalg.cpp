@@ -21,7 +21,7 @@ namespace la = cleat::linalg;
 
 template <class T>
 Array<T> random_array(const Shape& shape, std::uint64_t seed = 1) {
-  return cleat::Generator(bench::queue(), seed).uniform<T>(shape, -1, 1);
+  return cleat::Philox(seed).uniform<T>(bench::queue(), shape, -1, 1);
 }
 
 template <class T>

@@ -19,8 +19,8 @@ Tensor curve(const Tensor& x) { return sin(x) + sin(3 * x) / 2; }
 
 int main() {
   const cleat::Queue queue(cleat::create_some_context());
-  cleat::Generator random(queue, 1);
-  const Tensor x = random.uniform<float>(n, 0, 10), y = eval(curve(x) + noise * random.normal<float>(n));
+  cleat::Philox random(1);
+  const Tensor x = random.uniform<float>(queue, n, 0, 10), y = eval(curve(x) + noise * random.normal<float>(queue, n));
   const Tensor identity = cleat::eye<float>(queue, n);
   const auto noisy = [&](const Tensor& settings) {
     return covariance(x, x, settings) + exp(2 * settings(2)) * identity;

@@ -8,9 +8,9 @@ int main() {
   constexpr int pages = 100000, links = 800000;
   constexpr double damping = 0.85;
   const cleat::Queue queue(cleat::create_some_context());
-  cleat::Generator random(queue, 1);
-  const Array<int> from = cleat::cast<int>(random.uniform<float>(links, 0, pages - 1));
-  const Array<int> to = cleat::cast<int>(pow(random.uniform<float>(links), 4) * (pages - 1));
+  cleat::Philox random(1);
+  const Array<int> from = cleat::cast<int>(random.uniform<float>(queue, links, 0, pages - 1));
+  const Array<int> to = cleat::cast<int>(pow(random.uniform<float>(queue, links), 4) * (pages - 1));
 
   const Array<float> degrees = cleat::cast<float>(bincount(from, pages));
   const cleat::sparse::Csr<float> follow(Array<float>(damping / take(degrees, from)), to, from, {pages, pages});

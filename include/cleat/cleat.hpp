@@ -1,4 +1,4 @@
-// All of cleat but <cleat/graph.hpp>, <cleat/tile.hpp>, <cleat/nn.hpp> and <cleat/mpi.hpp>.
+// Devices, buffers, kernels, arrays, algorithms and matrix products. The headers beside this one add to it.
 #pragma once
 
 // <windows.h> defines these as macros unless NOMINMAX is set.

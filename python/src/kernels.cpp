@@ -114,8 +114,6 @@ struct Template {
   }
 };
 
-using Text = const std::string&;
-
 template <class Build>
 auto built_without_gil(const Build& build) {
   const nb::gil_scoped_release released;

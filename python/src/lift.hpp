@@ -41,6 +41,8 @@ struct Lifted<std::pair<Tensor, Tensor>> {
   }
 };
 
+using Text = const std::string&;
+
 /// Outside a recording, a function that checks indices on the device waits for the verdict.
 enum class Checks { none, indices };
 

@@ -15,7 +15,7 @@ namespace linalg = cleat::linalg;
 void bind_fourier(nb::module_& module) {
   using Axes = const std::optional<Shape>&;
 #ifdef CLEAT_HAS_VKFFT
-  module.def("_fourier", lift(+[](const Tensor& x, const Text& name, Axes sizes, Axes axes, const Text& norm) {
+  module.def("_fourier", lift(+[](const Tensor& x, Text name, Axes sizes, Axes axes, Text norm) {
                using cleat::fft::Norm;
                const bool is_inverse = name[0] == 'i', is_complex = name[is_inverse ? 1 : 0] == 'f';
                const bool takes_reals = name[0] == 'r' || name[1] == 'h';
@@ -29,7 +29,7 @@ void bind_fourier(nb::module_& module) {
                                 {{"backward", Norm::backward}, {"ortho", Norm::ortho}, {"forward", Norm::forward}})});
              }),
 #else
-  module.def("_fourier", lift(+[](const Tensor&, const Text& name, Axes, Axes, const Text&) -> Tensor {
+  module.def("_fourier", lift(+[](const Tensor&, Text name, Axes, Axes, Text) -> Tensor {
                core::fail<cleat::Unsupported>(
                    {name, ": pycleat was built without VkFFT. Install libvkfft-dev, and then pycleat again."});
              }),

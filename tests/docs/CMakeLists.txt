@@ -1,6 +1,6 @@
 find_package(Python3 QUIET COMPONENTS Interpreter)
-if(NOT Python3_FOUND)
-  message(STATUS "Leaving out the tests of the manual's samples: they need Python 3")
+if(NOT Python3_FOUND OR NOT TARGET cleat_vkfft)
+  message(STATUS "Leaving out the tests of the manual's samples: they need Python 3 and libvkfft-dev")
   return()
 endif()
 
@@ -11,6 +11,7 @@ add_custom_command(OUTPUT samples.cpp
   DEPENDS extract_samples.py ${readme} ${pages} VERBATIM)
 
 cleat_add_test(docs LABEL host "${CMAKE_CURRENT_BINARY_DIR}/samples.cpp")
+target_link_libraries(test_docs PRIVATE cleat_vkfft)
 # A sample names results that it never uses, and may declare a name of an earlier one again.
 target_compile_options(test_docs PRIVATE $<IF:$<BOOL:${MSVC}>,/W0,-w>)
 set_target_properties(test_docs PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

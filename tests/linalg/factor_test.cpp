@@ -126,7 +126,7 @@ TEST_CASE("eigenvectors of matrices that are not Hermitian") {
 TEST_CASE("matrices beyond every size of block") {
   SKIP_IF(test::on_simulator(), "too slow");
   const bool is_slow = cleat::detail::traits(test::queue().device()).software;
-  const std::int64_t n = is_slow ? 200 : test::get_variable("CLEAT_TEST_SLOW") ? 2600 : 600;
+  const std::int64_t n = is_slow ? 200 : test::get_variable("CLEAT_TEST_SLOW") ? 2600 : 610;
   const Array<float> a = random_array({n, n}, 1), eye = cleat::eye<float>(test::queue(), static_cast<size_t>(n));
   const auto miss = [&](const Array<float>& x, const Array<float>& expected) {
     return max(sum(abs(x - expected), 0)).item() / max(sum(abs(expected), 0)).item() /
@@ -151,6 +151,13 @@ TEST_CASE("batches broadcast, and each matrix has its own answer") {
   CHECK(test::close(la::svdvals(a)(2, 0).get(), la::svdvals(a(2, 0)).get(), 1e-5, 1e-5));
   CHECK(test::close(la::qr(a).q(2, 0).get(), la::qr(a(2, 0)).q.get(), 0, 1e-4));
   CHECK(la::solve(a, b(0, all, 0)).shape() == Shape{3, 1, 18});
+}
+
+TEST_CASE("many small systems") {
+  SKIP_IF(test::on_simulator(), "too many");
+  const Array<float> a = random_array({300, 16, 16}, 1), b = matmul(a, random_array({300, 16, 2}, 2)),
+                     x = la::solve(a, b);
+  CHECK(max(la::matrix_norm(matmul(a, x) - b) / la::matrix_norm(a) / la::matrix_norm(x)).item() < 16 * roundoff<float>);
 }
 
 TEST_CASE("small cases have NumPy's values") {

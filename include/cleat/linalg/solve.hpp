@@ -228,7 +228,7 @@ CLEAT_API Tensors lu_factors_of(const Tensor& given, const char* operation) {
   const std::vector<Result> results{{rows_of(a), cols_of(a), true}, {std::min(rows_of(a), cols_of(a)), 1, false, true}};
   const Tensors found = run_on_matrices(operation, {a}, results, [operation](const std::vector<View>& v) {
     const View lu = working_copy(v[0], operation);
-    return std::vector<View>{lu, lu_in_place(lu)};
+    return std::vector<View>{lu, Elimination(lu).pivots()};
   });
   return {found[0], squeeze(found[1], -1)};
 }

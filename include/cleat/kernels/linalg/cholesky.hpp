@@ -5,6 +5,41 @@
 
 namespace cleat::detail::dense {
 
+// A work-item holds a row of the panel, which moves left with each step. Every group has the triangle on the diagonal
+// in its first 32 work-items, so no group waits for another.
+inline constexpr char cholesky_panel_source[] = R"CLC(
+#define LEAF 32
+GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
+  __local T columns[2][LEAF] __attribute__((aligned(16)));
+  const uint groups = (max(m - LEAF, 1) + CLEAT_GROUP - LEAF - 1) / (CLEAT_GROUP - LEAF);
+  const int id = get_local_id(0), matrix = get_group_id(0) / groups, group = get_group_id(0) % groups;
+  const int i = id < LEAF ? id : group * (CLEAT_GROUP - LEAF) + id;
+  T row[LEAF];
+  UNROLL for (int c = 0; c < LEAF; ++c) row[c] = i < m && c < n && c <= i ? a_at(matrix, i, c) : number(0);
+  _Pragma("unroll 1") for (int j = 0; j < n; ++j) {
+    if (id < LEAF) columns[j & 1][(id - j) & (LEAF - 1)] = id < j ? number(0) : conjugate(row[0]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const T square = real_part(columns[j & 1][0]), diagonal = re(square) > 0 ? root(square) : number(0);
+    const T factor = over(row[0], square), found = i == j ? diagonal : over(row[0], diagonal);
+    if (id >= LEAF && i < m) a_at(matrix, i, j) = found;
+    else if (group == 0 && i < n) corner_at(matrix, i, j) = found;
+    UNROLL for (int c = 1; c < LEAF; ++c) row[c - 1] = minus(row[c], times(factor, columns[j & 1][c]));
+  }
+}
+)CLC";
+
+// Without groups, one work-item factors the triangle.
+inline constexpr char cholesky_corner_source[] = R"CLC(
+CLEAT_FUNCTION void cleat_operation(CLEAT_PARAMS, long matrix) {
+  for (int j = 0; j < n; ++j)
+    for (int i = j; i < n; ++i) {
+      T x = a_at(matrix, i, j);
+      for (int k = 0; k < j; ++k) x = minus(x, times(corner_at(matrix, i, k), conjugate(corner_at(matrix, j, k))));
+      corner_at(matrix, i, j) = i > j ? over(x, corner_at(matrix, j, j)) : re(x) > 0 ? root(real_part(x)) : number(0);
+    }
+}
+)CLC";
+
 inline constexpr char cholesky_finish_source[] = R"CLC(
 CLEAT_FUNCTION void cleat_operation(CLEAT_PARAMS, long at) {
   const long line = at / n, i = at - line * n, matrix = line / n, j = line - matrix * n;
@@ -13,14 +48,28 @@ CLEAT_FUNCTION void cleat_operation(CLEAT_PARAMS, long at) {
 }
 )CLC";
 
+inline void cholesky_panel(const View& a, const View& corner) {
+  const Extent m = rows_of(a), n = cols_of(a);
+  const auto bound = [&](Routine& routine) -> Routine& {
+    with_numbers(routine, a.dtype).matrices("a", a, Access::write).matrices("corner", corner, Access::write);
+    return routine.scalar("m", static_cast<int>(m)).scalar("n", static_cast<int>(n));
+  };
+  if (const size_t group = group_for(a.queue, 512, m <= 64 ? 64 : 128); group >= 64) {
+    Routine routine(a.queue, "cholesky_panel", {numbers_source, cholesky_panel_source});
+    BuiltKernel& kernel = bound(routine).kernel({false, false, group});
+    const size_t groups = ceil_div(static_cast<size_t>(std::max<Extent>(m - triangle_leaf, 1)), group - triangle_leaf);
+    if (limits(kernel, a.queue).max_group_size >= group)
+      return routine.run(kernel, groups_of(count_of(a) * groups, group), 0);
+  }
+  Routine routine(a.queue, "cholesky_corner", {numbers_source, cholesky_corner_source});
+  run_each(bound(routine), count_of(a));
+  apply_triangle({block(corner, 0, n, 0, n), true, false, true}, turned(rows(a, n, m)), true);
+}
+
 /// The triangles on the diagonal go to `corners`, since other groups are still reading them.
 inline void factor_columns(const View& a, const View& corners, Extent first, Extent end) {
   const Extent n = rows_of(a), middle = first + middle_of(end - first, triangle_leaf);
-  if (end - first <= triangle_leaf) {
-    const View corner = rows(corners, first, end);
-    return apply_leaf({block(a, first, end, first, end), true, false, true}, turned(block(a, end, n, first, end)), true,
-                      &corner);
-  }
+  if (end - first <= triangle_leaf) return cholesky_panel(block(a, first, n, first, end), rows(corners, first, end));
   factor_columns(a, corners, first, middle);
   const auto subtract = [&](Extent top, Extent bottom, Extent left, Extent right) {
     multiply(block(a, top, bottom, left, right), 1, -1, block(a, top, bottom, first, middle),

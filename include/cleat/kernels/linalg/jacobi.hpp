@@ -8,11 +8,12 @@
 namespace cleat::detail::dense {
 
 // `g` is Hermitian: a block on the diagonal, or with IS_GRAM the products of the rows. In a step its rows are all
-// paired off, and a work-item turns the four elements where two pairs cross.
+// paired off, and a work-item turns the four elements where two pairs cross. Rows of one block meet only in the first
+// round of a sweep, and the others are `is_across`.
 inline constexpr char jacobi_source[] = R"CLC(
 #define TURN(x, y, h, s) { const T old = x; x -= h * old + times(s, y), y -= h * y - times(conjugate(s), old); }
-#define FIRST(k) ((k) == 0 ? n - 1 : step + (k) - (step + (k) >= n - 1 ? n - 1 : 0))
-#define SECOND(k) (step - (k) + (step < (k) ? n - 1 : 0))
+#define FIRST(k) (is_across ? (k) : (k) == 0 ? n - 1 : step + (k) - (step + (k) >= n - 1 ? n - 1 : 0))
+#define SECOND(k) (is_across ? SIDE / 2 + ((k) + step) % (SIDE / 2) : step - (k) + (step < (k) ? n - 1 : 0))
 GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
   __local T e[SIDE][SIDE + 1], u[SIDE][SIDE + 1], sines[SIDE / 2];
   __local Real versines[SIDE / 2], shifts[SIDE / 2];
@@ -27,16 +28,17 @@ GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
   if (get_local_id(0) == 0) last_turned = -1;
   SYNC;
   for (int sweep = 0; sweep < (is_idle ? 0 : sweeps); ++sweep) {
-    for (int step = 0; step < n - 1; ++step) {
+    bool has_turned = false;
+    for (int step = 0; step < (is_across ? SIDE / 2 : n - 1); ++step) {
       SHARED(k, 0, n / 2) {
         const Real a = re(e[FIRST(k)][FIRST(k)]), d = re(e[SECOND(k)][SECOND(k)]);
         const T b = e[FIRST(k)][SECOND(k)];
         const Real r = modulus(b), zeta = (d - a) / (2 * r);
         const bool counts = IS_GRAM ? fmin(fabs(a), fabs(d)) > FLOOR * FLOOR : r > FLOOR;
         const bool turns = counts && r > tolerance * EPSILON * sqrt(fabs(a * d));
-        const Real t = turns ? copysign(1 / (fabs(zeta) + hypot((Real)1, zeta)), zeta) : 0, c = 1 / sqrt(1 + t * t);
+        const Real t = turns ? copysign(1 / (fabs(zeta) + sqrt(1 + zeta * zeta)), zeta) : 0, c = rsqrt(1 + t * t);
         sines[k] = turns ? t * c * (b / r) : number(0), versines[k] = t * c * t * c / (1 + c), shifts[k] = t * r;
-        if (turns) atomic_max(&last_turned, sweep);
+        has_turned |= turns;
       }
       SYNC;
       SHARED(at, 0, SIDE / 2 * (n / 2)) {
@@ -55,6 +57,8 @@ GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
       }
       SYNC;
     }
+    if (has_turned) atomic_max(&last_turned, sweep);
+    SYNC;
     const bool is_done = last_turned < sweep;
     SYNC;
     if (is_done) break;
@@ -87,7 +91,7 @@ class Jacobi {
     // After an even number of sweeps the blocks are back in their order.
     for (int sweep = 0; sweep < most_sweeps; ++sweep) {
       fill(moved_, 0);
-      for (Extent round = 0; round < (pairs_ > 1 ? 2 * pairs_ : 1); ++round) run_round(round % 2 == 1, sweep);
+      for (Extent round = 0; round < (pairs_ > 1 ? 2 * pairs_ : 1); ++round) run_round(round, sweep);
       read_view(moved_, moved.data());
       if (std::count(moved.begin(), moved.end(), 1) != 0) continue;
       if (pairs_ > 1 && sweep % 2 == 0) reverse_blocks(a_), reverse_blocks(u_);
@@ -124,7 +128,8 @@ class Jacobi {
     std::swap(x, spare_);
   }
 
-  void run_round(bool has_edges, int sweep) {
+  void run_round(Extent round, int sweep) {
+    const bool has_edges = round % 2 == 1;
     const Extent count = pairs_ + (has_edges ? 1 : 0), first = has_edges ? 0 : edge_;
     const auto paired = [&](const View& x) { return in_runs(x, first, count, pair_); };
     const View turns = allocate_view(a_.queue, a_.dtype, {a_.shape[0], count * pair_, pair_});
@@ -139,7 +144,9 @@ class Jacobi {
     Routine routine(a_.queue, "jacobi", {numbers_source, jacobi_source});
     with_numbers(routine, a_.dtype).matrices("g", g, Access::read).output("moved", moved_);
     routine.matrices("turns", turns.with(row_major({a_.shape[0] * count, pair_, pair_})), Access::write);
-    routine.scalar("pairs", count).scalar("pair_stride", pair_ * (g.strides[1] + (is_hermitian_ ? 1 : 0)));
+    routine.scalar("is_across", int{round != 0})
+        .scalar("pairs", count)
+        .scalar("pair_stride", pair_ * (g.strides[1] + (is_hermitian_ ? 1 : 0)));
     routine.scalar("n", static_cast<int>(pair_))
         .scalar("has_edges", int{has_edges})
         .scalar("sweeps", pairs_ > 1 ? 1 : 8);

@@ -1,16 +1,15 @@
 // LU with partial pivoting, by halving the columns.
 #pragma once
 
-#include <cleat/kernels/linalg/triangular.hpp>
+#include <cleat/kernels/linalg/warps.hpp>
+
+#include <optional>
 
 namespace cleat::detail::dense {
-
-inline constexpr Extent lu_panel = 16;
 
 // One group factors a matrix's panel in Crout's order, which writes each element twice and otherwise only reads. A
 // work-item keeps the same rows throughout.
 inline constexpr char lu_panel_source[] = R"CLC(
-#define PANEL 16
 #define OWN_ROWS(i, first) for (int i = id >= (first) ? id : id + ((first) - id + CLEAT_GROUP - 1) / CLEAT_GROUP * CLEAT_GROUP; i < m; i += CLEAT_GROUP)
 #define SIZE_OF(x) (fabs(re(x)) + fabs(im(x)))
 #define CONSIDER(size, row) if ((size) > best || ((size) == best && (row) < best_row)) best = (size), best_row = (row)
@@ -70,15 +69,68 @@ GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
 }
 )CLC";
 
-// Makes a panel's exchanges in all the other columns. They move at most 2 * PANEL rows, and on a GPU a work-item traces
-// one of those back to where it comes from, so that no load waits for a store.
+// No row moves: each keeps count of its `place`, and the exchanges follow for all the columns. The best row of each
+// warp, and then of each group, is handed on with its size and place. Columns beyond `steps` are only eliminated.
+inline constexpr char lu_warps_source[] = R"CLC(
+// Whether this lane has the largest size in its warp, and of those the first place.
+CLEAT_FUNCTION bool wins(uint size, uint place) {
+  const uint key = size == warp_max(size) ? ~place : 0;
+  return key == warp_max(key);
+}
+GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
+  __local T near_rows[2][WARPS][PANEL] __attribute__((aligned(16))), far_rows[SHARES ? 64 : 1][PANEL] __attribute__((aligned(16)));
+  __local uint2 near_keys[2][WARPS], far_keys[64];
+  const int id = get_local_id(0), lane = id % 32, warp = id / 32;
+  const int matrix = SHARES ? get_group_id(0) / groups : get_group_id(0), group = SHARES ? get_group_id(0) % groups : 0, i = group * CLEAT_GROUP + id;
+  __global T* const own = &a_at(matrix, i, 0);
+  T row[PANEL];
+  UNROLL for (int c = 0; c < PANEL; ++c) row[c] = i < m && c < n ? own[c * a_col] : number(0);
+  int place = i;
+  _Pragma("unroll 1") for (int j = 0; j < steps; ++j) {
+    const Real magnitude = fabs(re(row[0])) + fabs(im(row[0]));
+    const uint size = place < j || i >= m ? 0 : 1 + max(HIGH_BITS(magnitude) & 0x7fffffff, (uint)(magnitude != 0));
+    if (wins(size, place)) {
+      near_keys[j & 1][warp] = (uint2)(size, place);
+      UNROLL for (int c = 0; c < PANEL; ++c) near_rows[j & 1][warp][c] = row[c];
+    }
+    SYNC_LOCAL;
+    int source = warp_max(wins(near_keys[j & 1][lane % WARPS].x, near_keys[j & 1][lane % WARPS].y) ? lane % WARPS : 0);
+    uint2 key = near_keys[j & 1][source];
+    __local const T* line = near_rows[j & 1][source];
+#if SHARES
+    Words x = {line[lane % PANEL]}, y;
+    if (warp == 1) x.words[0] = lane == 0 ? key.x : key.y;
+    if (warp < 2) post(SLOT(j, group, id), tag, x);
+    for (int other = warp; other < groups; other += WARPS) {
+      await(SLOT(j, other, lane), SLOT(j, other, 32 + lane % 2), tag, &x, &y);
+      far_rows[other][lane % PANEL] = x.number;
+      if (lane < 2) ((__local uint*)far_keys)[2 * other + lane] = y.words[0];
+    }
+    SYNC_LOCAL;
+    const int low = min(lane, (int)groups - 1), high = min(lane + 32, (int)groups - 1);
+    const bool is_high = upsample(far_keys[high].x, ~far_keys[high].y) > upsample(far_keys[low].x, ~far_keys[low].y);
+    key = far_keys[is_high ? high : low];
+    source = warp_max(wins(key.x, key.y) ? (is_high ? high : low) : 0);
+    key = far_keys[source], line = far_rows[source];
+#endif
+    if (i == 0) pivots_at(matrix, top + j, 0) = top + key.y;
+    place = place == key.y ? j : place == j ? key.y : place;
+    const T factor = place <= j || modulus(line[0]) == 0 ? number(0) : over(row[0], line[0]);
+    if (i < m) own[j * a_col] = place > j ? factor : row[0];
+    UNROLL for (int c = 1; c < PANEL; ++c) row[c - 1] = minus(row[c], times(factor, line[c]));
+  }
+  UNROLL for (int c = 0; c < PANEL; ++c) if (i < m && steps + c < n) own[(steps + c) * a_col] = row[c];
+}
+)CLC";
+
+// Makes a panel's exchanges in all the columns but `skipped` of its own. They move at most 2 * PANEL rows, and on a GPU
+// a work-item traces one of those back to where it comes from, so that no load waits for a store.
 inline constexpr char exchange_source[] = R"CLC(
-#define PANEL 16
 #define COLS 8
 GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
-  const long span = CLEAT_GROUP < 2 * PANEL ? 256 : CLEAT_GROUP / (2 * PANEL) * COLS, groups = (others + span - 1) / span;
+  const long span = CLEAT_GROUP < 2 * PANEL ? 256 : COLS, groups = (others + span - 1) / span;
   const long matrix = get_group_id(0) / groups, first = get_group_id(0) % groups * span;
-#define ELEMENT(row, other) a_at(matrix, row, (other) < top ? (other) : (other) + n)
+#define ELEMENT(row, other) a_at(matrix, row, (other) < top ? (other) : (other) + skipped)
 #if CLEAT_GROUP < 2 * PANEL
   for (long col = first + get_local_id(0); col < min(first + span, others); col += CLEAT_GROUP)
     for (int j = top; j < top + n; ++j) {
@@ -86,9 +138,9 @@ GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
       ELEMENT(pivots_at(matrix, j, 0), col) = ELEMENT(j, col), ELEMENT(j, col) = up;
     }
 #else
-  const int slot = get_local_id(0) % (2 * PANEL), step = top + min(slot % PANEL, n - 1);
+  const int slot = get_local_id(0), step = top + min(slot % PANEL, n - 1);
   const int to = slot < PANEL ? step : pivots_at(matrix, step, 0);
-  const long col = first + get_local_id(0) / (2 * PANEL) * COLS;
+  const long col = first;
   int from = to;
   bool moves = slot % PANEL < n && (slot < PANEL || to >= top + n);
   UNROLL for (int k = PANEL - 1; k >= 0; --k) {
@@ -118,49 +170,82 @@ CLEAT_FUNCTION void cleat_operation(CLEAT_PARAMS, long at) {
 }
 )CLC";
 
-inline void factor_panel(const View& a, const View& pivots, Extent first, Extent end) {
-  const Extent m = rows_of(a) - first, others = cols_of(a) - (end - first);
-  const auto bound = [&](Routine& routine, const View& part, Access access) -> Routine& {
-    with_numbers(routine, a.dtype).matrices("a", part, Access::write).matrices("pivots", pivots, access);
-    return routine.scalar("top", static_cast<int>(first)).scalar("n", static_cast<int>(end - first));
-  };
-  Routine panel(a.queue, "lu_panel", {numbers_source, lu_panel_source});
-  bound(panel, block(a, first, rows_of(a), first, end), Access::write).scalar("m", static_cast<int>(m));
-  const size_t group = group_for(a.queue, m, a.dtype.size > 8 ? 512 : 1024);
-  require_turns(a.queue, static_cast<size_t>(m) / group * 640, m);
-  run_groups(panel.define("SAFE", a.dtype.needs_fp64() ? "0x1p-1000" : "0x1p-100f"), group,
-             [&](size_t) { return count_of(a); });
-  if (others == 0) return;
-  Routine exchange(a.queue, "lu_exchange", {numbers_source, exchange_source});
-  run_groups(
-      bound(exchange, a, Access::read).scalar("others", others), group_for(a.queue, others, 64),
-      [&](size_t size) { return count_of(a) * ceil_div(static_cast<size_t>(others), size < 32 ? 256 : size / 4); });
-}
+/// Factors matrices that lie by columns, in place.
+class Elimination {
+ public:
+  explicit Elimination(const View& a)
+      : a_(a),
+        steps_(std::min(rows_of(a), cols_of(a))),
+        pivots_(allocate_view(a.queue, int_type, {a.shape[0], steps_, 1})) {
+    if (a.size() == 0) return;
+    if (WarpPanels::suit(a)) warps_.emplace(a), panel_ = triangle_leaf;
+    if (warps_ && cols_of(a) <= panel_) {
+      factor_panel(0, cols_of(a));
+    } else {
+      factor(0, steps_);
+      eliminate(0, steps_, cols_of(a));
+    }
+  }
 
-/// Applies the factored columns from `first` to `middle` to those from there to `end`.
-inline void eliminate(const View& a, Extent first, Extent middle, Extent end) {
-  const View right = block(a, first, middle, middle, end);
-  apply_triangle({block(a, first, middle, first, middle), true, true}, right, true);
-  multiply(block(a, middle, rows_of(a), middle, end), 1, -1, block(a, middle, rows_of(a), first, middle), right);
-}
+  /// As a column, the row that each step took its pivot from.
+  const View& pivots() const { return pivots_; }
 
-inline void factor_with_pivots(const View& a, const View& pivots, Extent first, Extent end) {
-  if (end - first <= lu_panel) return factor_panel(a, pivots, first, end);
-  const Extent middle = first + middle_of(end - first, end - first > triangle_leaf ? triangle_leaf : lu_panel);
-  factor_with_pivots(a, pivots, first, middle);
-  eliminate(a, first, middle, end);
-  factor_with_pivots(a, pivots, middle, end);
-}
+ private:
+  void factor(Extent first, Extent end) {
+    if (end - first <= panel_) return factor_panel(first, end);
+    const Extent middle = first + middle_of(end - first, end - first > triangle_leaf ? triangle_leaf : panel_);
+    factor(first, middle);
+    eliminate(first, middle, end);
+    factor(middle, end);
+  }
 
-/// Factors matrices that lie by columns, in place. Gives, as a column, the row that each step took its pivot from.
-inline View lu_in_place(const View& a) {
-  const Extent steps = std::min(rows_of(a), cols_of(a));
-  View pivots = allocate_view(a.queue, int_type, {a.shape[0], steps, 1});
-  if (a.size() == 0) return pivots;
-  factor_with_pivots(a, pivots, 0, steps);
-  eliminate(a, 0, steps, cols_of(a));
-  return pivots;
-}
+  /// Applies the factored columns from `first` to `middle` to those from there to `end`.
+  void eliminate(Extent first, Extent middle, Extent end) const {
+    const View right = block(a_, first, middle, middle, end);
+    apply_triangle({block(a_, first, middle, first, middle), true, true}, right, true);
+    multiply(block(a_, middle, rows_of(a_), middle, end), 1, -1, block(a_, middle, rows_of(a_), first, middle), right);
+  }
+
+  void factor_panel(Extent first, Extent end) {
+    const View part = block(a_, first, rows_of(a_), first, end);
+    const Extent m = rows_of(part), skipped = warps_ ? 0 : end - first, others = cols_of(a_) - skipped;
+    const int top = static_cast<int>(first), steps = static_cast<int>(std::min(end, steps_) - first);
+    const bool is_double = a_.dtype.needs_fp64();
+    Routine panel(a_.queue, warps_ ? "lu_warps" : "lu_panel",
+                  {numbers_source, warps_ ? warp_panel_source : "", warps_ ? lu_warps_source : lu_panel_source});
+    panel.matrices("pivots", pivots_, Access::write).scalar("top", top);
+    if (warps_) {
+      panel.define("PANEL", count_of(a_) >= 256 && end - first <= 20 ? 20 : panel_)
+          .define("HIGH_BITS(x)", is_double ? "as_uint2(x).y" : "as_uint(x)");
+      warps_->run(panel.scalar("steps", steps), part);
+    } else {
+      with_numbers(panel, a_.dtype)
+          .matrices("a", part, Access::write)
+          .scalar("m", static_cast<int>(m))
+          .scalar("n", steps);
+      const size_t group = group_for(a_.queue, m, a_.dtype.size > 8 ? 512 : 1024);
+      require_turns(a_.queue, static_cast<size_t>(m) / group * 640, m);
+      run_groups(panel.define("PANEL", panel_).define("SAFE", is_double ? "0x1p-1000" : "0x1p-100f"), group,
+                 [&](size_t) { return count_of(a_); });
+    }
+    if (others == 0) return;
+    const Extent most = warps_ && count_of(a_) >= 256 && steps <= 16 ? 16 : panel_;
+    Routine exchange(a_.queue, "lu_exchange", {numbers_source, exchange_source});
+    with_numbers(exchange, a_.dtype)
+        .matrices("a", a_, Access::write)
+        .matrices("pivots", pivots_, Access::read)
+        .define("PANEL", most);
+    exchange.scalar("top", top).scalar("n", steps).scalar("others", others).scalar("skipped", skipped);
+    run_groups(exchange, group_for(a_.queue, 512, static_cast<size_t>(2 * most)), [&](size_t size) {
+      return count_of(a_) * ceil_div(static_cast<size_t>(others), to_index(size) < 2 * most ? 256 : 8);
+    });
+  }
+
+  View a_;
+  Extent steps_, panel_ = 16;
+  View pivots_;
+  std::optional<WarpPanels> warps_;
+};
 
 /// For each row of the factors, the row of the matrix that it stands for.
 inline View order_of(const View& pivots, Extent height) {
@@ -181,7 +266,7 @@ inline View solve(const View& a, const View& b, const char* operation) {
   if (x.size() == 0) return copy_of(x);
   copy_elements(square, a), copy_elements(x, b);
   inspect(both, Flaw::not_finite, operation);
-  lu_in_place(both);
+  Elimination{both};
   inspect(diagonal_in(square), Flaw::singular, operation);
   apply_triangle({square, false}, x, true);
   return copy_of(x);

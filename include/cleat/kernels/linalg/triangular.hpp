@@ -8,64 +8,53 @@ namespace cleat::detail::dense {
 
 inline constexpr Extent triangle_leaf = 32;
 
-// A group keeps a lower triangle in local memory, and a work-item takes WIDTH columns of `b` at a time. With FACTORS
-// each group first takes the Cholesky factor of the triangle, and one of them stores that.
+/// A large batch of small matrices is worth a kernel that holds fewer elements.
+inline Extent leaf_for(const View& x, Extent needed) { return count_of(x) >= 256 && needed <= 16 ? 16 : triangle_leaf; }
+
+// A group keeps a lower triangle in local memory, and a work-item takes WIDTH columns of `b` at a time. Each step moves
+// them up by one row, so that they stay in registers although the loop is not unrolled.
 inline constexpr char triangle_source[] = R"CLC(
-#define LEAF 32
-#define LANES (CLEAT_GROUP < LEAF ? CLEAT_GROUP : LEAF)
-#define EACH_ROW(i, first, end) for (int i = (first) + id / LANES; i < (end); i += CLEAT_GROUP / LANES)
-#define EACH_COL(j, first, end) for (int j = (first) + id % LANES; j < (end); j += LANES)
 #define EACH(w) for (int w = 0; w < WIDTH; ++w)
-#define SIDE (UNROLLS ? LEAF : n)
+#define BELOW(j) (UNROLLS ? LEAF - 1 : n - 1 - (j))
 GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
-  __local T l[LEAF][LEAF + 1];
-  const long span = CLEAT_GROUP * WIDTH * turns, groups = max((width + span - 1) / span, 1L);
-  const long matrix = get_group_id(0) / groups, group = get_group_id(0) % groups;
-  const int id = get_local_id(0);
-  EACH_ROW(i, 0, SIDE) EACH_COL(j, 0, i + 1) {
-    const T x = i < n && !(is_unit && i == j) ? a_at(matrix, i, j) : number(i == j);
-    l[i][j] = conjugates ? conjugate(x) : x;
+  __local T columns[LEAF][LEAF] __attribute__((aligned(16)));  // from below the diagonal, and then the diagonal
+  const long span = CLEAT_GROUP * WIDTH * TURNS, groups = (width + span - 1) / span;
+  const long matrix = get_group_id(0) / (uint)groups, group = get_group_id(0) % (uint)groups;
+  UNROLL for (int k = 0; k < (LEAF * LEAF + CLEAT_GROUP - 1) / CLEAT_GROUP; ++k) {
+    const int at = k * CLEAT_GROUP + get_local_id(0), j = at / LEAF, c = at % LEAF, i = c == LEAF - 1 ? j : j + 1 + c;
+    const T x = i < n && !(is_unit && i == j) ? a_at(matrix, i, j) : number(0);
+    if (j < LEAF) columns[j][c] = conjugates ? conjugate(x) : x;
   }
-  SYNC;
-#if FACTORS
-  for (int j = 0; j + 1 < n; ++j) {
-    const T inverse = over(number(1), real_part(l[j][j]));
-    EACH_ROW(i, j + 1, n) {
-      const T factor = times(l[i][j], inverse);
-      EACH_COL(k, j + 1, i + 1) l[i][k] = minus(l[i][k], times(factor, conjugate(l[k][j])));
-    }
-    SYNC;
-  }
-  SHARED(j, 0, n) l[j][j] = re(l[j][j]) > 0 ? root(real_part(l[j][j])) : number(0);
-  SYNC;
-  EACH_ROW(i, 0, n) EACH_COL(j, 0, i + 1) {
-    if (j < i) l[i][j] = over(l[i][j], l[j][j]);
-    if (group == 0) corner_at(matrix, i, j) = conjugate(l[i][j]);
-  }
-  SYNC;
-#endif
-  for (long col = group * span + id * WIDTH; col < min(width, (group + 1) * span); col += CLEAT_GROUP * WIDTH) {
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int turn = 0; turn < TURNS; ++turn) {
+    const long col = group * span + (turn * CLEAT_GROUP + get_local_id(0)) * WIDTH;
+    if (col >= width) break;
     T x[LEAF][WIDTH];
     const int valid = min(width - col, (long)WIDTH);
     const bool is_run = WIDTH > 1 && b_col == 1 && valid == WIDTH;
     __global T* const first = &b_at(matrix, 0, col);
-    UNROLL for (int i = 0; i < SIDE; ++i) {
-      if (is_run) EACH(w) x[i][w] = first[i * b_row + w];
-      else EACH(w) x[i][w] = i < n && w < valid ? first[i * b_row + w * b_col] : number(0);
+    UNROLL for (int i = 0; i <= BELOW(0); ++i) {
+      if (SOLVES && is_run) EACH(w) x[i][w] = first[i * b_row + w];
+      else EACH(w) x[i][w] = SOLVES && i < n && w < valid ? first[i * b_row + w * b_col] : number(0);
     }
-    UNROLL for (int step = 0; step < SIDE; ++step) {
-      const int j = SOLVES ? step : SIDE - 1 - step;
-      T known[WIDTH];
-      EACH(w) known[w] = SOLVES && !is_unit ? over(x[j][w], l[j][j]) : x[j][w];
-      EACH(w) x[j][w] = SOLVES || is_unit ? known[w] : times(known[w], l[j][j]);
-      UNROLL for (int i = j + 1; i < SIDE; ++i) {
-        const T factor = l[i][j];
-        EACH(w) x[i][w] = SOLVES ? minus(x[i][w], times(factor, known[w])) : plus(x[i][w], times(factor, known[w]));
+    _Pragma("unroll 1") for (int j = 0; j < n; ++j) {
+      __global T* const line = first + j * b_row;
+      const T diagonal = columns[j][LEAF - 1];
+      T known[WIDTH], result[WIDTH];
+      if (SOLVES) {
+        EACH(w) known[w] = x[0][w];
+        if (!is_unit) EACH(w) known[w] = over(known[w], diagonal);
+        EACH(w) result[w] = known[w];
+      } else {
+        EACH(w) known[w] = w < valid ? line[w * b_col] : number(0);
+        EACH(w) result[w] = plus(x[0][w], is_unit ? known[w] : times(known[w], diagonal));
       }
-    }
-    UNROLL for (int i = 0; i < SIDE; ++i) {
-      if (is_run) EACH(w) first[i * b_row + w] = x[i][w];
-      else EACH(w) if (i < n && w < valid) first[i * b_row + w * b_col] = x[i][w];
+      if (is_run) EACH(w) line[w] = result[w];
+      else EACH(w) if (w < valid) line[w * b_col] = result[w];
+      UNROLL for (int c = 0; c < BELOW(j); ++c) {
+        const T factor = columns[j][c];
+        EACH(w) x[c][w] = SOLVES ? minus(x[c + 1][w], times(factor, known[w])) : plus(x[c + 1][w], times(factor, known[w]));
+      }
     }
   }
 }
@@ -82,22 +71,20 @@ struct Triangle {
   Triangle transposed() const { return {turned(view), !is_lower, is_unit, conjugates}; }
 };
 
-/// `corner` is where a Cholesky factor goes, or null.
-inline void apply_leaf(const Triangle& a, const View& b, bool solves, const View* corner = nullptr) {
+inline void apply_leaf(const Triangle& a, const View& b, bool solves) {
   const bool is_cpu = is_on_cpu(b.queue);
-  const Extent width = is_cpu ? 16 : 1, turns = is_cpu ? 32 : 1;
-  Routine routine(b.queue, corner != nullptr ? "cholesky_panel" : "triangle", {numbers_source, triangle_source});
+  const Extent width = is_cpu ? 16 : 1, turns = is_cpu ? 16 : 1;
+  Routine routine(b.queue, "triangle", {numbers_source, triangle_source});
   with_numbers(routine, b.dtype).matrices("a", a.is_lower ? a.view : backwards(backwards(a.view, 1), 2), Access::read);
   routine.matrices("b", a.is_lower ? b : backwards(b, 1), Access::write);
-  if (corner != nullptr) routine.matrices("corner", *corner, Access::write);
-  routine.scalar("n", static_cast<int>(rows_of(b))).scalar("width", cols_of(b)).scalar("turns", turns);
+  routine.scalar("n", static_cast<int>(rows_of(b))).scalar("width", cols_of(b));
   routine.scalar("is_unit", int{a.is_unit}).scalar("conjugates", int{a.conjugates});
-  routine.define("WIDTH", width).define("SOLVES", int{solves}).define("FACTORS", int{corner != nullptr});
-  const size_t group =
-      corner != nullptr && count_of(b) < 512 ? group_for(b.queue, 256, 256) : group_for(b.queue, cols_of(b), 64);
-  run_groups(routine, group, [&](size_t size) {
-    return count_of(b) *
-           std::max<size_t>(ceil_div(static_cast<size_t>(cols_of(b)), size * static_cast<size_t>(width * turns)), 1);
+  routine.define("WIDTH", width)
+      .define("TURNS", turns)
+      .define("SOLVES", int{solves})
+      .define("LEAF", leaf_for(b, rows_of(b)));
+  run_groups(routine, group_for(b.queue, cols_of(b), 64), [&](size_t size) {
+    return count_of(b) * ceil_div(static_cast<size_t>(cols_of(b)), size * static_cast<size_t>(width * turns));
   });
 }
 

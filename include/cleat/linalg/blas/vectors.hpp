@@ -28,7 +28,7 @@ struct BlasCall {
   DType type;
   blas::Layout layout;
 
-  /// These check an operand against its buffer. Only a vector that is read may have an increment of 0.
+  /// These check an operand against its buffer. Only a vector that `may_repeat` may have an increment of 0.
   CLEAT_API View vector(const BlasVector& x, bool may_repeat = false) const;
   View matrix(const BlasMatrix& x) const { return blas_view(queue, type, layout, x, routine); }
 };
@@ -86,11 +86,11 @@ Event axpy(const Queue& queue, size_t n, detail::GemmFactor<T> alpha, CLEAT_VECT
   return detail::blas_add(alpha, call.vector(CLEAT_VECTOR_OF(x, n), true), call.vector(CLEAT_VECTOR_OF(y, n)), true);
 }
 
-/// `y = x`.
+/// `y = x`. With an increment of 0, `y` gets the last element.
 template <class T>
 Event copy(const Queue& queue, size_t n, CLEAT_VECTOR(x), CLEAT_VECTOR(y)) {
   const auto call = detail::blas_call<T>(queue, "blas::copy");
-  return detail::blas_add(1, call.vector(CLEAT_VECTOR_OF(x, n), true), call.vector(CLEAT_VECTOR_OF(y, n)), false);
+  return detail::blas_add(1, call.vector(CLEAT_VECTOR_OF(x, n), true), call.vector(CLEAT_VECTOR_OF(y, n), true), false);
 }
 
 template <class T>
@@ -192,6 +192,7 @@ CLEAT_API Event blas_scale(std::complex<double> alpha, const View& x) {
 CLEAT_API Event blas_add(std::complex<double> alpha, const View& x, const View& y, bool adds) {
   if (alpha == 0.0) return y.queue.marker();
   const Tensor term = scaled_by(alpha, tensor_over(x));
+  if (y.strides[0] == 0) return stored(y.with(row_major({}, y.offset)), term(-1));
   return stored(y, adds ? tensor_over(y) + term : term);
 }
 
