@@ -102,6 +102,14 @@ function(cleat_add_example name)
   cleat_register_test(example_${name} example example_${name} ${arguments})
 endfunction()
 
+# Makes a target that links cleat start without the OpenCL loader, by dropping the library that it no longer needs.
+function(cleat_load_opencl_at_run_time target)
+  target_compile_definitions(${target} PRIVATE CLEAT_DYNAMIC_LOADER)
+  if(NOT WIN32)
+    target_link_options(${target} PRIVATE "LINKER:$<IF:$<PLATFORM_ID:Darwin>,-dead_strip_dylibs,--as-needed>")
+  endif()
+endfunction()
+
 # cleat_add_benchmark(<name> <sources>...): the program bench_<name>, with every peer that was found.
 function(cleat_add_benchmark name)
   cleat_add_program(bench_${name} ${ARGN})

@@ -229,6 +229,10 @@ class Doctor {
   }
 
   void report_no_device() {
+    if (detail::loaded_function("clGetPlatformIDs") == nullptr) {
+      report({"the OpenCL loader, " CLEAT_LOADER_FILE ", is missing"}, {detail::loader_advice});
+      return;
+    }
     if (rusticl_is_off()) {
       report({"no platform has a device, and rusticl is installed but not enabled"},
              {"export RUSTICL_ENABLE=radeonsi (AMD), iris (Intel) or llvmpipe (the CPU)"});

@@ -39,6 +39,7 @@ class Laptop {
     info.type = type;
     info.compute_units = compute_units;
     info.fp64 = true;
+    cleat::detail::count_cores(info);
     machine.devices.push_back(&devices_.emplace_back(info));
     return devices_.back();
   }

@@ -49,6 +49,37 @@ TEST_CASE("FP64 tensor cores are used only where they are fast") {
   }
 }
 
+TEST_CASE("plans fit the cores of AMD's and Intel's GPUs") {
+  using namespace cleat::detail;
+  constexpr const char *rocm = "AMD Accelerated Parallel Processing", *neo = "Intel(R) OpenCL Graphics",
+                       *mesa = "rusticl";
+  struct Card {
+    const char *platform, *name;
+    unsigned reported, cores, depth;  // the last is that of its largest tile of floats
+  };
+  for (const Card& card :
+       {Card{rocm, "gfx803", 36, 36, 8}, Card{rocm, "gfx906:sramecc+:xnack-", 60, 60, 8},
+        Card{rocm, "gfx90a:sramecc+:xnack-", 104, 104, 8}, Card{rocm, "gfx1030", 30, 30, 16},
+        Card{rocm, "gfx1100", 48, 48, 16}, Card{mesa, "AMD Radeon RX 6800 (radeonsi, navi21, LLVM 17.0.6)", 60, 30, 16},
+        Card{mesa, "AMD Radeon RX 580 Series (radeonsi, polaris10, LLVM 17.0.6)", 36, 36, 8},
+        Card{neo, "Intel(R) UHD Graphics 630", 24, 3, 8}, Card{neo, "Intel(R) UHD Graphics 770", 32, 2, 8},
+        Card{neo, "Intel(R) Iris(R) Xe Graphics", 96, 6, 8}, Card{neo, "Intel(R) Arc(TM) A770 Graphics", 512, 32, 16},
+        Card{neo, "Intel(R) Arc(TM) B580 Graphics", 160, 20, 16}}) {
+    CAPTURE(std::string(card.name));
+    Described gpu(card.platform, card.name, card.reported);
+    gpu.info.vendor = card.platform == neo ? "Intel(R) Corporation" : "Advanced Micro Devices, Inc.";
+    gpu.info.local_memory = 65536, gpu.info.dedicated_local_memory = card.platform != mesa;
+    count_cores(gpu.info);
+    CHECK(gpu.info.compute_units == card.cores);
+    const std::vector<GemmTile> tiles = default_tiles(GemmMath::f32, gpu.info, traits_of(gpu.info));
+    const GemmTile largest = *std::find_if(tiles.begin(), tiles.end(),
+                                           [](const GemmTile& tile) { return tile.family == GemmKernel::portable; });
+    CHECK((largest.m == 128 && largest.part_m == 8 && largest.k == card.depth));
+    CHECK(gpu.plan<float>(1024, 1024, 1024).tile.m >= 64);
+    CHECK(gpu.plan<std::complex<float>>().tile.n == (card.platform == neo ? 64 : 128));
+  }
+}
+
 TEST_CASE("boards whose FP64 is cut keep products off their FP64 tensor cores") {
   for (const char* name : {"NVIDIA H800", "NVIDIA H800 PCIe", "NVIDIA H800XM-80C", "NVIDIA H20", "NVIDIA H20-3e"}) {
     CAPTURE(std::string(name));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cleat/base/error.hpp>
+#include <cleat/base/loader.hpp>
 #include <cleat/base/process.hpp>
 
 #include <string>

@@ -21,6 +21,7 @@ inline Machine describe_machine(const std::vector<Device>& listed) {
 
 inline std::string why_nothing_is_offered(const Machine& machine) {
   if (machine.devices.empty()) {
+    if (missing_loader != nullptr) return cat({"the OpenCL loader, ", missing_loader, ", is missing: ", loader_advice});
     return cat({machine.platforms.empty()
                     ? "no OpenCL driver is installed"
                     : cat({"no OpenCL platform has a device (", join(machine.platforms, ", "), ")"}),

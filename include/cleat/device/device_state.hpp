@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cleat/base/log.hpp>
+#include <cleat/device/cores.hpp>
 #include <cleat/device/device.hpp>
 #include <cleat/device/info.hpp>
 #include <cleat/device/traits.hpp>
@@ -76,6 +77,7 @@ inline std::shared_ptr<DeviceState> describe_device(cl_device_id id) {
   device->handle = Handle<cl_device_id>::share(id);
   device->platform = query<cl_platform_id>(clGetDeviceInfo, id, cl_device_info{CL_DEVICE_PLATFORM});
   device->info = query_device(id);
+  count_cores(device->info);
   device->info.id = id_stem(device->info.name);
   device->traits = traits_of(device->info);
   query_vendor_details(id, device->traits.driver, device->info);

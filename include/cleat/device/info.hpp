@@ -20,7 +20,8 @@ struct DeviceInfo {
   bool rounds_division = false;  // of floats correctly, and their square roots, if it is asked to
   bool unified_memory = false;   // shares the host's memory
   bool dedicated_local_memory = true;
-  unsigned compute_units = 1, clock_mhz = 0;
+  unsigned compute_units = 1;  // as `count_cores` leaves them
+  unsigned clock_mhz = 0;
   unsigned native_float_width = 1;
   unsigned nvidia_capability = 0;  // 10 * major + minor, on NVIDIA's own driver only
   size_t max_group_size = 256;

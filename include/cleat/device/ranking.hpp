@@ -1,7 +1,7 @@
 // Which device is best, for a user who has not said.
 #pragma once
 
-#include <cleat/device/traits.hpp>
+#include <cleat/device/cores.hpp>
 
 #include <string>
 #include <vector>
@@ -31,7 +31,8 @@ inline DeviceClass class_of(const DeviceInfo& device) {
 
 /// Float lanes times clock rate. A compute unit means something else to each vendor, so its count alone misleads.
 inline double rough_speed(const DeviceInfo& device) {
-  const double lanes = traits_of(device).unit_lanes;
+  const Core* core = core_of(device);
+  const double lanes = core != nullptr ? core->lanes : traits_of(device).unit_lanes;
   return lanes * device.compute_units * (device.clock_mhz == 0 ? 1000 : device.clock_mhz);
 }
 

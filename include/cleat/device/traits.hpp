@@ -23,7 +23,7 @@ struct Traits {
   bool compiles_at_launch;  // on a thread of its own, and again for each size of group
   bool software;            // a renderer or a simulator: a last resort
   bool tested;              // cleat's tests have run on this driver
-  unsigned unit_lanes;      // float lanes in what the vendor calls a compute unit
+  unsigned unit_lanes;      // float lanes in a compute unit, unless `core_of` knows better
 };
 
 inline constexpr std::uint64_t unlimited_turns = UINT64_MAX;

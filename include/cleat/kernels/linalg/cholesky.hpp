@@ -19,8 +19,13 @@ GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
   _Pragma("unroll 1") for (int j = 0; j < n; ++j) {
     if (id < LEAF) columns[j & 1][(id - j) & (LEAF - 1)] = id < j ? number(0) : conjugate(row[0]);
     barrier(CLK_LOCAL_MEM_FENCE);
-    const T square = real_part(columns[j & 1][0]), diagonal = re(square) > 0 ? root(square) : number(0);
-    const T factor = over(row[0], square), found = i == j ? diagonal : over(row[0], diagonal);
+    const T square = real_part(columns[j & 1][0]);
+#if IS_PAIR && !IS_COMPLEX
+    const T inverse = over(number(1), root(square));
+#else
+    const T inverse = number(rsqrt(re(square)));
+#endif
+    const T found = times(i == j ? square : row[0], inverse), factor = times(found, inverse);
     if (id >= LEAF && i < m) a_at(matrix, i, j) = found;
     else if (group == 0 && i < n) corner_at(matrix, i, j) = found;
     UNROLL for (int c = 1; c < LEAF; ++c) row[c - 1] = minus(row[c], times(factor, columns[j & 1][c]));

@@ -70,7 +70,8 @@ GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
 )CLC";
 
 // No row moves: each keeps count of its `place`, and the exchanges follow for all the columns. The best row of each
-// warp, and then of each group, is handed on with its size and place. Columns beyond `steps` are only eliminated.
+// warp, and then of each group, is handed on with its size and place. If one group has the whole matrix, it
+// moves the rows itself, and also eliminates in any columns beyond `steps`.
 inline constexpr char lu_warps_source[] = R"CLC(
 // Whether this lane has the largest size in its warp, and of those the first place.
 CLEAT_FUNCTION bool wins(uint size, uint place) {
@@ -119,7 +120,14 @@ GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
     if (i < m) own[j * a_col] = place > j ? factor : row[0];
     UNROLL for (int c = 1; c < PANEL; ++c) row[c - 1] = minus(row[c], times(factor, line[c]));
   }
-  UNROLL for (int c = 0; c < PANEL; ++c) if (i < m && steps + c < n) own[(steps + c) * a_col] = row[c];
+  if (SHARES || !is_whole) return;
+  __global T* const target = own + (place - i);
+  UNROLL for (int c = 0; c < PANEL; ++c) if (i < m && steps + c < n) target[(steps + c) * a_col] = row[c];
+  _Pragma("unroll 1") for (int first = 0; first < steps; first += 8) {
+    UNROLL for (int c = 0; c < 8; ++c) if (i < m && first + c < steps) row[c] = own[(first + c) * a_col];
+    SYNC;
+    UNROLL for (int c = 0; c < 8; ++c) if (i < m && first + c < steps) target[(first + c) * a_col] = row[c];
+  }
 }
 )CLC";
 
@@ -179,7 +187,7 @@ class Elimination {
         pivots_(allocate_view(a.queue, int_type, {a.shape[0], steps_, 1})) {
     if (a.size() == 0) return;
     if (WarpPanels::suit(a)) warps_.emplace(a), panel_ = triangle_leaf;
-    if (warps_ && cols_of(a) <= panel_) {
+    if (is_whole()) {
       factor_panel(0, cols_of(a));
     } else {
       factor(0, steps_);
@@ -191,6 +199,8 @@ class Elimination {
   const View& pivots() const { return pivots_; }
 
  private:
+  bool is_whole() const { return warps_ && cols_of(a_) <= panel_ && WarpPanels::groups_for(a_) == 1; }
+
   void factor(Extent first, Extent end) {
     if (end - first <= panel_) return factor_panel(first, end);
     const Extent middle = first + middle_of(end - first, end - first > triangle_leaf ? triangle_leaf : panel_);
@@ -217,7 +227,7 @@ class Elimination {
     if (warps_) {
       panel.define("PANEL", count_of(a_) >= 256 && end - first <= 20 ? 20 : panel_)
           .define("HIGH_BITS(x)", is_double ? "as_uint2(x).y" : "as_uint(x)");
-      warps_->run(panel.scalar("steps", steps), part);
+      warps_->run(panel.scalar("steps", steps).scalar("is_whole", int{is_whole()}), part);
     } else {
       with_numbers(panel, a_.dtype)
           .matrices("a", part, Access::write)
@@ -228,16 +238,15 @@ class Elimination {
       run_groups(panel.define("PANEL", panel_).define("SAFE", is_double ? "0x1p-1000" : "0x1p-100f"), group,
                  [&](size_t) { return count_of(a_); });
     }
-    if (others == 0) return;
-    const Extent most = warps_ && count_of(a_) >= 256 && steps <= 16 ? 16 : panel_;
+    if (others == 0 || is_whole()) return;
     Routine exchange(a_.queue, "lu_exchange", {numbers_source, exchange_source});
     with_numbers(exchange, a_.dtype)
         .matrices("a", a_, Access::write)
         .matrices("pivots", pivots_, Access::read)
-        .define("PANEL", most);
+        .define("PANEL", panel_);
     exchange.scalar("top", top).scalar("n", steps).scalar("others", others).scalar("skipped", skipped);
-    run_groups(exchange, group_for(a_.queue, 512, static_cast<size_t>(2 * most)), [&](size_t size) {
-      return count_of(a_) * ceil_div(static_cast<size_t>(others), to_index(size) < 2 * most ? 256 : 8);
+    run_groups(exchange, group_for(a_.queue, 512, static_cast<size_t>(2 * panel_)), [&](size_t size) {
+      return count_of(a_) * ceil_div(static_cast<size_t>(others), to_index(size) < 2 * panel_ ? 256 : 8);
     });
   }
 

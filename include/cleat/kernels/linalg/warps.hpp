@@ -53,6 +53,8 @@ class WarpPanels {
            a.dtype.size <= 8 && (groups == 1 || (groups <= 64 && groups * count_of(a) <= device.compute_units));
   }
 
+  static size_t groups_for(const View& x) { return ceil_div(static_cast<size_t>(rows_of(x)), tallest); }
+
   explicit WarpPanels(const View& a)
       : board_(allocate_view(a.queue, ulong_type, groups_for(a) == 1 ? 1 : count_of(a) * groups_for(a) * 32 * 128)) {
     if (groups_for(a) > 1) fill(board_, 0);
@@ -70,7 +72,6 @@ class WarpPanels {
 
  private:
   static constexpr size_t tallest = 512;
-  static size_t groups_for(const View& x) { return ceil_div(static_cast<size_t>(rows_of(x)), tallest); }
 
   View board_;
   cl_uint tag_ = 0;

@@ -138,13 +138,16 @@ __kernel GROUP_SIZE void gemm_portable(PARAMETERS(T)) {
 
 inline size_t portable_items(const GemmTile& tile) { return size_t{tile.m / tile.part_m} * (tile.n / tile.part_n); }
 
+inline size_t portable_local_bytes(const GemmTile& tile, DType type) {
+  return size_t{2} * tile.k * ((tile.m + tile.n) / chunk_of(computed_type(type)) + 2) * 16;
+}
+
 /// Whether the kernel can be built with this tile, whose sizes are powers of two, and fits the device.
 inline bool portable_fits(const GemmTile& tile, DType type, const DeviceInfo& device, const Traits& traits) {
   const size_t run = chunk_of(computed_type(type)), items = portable_items(tile);
-  const size_t local_bytes = size_t{2} * tile.k * ((tile.m + tile.n) / run + 2) * 16;
   return tile.part_m >= run && tile.part_n >= run && tile.m >= 4 * tile.part_m && tile.n >= 8 * tile.part_n &&
          items >= std::max(tile.m, tile.n) && size_t{std::min(tile.m, tile.n)} * tile.k >= items * run &&
-         items <= traits.group_size && local_bytes <= device.local_memory;
+         items <= traits.group_size && portable_local_bytes(tile, type) <= device.local_memory;
 }
 
 inline GemmLaunch portable_launch(const GemmProblem& p, const GemmPlan& plan, const DeviceInfo& device,

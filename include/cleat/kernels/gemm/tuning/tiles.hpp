@@ -1,6 +1,7 @@
 // The tiles that a device starts with, before any tuning.
 #pragma once
 
+#include <cleat/device/cores.hpp>
 #include <cleat/kernels/gemm/families/cpu.hpp>
 #include <cleat/kernels/gemm/families/portable.hpp>
 #include <cleat/kernels/gemm/families/tensor.hpp>
@@ -114,6 +115,15 @@ inline bool is_cramped(const DeviceInfo& device, const Traits& traits) {
   return !device.dedicated_local_memory || traits.software;
 }
 
+/// Lowers the groups that a tile counts on to those that fit. False if one would be left alone to wait for memory, or
+/// if its sums would spill.
+inline bool fit_to_core(GemmTile& tile, DType type, const DeviceInfo& device) {
+  const Core* core = core_of(device);
+  if (core == nullptr) return true;
+  tile.resident = std::min(tile.resident, static_cast<unsigned>(groups_in(*core, portable_local_bytes(tile, type))));
+  return tile.resident >= 2 && (type.size <= 4 || tile.part_m * tile.part_n * type.size <= core->sum_bytes);
+}
+
 struct TileRow {
   unsigned maths;  // a bit for each GemmMath
   GemmTile tile;
@@ -183,7 +193,9 @@ inline std::vector<GemmTile> default_tiles(GemmMath math, const DeviceInfo& devi
   for (const TileRow& row : table) {
     if ((row.maths & bit(math)) == 0 || (is_small && row.tile.part_m * row.tile.part_n > 16)) continue;
     if (!tile_fits(row.tile, math, device, traits)) continue;
-    tiles.push_back(row.tile);
+    GemmTile tile = row.tile;
+    if (!fit_to_core(tile, info(math).type, device)) continue;
+    tiles.push_back(tile);
     // The rows for eight bytes were measured in double.
     if (row.maths == of_8_bytes) tiles.back().rate *= math == M::c64 ? 0.54 : math == M::df64 ? 0.17 : 1;
     if (row.maths == of_4_bytes && math == M::i8) tiles.back().rate *= has_dp4a(device) ? 0.5 : 0.12;
