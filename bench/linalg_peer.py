@@ -24,7 +24,9 @@ def _product(peer: Any, kind: str, dtype: str, n: int) -> Callable[[], object]:
         a = xp.sparse_coo_tensor(peer.place(numpy.stack([rows, cols])), values, (size, size)).coalesce().to_sparse_csr()
         a = xp.sparse_csr_tensor(a.crow_indices().int(), a.col_indices().int(), a.values(), a.shape)
     else:
-        a = importlib.import_module("scipy.sparse").csr_array((values, (rows.astype("i"), cols.astype("i"))), (size, size))
+        a = importlib.import_module("scipy.sparse").csr_array(
+            (values, (rows.astype("i"), cols.astype("i"))), (size, size)
+        )
     return lambda: a @ x
 
 

@@ -1,4 +1,4 @@
-"""Times PyTorch on a CUDA device, or NumPy, on the cases that `algorithms`, `linalg` or `tensor` has written to a file."""
+"""Times PyTorch on a CUDA device, or NumPy, on the cases in the output of `algorithms`, `linalg` or `tensor`."""
 
 import argparse
 import json

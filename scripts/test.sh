@@ -54,6 +54,7 @@ use_wine() {
 # Compiles each header alone, with the warnings that users may have on.
 test_headers() {
   prepare
+  need_packages libvkfft-dev
   local headers passed failed
   headers=$(find "$root/include" -name '*.hpp' ! -path '*/mpi*')
   # shellcheck disable=SC2016  # The inner shell expands them.

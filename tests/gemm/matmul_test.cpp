@@ -1,4 +1,5 @@
 #include <cleat/graph.hpp>
+#include <cleat/kernels/gemm/repack.hpp>
 
 #include "gemm/reference.hpp"
 
@@ -98,6 +99,25 @@ TEST_CASE_TEMPLATE("each family takes stepped and reversed views, in and out", T
     CHECK(test::same(c.get(), host_matmul(a, b)));
     CHECK(test::same(whole(cleat::all, cleat::all, Slice(1, {}, 2)).get(), std::vector<T>(c.size(), 0)));
   }
+}
+
+TEST_CASE("the aligned copy of an operand has its elements, however it lies") {
+  using namespace cleat::detail;
+  SKIP_IF(test::on_simulator() || traits(test::device()).group_size < 64 || info(test::device()).max_group_size < 256,
+          "these kernels are for NVIDIA's GPUs");
+  const Array<float> whole = whole_numbers({24, 40}, 1), stepped = whole(Slice({}, {}, -1), Slice({}, {}, -3));
+  for (const Array<float>& x : {stepped, stepped.transpose(), whole(Slice(1, 23), Slice(1, 8)).transpose()})
+    for (const GemmKernel family : {GemmKernel::tensor, GemmKernel::warpgroup}) {
+      const View& given = Inside::of(x);
+      GemmProblem p;
+      p.type = given.dtype, p.k = static_cast<size_t>(given.shape[1]);
+      const GemmMatrix copy =
+          repacked(test::queue(), p, {given.storage, given.offset, given.strides[0], given.strides[1]},
+                   static_cast<size_t>(given.shape[0]), {family}, nullptr);
+      const View seen{
+          {given.shape, {copy.row_stride, copy.col_stride}, copy.offset}, given.queue, copy.storage, given.dtype};
+      CHECK(test::same(array_of<float>(seen).get(), x.get()));
+    }
 }
 
 TEST_CASE("gemm may write over its own inputs") {

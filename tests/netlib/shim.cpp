@@ -167,31 +167,28 @@ using z = std::complex<double>;
   }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T and R are types
-#define DEFINE_ANY(T)                                                                                              \
-  DEFINE(T##gemm, gemm<T>)                                                                                         \
-  DEFINE(T##symm, symm<T, blas::symm<T>>) DEFINE(T##trmm, trmm<T, blas::trmm<T>>)                                  \
-      DEFINE(T##trsm, trmm<T, blas::trsm<T>>) DEFINE(T##syrk, syrk<T, T, blas::syrk<T>, false>)                    \
-          DEFINE(T##syr2k, syrk<T, T, blas::syr2k<T>, true>) DEFINE(T##gemv, gemv<T>)                              \
-              DEFINE(T##trmv, trmv<T, blas::trmv<T>>) DEFINE(T##trsv, trmv<T, blas::trsv<T>>)                      \
-                  DEFINE(T##scal, scal<T, T>) DEFINE(T##axpy, axpy<T>) DEFINE(T##copy, pairwise<T, blas::copy<T>>) \
-                      DEFINE(T##swap, pairwise<T, blas::swap<T>>) DEFINE(i##T##amax, iamax<T>)
+// clang-format off
+#define DEFINE_ANY(T)                                                                                           \
+  DEFINE(T##gemm, gemm<T>) DEFINE(T##symm, symm<T, blas::symm<T>>) DEFINE(T##trmm, trmm<T, blas::trmm<T>>)      \
+  DEFINE(T##trsm, trmm<T, blas::trsm<T>>) DEFINE(T##syrk, syrk<T, T, blas::syrk<T>, false>)                     \
+  DEFINE(T##syr2k, syrk<T, T, blas::syr2k<T>, true>) DEFINE(T##gemv, gemv<T>) DEFINE(T##axpy, axpy<T>)          \
+  DEFINE(T##trmv, trmv<T, blas::trmv<T>>) DEFINE(T##trsv, trmv<T, blas::trsv<T>>) DEFINE(T##scal, scal<T, T>)   \
+  DEFINE(T##copy, pairwise<T, blas::copy<T>>) DEFINE(T##swap, pairwise<T, blas::swap<T>>) DEFINE(i##T##amax, iamax<T>)
 
-#define DEFINE_REAL(T)                                                                                  \
-  DEFINE_ANY(T)                                                                                         \
-  DEFINE(T##symv, hemv<T>) DEFINE(T##ger, ger<T, blas::ger<T>>) DEFINE(T##syr, syr<T, T, blas::syr<T>>) \
-      DEFINE(T##syr2, syr<T, T, blas::syr2<T>, T>) DEFINE(T##rot, pairwise<T, blas::rot<T>, T, T>)      \
-          DEFINE(T##rotm, rotm<T>) DEFINE(T##dot, fold<T, T, blas::dot<T>, T>)                          \
-              DEFINE(T##nrm2, fold<T, T, blas::nrm2<T>>) DEFINE(T##asum, fold<T, T, blas::asum<T>>)
+#define DEFINE_REAL(T)                                                                                          \
+  DEFINE_ANY(T) DEFINE(T##symv, hemv<T>) DEFINE(T##ger, ger<T, blas::ger<T>>) DEFINE(T##rotm, rotm<T>)          \
+  DEFINE(T##syr, syr<T, T, blas::syr<T>>) DEFINE(T##syr2, syr<T, T, blas::syr2<T>, T>)                          \
+  DEFINE(T##rot, pairwise<T, blas::rot<T>, T, T>) DEFINE(T##dot, fold<T, T, blas::dot<T>, T>)                   \
+  DEFINE(T##nrm2, fold<T, T, blas::nrm2<T>>) DEFINE(T##asum, fold<T, T, blas::asum<T>>)
 
-#define DEFINE_COMPLEX(T, R)                                                                                      \
-  DEFINE_ANY(T)                                                                                                   \
-  DEFINE(T##hemm, symm<T, blas::hemm<T>>) DEFINE(T##herk, syrk<T, R, blas::herk<T>, false>)                       \
-      DEFINE(T##her2k, syrk<T, R, blas::her2k<T>, true>) DEFINE(T##hemv, hemv<T>)                                 \
-          DEFINE(T##geru, ger<T, blas::ger<T>>) DEFINE(T##gerc, ger<T, blas::gerc<T>>)                            \
-              DEFINE(T##her, syr<T, R, blas::her<T>>) DEFINE(T##her2, syr<T, T, blas::her2<T>, T>)                \
-                  DEFINE(T##R##scal, scal<T, R>) DEFINE(T##dotu, fold<T, T, blas::dot<T>, T>)                     \
-                      DEFINE(T##dotc, fold<T, T, blas::dotc<T>, T>) DEFINE(R##T##nrm2, fold<R, T, blas::nrm2<T>>) \
-                          DEFINE(R##T##asum, fold<R, T, blas::asum<T>>)
+#define DEFINE_COMPLEX(T, R)                                                                                    \
+  DEFINE_ANY(T) DEFINE(T##hemm, symm<T, blas::hemm<T>>) DEFINE(T##herk, syrk<T, R, blas::herk<T>, false>)       \
+  DEFINE(T##her2k, syrk<T, R, blas::her2k<T>, true>) DEFINE(T##hemv, hemv<T>) DEFINE(T##R##scal, scal<T, R>)    \
+  DEFINE(T##geru, ger<T, blas::ger<T>>) DEFINE(T##gerc, ger<T, blas::gerc<T>>)                                  \
+  DEFINE(T##her, syr<T, R, blas::her<T>>) DEFINE(T##her2, syr<T, T, blas::her2<T>, T>)                          \
+  DEFINE(T##dotu, fold<T, T, blas::dot<T>, T>) DEFINE(T##dotc, fold<T, T, blas::dotc<T>, T>)                    \
+  DEFINE(R##T##nrm2, fold<R, T, blas::nrm2<T>>) DEFINE(R##T##asum, fold<R, T, blas::asum<T>>)
+// clang-format on
 // NOLINTEND(bugprone-macro-parentheses)
 
 #ifdef __clang__

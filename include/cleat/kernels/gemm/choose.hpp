@@ -62,7 +62,10 @@ inline double tile_time(const GemmProblem& p, const GemmPlan& plan, const Device
   }
   const double waiting =
       ((tile.family == GemmKernel::warpgroup ? 300 : 2200) + depth / tile.k * 570 / in_flight) / together;
-  return load * std::cbrt(std::pow(busy, 3) + std::pow(bytes / 85, 3) + std::pow(waiting, 3));
+  // A portable tile whose tuned rate is beyond those two limits shows that this device has other ones.
+  const double limit = std::max(real(tile.m + tile.n) * p.type.size / 85, 570 / (tile.k * in_flight * resident));
+  const double scale = tile.family == GemmKernel::portable ? std::min(tile.m * tile.n / tile.rate / limit, 1.0) : 1;
+  return load * std::cbrt(std::pow(busy, 3) + std::pow(scale * bytes / 85, 3) + std::pow(scale * waiting, 3));
 }
 
 /// The nanoseconds of one more kernel, which writes so many bytes for another to read.

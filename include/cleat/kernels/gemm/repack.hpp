@@ -85,7 +85,7 @@ inline GemmMatrix repacked(const Queue& queue, const GemmProblem& p, const GemmM
                   p.type};
     };
     copy_elements(view(to), view(from), done);
-    return to;
+    return along_k ? to : transposed(to);
   }
 
   const std::string options = cat({"-DBits=", cl_name(unsigned_type(p.type.size))});

@@ -19,9 +19,13 @@ def _joined(x: Any) -> Array:
         raise ValueError(f"Input `x` should be a tuple of two tensors - real and imaginary. Received: x={x}")
     real, imaginary = map(as_array, x)
     if real.shape != imaginary.shape:
-        raise ValueError(f"Both the real and imaginary parts should have the same shape. Received: {real.shape}, {imaginary.shape}")
+        raise ValueError(
+            f"Both the real and imaginary parts should have the same shape. Received: {real.shape}, {imaginary.shape}"
+        )
     if not all(xp.isdtype(part.dtype, "real floating") for part in (real, imaginary)):
-        raise ValueError(f"At least one tensor in input `x` is not of type float. Received: {real.dtype}, {imaginary.dtype}")
+        raise ValueError(
+            f"At least one tensor in input `x` is not of type float. Received: {real.dtype}, {imaginary.dtype}"
+        )
     return widened(real) + widened(imaginary) * 1j
 
 
@@ -47,22 +51,30 @@ def irfft(x: Any, fft_length: int | None = None) -> Array:
 def _window(window: Any, size: int, fft_length: int, like: Array) -> Array:
     """In the middle of `fft_length` points."""
     if fft_length < size:
-        raise ValueError(f"`fft_length` must equal or larger than `sequence_length`. Received: sequence_length={size}, fft_length={fft_length}")
+        raise ValueError(
+            f"`fft_length` must equal or larger than `sequence_length`. Received: {fft_length} and {size}"
+        )
     if window is None:
         return xp.ones(fft_length, dtype=like.dtype, device=like.device)
     if isinstance(window, str):
         if window not in ("hann", "hamming"):
-            raise ValueError(f'If a string is passed to `window`, it must be one of `"hann"`, `"hamming"`. Received: window={window}')
+            raise ValueError(
+                f'If a string is passed to `window`, it must be one of `"hann"`, `"hamming"`. Received: window={window}'
+            )
         level = 0.5 if window == "hann" else 0.54
         window = [level - (1 - level) * math.cos(2 * math.pi * k / size) if size > 1 else 1.0 for k in range(size)]
     window = as_array(window, like.dtype)
     if window.shape != (size,):
-        raise ValueError(f"The shape of `window` must be equal to [sequence_length]. Received: window shape={window.shape}")
+        raise ValueError(
+            f"The shape of `window` must be equal to [sequence_length]. Received: window shape={window.shape}"
+        )
     before = (fft_length - size) // 2
     return xp.pad(window, [(before, fft_length - size - before)])
 
 
-def stft(x: Any, sequence_length: int, sequence_stride: int, fft_length: int, window: Any = "hann", center: bool = True) -> Pair:
+def stft(
+    x: Any, sequence_length: int, sequence_stride: int, fft_length: int, window: Any = "hann", center: bool = True
+) -> Pair:
     x = as_array(x)
     if x.dtype not in (xp.float32, xp.float64):
         raise TypeError(f"Invalid input type. Expected `float32` or `float64`. Received: input type={x.dtype}")
@@ -72,7 +84,15 @@ def stft(x: Any, sequence_length: int, sequence_stride: int, fft_length: int, wi
     return _parted(xp.fft.rfft(extract_sequences(x, fft_length, sequence_stride) * weights))
 
 
-def istft(x: Any, sequence_length: int, sequence_stride: int, fft_length: int, length: int | None = None, window: Any = "hann", center: bool = True) -> Array:
+def istft(
+    x: Any,
+    sequence_length: int,
+    sequence_stride: int,
+    fft_length: int,
+    length: int | None = None,
+    window: Any = "hann",
+    center: bool = True,
+) -> Array:
     frames = irfft(x, fft_length)
     weights, count = _window(window, sequence_length, fft_length, frames), frames.shape[-2]
     total = fft_length + sequence_stride * (count - 1)

@@ -208,8 +208,10 @@ inline const ResidueScheme* residues_for(const Queue& queue, const GemmProblem& 
   const std::vector<GemmTile> own = gemm_catalogue(queue).tiles(math_of(p, device)),
                               of_bytes = gemm_catalogue(queue).tiles(GemmMath::i8);
   if (best_rate(own, GemmKernel::portable) == 0 || best_rate(of_bytes, GemmKernel::portable) == 0) return nullptr;
-  // A small gain is not worth the builds, nor the risk that the guard rejects the data.
-  const bool gains = 1.1 * residue_time(p, *scheme, of_bytes, device) < ordinary_time(p, own, device);
+  // A small gain is not worth the builds, nor the risk that the guard rejects the data. On Hopper ordinary
+  // products stay a tenth below their tiles' rates, which is margin enough.
+  const double margin = device.nvidia_capability == 90 ? 1 : 1.1;
+  const bool gains = margin * residue_time(p, *scheme, of_bytes, device) < ordinary_time(p, own, device);
   return (is_asked || gains) && residues_fit(p, *scheme, residue_room(queue)) ? scheme : nullptr;
 }
 
