@@ -51,9 +51,7 @@ def irfft(x: Any, fft_length: int | None = None) -> Array:
 def _window(window: Any, size: int, fft_length: int, like: Array) -> Array:
     """In the middle of `fft_length` points."""
     if fft_length < size:
-        raise ValueError(
-            f"`fft_length` must equal or larger than `sequence_length`. Received: {fft_length} and {size}"
-        )
+        raise ValueError(f"`fft_length` must equal or larger than `sequence_length`. Received: {fft_length} and {size}")
     if window is None:
         return xp.ones(fft_length, dtype=like.dtype, device=like.device)
     if isinstance(window, str):
