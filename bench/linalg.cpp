@@ -57,8 +57,8 @@ void add_cublas([[maybe_unused]] bench::Comparison& c, [[maybe_unused]] const Ar
   };
   const auto call = [solves, n = static_cast<int>(a.shape()[0]), x = copy(a), y = copy(b)] {
     const T one = 1, zero = 0;
-    const auto routines =
-        std::get<sizeof(T) / 8>(std::tuple(std::pair(cublasStrsm, cublasSsyrk), std::pair(cublasDtrsm, cublasDsyrk)));
+    const auto routines = std::get<sizeof(T) / 8>(
+        std::tuple(std::pair(&cublasStrsm, &cublasSsyrk), std::pair(&cublasDtrsm, &cublasDsyrk)));
     if (solves)
       routines.first(handle, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n, n, &one,
                      x.get(), n, y.get(), n);

@@ -39,8 +39,9 @@ TEST_CASE_TEMPLATE("cholesky and solve are backward stable", T, float, Number, c
 
 TEST_CASE_TEMPLATE("LU takes any shape and any rank", T, float, Number) {
   SKIP_WITHOUT_TYPE(T);
-  for (const auto& [m, n] : Sizes{{5, 3}, {20, 37}, {large(100), 45}})
-    for (const Matrix& given : hard_matrices<T>(m, n)) {
+  for (const auto& size : Sizes{{5, 3}, {20, 37}, {large(100), 45}})
+    for (const Matrix& given : hard_matrices<T>(size.first, size.second)) {
+      const size_t m = given.rows, n = given.cols;
       INFO(m, " by ", n, " from ", given(1, 1));
       const Array<T> a = on_device<T>(given);
       const auto [p, l, u] = la::lu(a);
@@ -52,8 +53,9 @@ TEST_CASE_TEMPLATE("LU takes any shape and any rank", T, float, Number) {
 
 TEST_CASE_TEMPLATE("QR is orthogonal for any shape and any rank", T, float, Number) {
   SKIP_WITHOUT_TYPE(T);
-  for (const auto& [m, n] : Sizes{{5, 3}, {20, 37}, {large(70), 33}})
-    for (const Matrix& given : hard_matrices<T>(m, n)) {
+  for (const auto& size : Sizes{{5, 3}, {20, 37}, {large(70), 33}})
+    for (const Matrix& given : hard_matrices<T>(size.first, size.second)) {
+      const size_t m = given.rows, n = given.cols;
       INFO(m, " by ", n, " from ", given(1, 1));
       const Array<T> a = on_device<T>(given);
       const auto [q, r] = la::qr(a, m == 5 ? la::QrMode::complete : la::QrMode::reduced);
@@ -67,8 +69,9 @@ TEST_CASE_TEMPLATE("QR is orthogonal for any shape and any rank", T, float, Numb
 TEST_CASE_TEMPLATE("singular values and vectors, for any shape and any rank", T, float, Number) {
   SKIP_WITHOUT_TYPE(T);
   SKIP_IF(test::on_simulator(), "it takes many sweeps");
-  for (const auto& [m, n] : Sizes{{5, 3}, {70, 80}})
-    for (const Matrix& given : hard_matrices<T>(m, n)) {
+  for (const auto& size : Sizes{{5, 3}, {70, 80}})
+    for (const Matrix& given : hard_matrices<T>(size.first, size.second)) {
+      const size_t m = given.rows, n = given.cols;
       INFO(m, " by ", n, " from ", given(1, 1));
       const Array<T> a = on_device<T>(given);
       const auto [u, s, vh] = la::svd(a);

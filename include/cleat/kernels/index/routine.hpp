@@ -151,7 +151,7 @@ class Routine {
   static std::string type_in_memory(const Speller& speller, DType type) {
     if (type.kind != Kind::opaque) return speller.stored_type(type);
     const size_t word = std::min<size_t>(type.size & (~type.size + 1), 8);
-    const std::string name = cl_name(unsigned_type(word));
+    std::string name = cl_name(unsigned_type(word));
     if (word == type.size) return name;
     speller.define(cat({"struct cleat_bytes", type.size, " { ", name, " word[", type.size / word, "]; };\n"}));
     return cat({"struct cleat_bytes", type.size});

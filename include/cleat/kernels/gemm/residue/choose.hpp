@@ -56,7 +56,8 @@ inline double residue_time(const GemmProblem& p, const ResidueScheme& scheme, co
     rate = std::max(rate, best_rate(tiles, family));
   const size_t planes = (scheme.moduli + scheme.parts()) * scheme.parts();
   const double cells = size(round_up(p.m, 128) * round_up(p.n, 128));
-  const double bytes = size((p.m + p.n) * p.k * (2 * p.type.size + planes)) + cells * size(2 * planes + p.type.size);
+  const double bytes =
+      size((p.m + p.n) * p.k * (size_t{2} * p.type.size + planes)) + cells * size(2 * planes + p.type.size);
   constexpr double launches = 110'000, bytes_a_unit = 21, start_of_tile = 400;
   const double share = tensor_cores(device).share_of_h100;
   return launches + (size(planes) * cells * (size(p.k) + start_of_tile) / (4 * rate) + bytes / bytes_a_unit) /
