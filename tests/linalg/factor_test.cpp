@@ -136,7 +136,7 @@ TEST_CASE("matrices beyond every size of block") {
            (static_cast<double>(n) * roundoff<float>);
   };
   const Array<float> definite = matmul(a, a.transpose()) + eye, l = la::cholesky(definite);
-  CHECK(miss(matmul(l, l.transpose()), definite) < 1);
+  CHECK((l.is_contiguous() && miss(matmul(l, l.transpose()), definite) < 1));
   const auto lu = la::lu(a);
   CHECK(miss(matmul(lu.p, matmul(lu.l, lu.u)), a) < 1);
   const auto [q, r] = la::qr(a);

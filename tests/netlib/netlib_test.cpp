@@ -18,7 +18,8 @@ std::string report_of(int level, char type, const std::string& input, const Name
   options.timeout_seconds = 1200;
   options.variables = {{"CLEAT_DEVICE", test::config().device.value_or("auto")}};
   const std::string program = NETLIB_DIR "/xblat" + std::to_string(level) + static_cast<char>(type - 'A' + 'a');
-  const auto result = test::run({"env", "-C", folder.path(), "LD_PRELOAD=" NETLIB_SHIM, program}, options);
+  const std::string preload = "LD_PRELOAD=" NETLIB_SHIM;
+  const auto result = test::run({"env", "-C", folder.path(), preload, program}, options);
   INFO(result.err);
   REQUIRE(result.status == 0);
   for (const std::string& routine : routines) CHECK(test::contains(result.out, routine + " by cleat"));
@@ -32,7 +33,7 @@ void check_level(int level, char type, Names routines) {
   if (level == 2) input += is_slow ? "1\n0\n4\n1 2 -1 -2\n" : "1\n0\n2\n1 -2\n";
   input += is_complex(type) ? "3\n(0.0,0.0) (1.0,0.0) (0.7,-0.9)\n" : "3\n0.0 1.0 0.7\n";
   input += is_complex(type) ? "3\n(0.0,0.0) (1.0,0.0) (1.3,-1.1)\n" : "3\n0.0 1.0 1.3\n";
-  for (std::string& routine : routines) input += ((routine = type + routine) + "   ").substr(0, 6) + " T\n";
+  for (std::string& routine : routines) input += (routine.insert(0, 1, type) + "   ").substr(0, 6) + " T\n";
   const std::string summary = report_of(level, type, input, routines);
   for (const std::string& routine : routines) {
     const std::string name = (routine + "   ").substr(0, 6);

@@ -11,15 +11,18 @@ constexpr DType factored_type(DType type) { return computed_type(floating(type))
 constexpr DType factored_real_type(DType type) { return real_type(factored_type(type)); }
 constexpr DType pivot_type(DType) { return int_type; }
 
-/// As `result_of`, with contiguous arrays. It waits for an array, so that a flaw in the matrix is thrown by the call.
+/// As `result_of`, for a value that is no operand itself. It waits for an array, so that a flaw in the matrix is thrown
+/// by the call.
 template <DType (*rule)(DType), class... A>
 auto awaited(const Tensor& value) {
-  auto result = result_of<rule, A...>(value);
-  if constexpr (!has_tensor<A...>) {
-    if (!result.is_contiguous()) result = result.copy();
+  if constexpr (has_tensor<A...>) {
+    return value;
+  } else {
+    constexpr DType type = rule(common_type_of<A...>());
+    auto result = cast(value, type).template as<TypeOf<type.kind, type.size>>();
     result.queue().finish();
+    return result;
   }
-  return result;
 }
 
 /// The results of one function share its work.
@@ -75,10 +78,19 @@ struct Result {
   bool is_by_columns = false, is_pivots = false;
 };
 
+inline View by_rows(const View& x) {
+  if (x.is_contiguous()) return x;
+  View copy = allocate_view(x.queue, x.dtype, x.shape);
+  copy_across(turned(copy), turned(x));
+  return copy;
+}
+
 /// `run(views)` takes the operands, which have the same batch, with three axes.
 template <class Run>
-Tensors run_on_matrices(const char* name, const Tensors& operands, const std::vector<Result>& results, const Run& run) {
+Tensors run_on_matrices(const char* name, const Tensors& operands, std::vector<Result> results, const Run& run) {
   const size_t count = element_count(batch_and(operands[0].shape(), {}));
+  // A GPU turns a result as a part of the kernel that uses it.
+  for (Result& r : results) r.is_by_columns &= !is_on_cpu(operands[0].queue());
   std::vector<NodePtr> flat;
   for (const Tensor& x : operands) flat.push_back(node_of(x.reshape({count, rows_of(x), cols_of(x)})));
   const NodePtr call =
@@ -86,7 +98,7 @@ Tensors run_on_matrices(const char* name, const Tensors& operands, const std::ve
         for (View& view : views) view.queue = queue;
         std::vector<View> found = run(views);
         for (size_t k = 0; k < found.size(); ++k)
-          found[k] = contiguous(results[k].is_by_columns ? turned(found[k]) : found[k]);
+          found[k] = by_rows(results[k].is_by_columns ? turned(found[k]) : found[k]);
         return found;
       });
   Tensors found;

@@ -109,7 +109,8 @@ auto slogdet(const A& a) {
 /// Integers stay integers, so they take no negative power.
 template <class A, detail::if_array_or_tensor<A> = 0>
 auto matrix_power(const A& a, std::int64_t n) {
-  return detail::awaited<detail::product_type, A>(detail::matrix_power_of(a, n));
+  const Tensor power = detail::matrix_power_of(a, n);
+  return n < 0 ? detail::awaited<detail::product_type, A>(power) : detail::result_of<detail::product_type, A>(power);
 }
 
 }  // namespace linalg

@@ -100,7 +100,7 @@ struct Loop {
   }
 
   /// The node that a view of views has as it is, or else the view.
-  static const NodePtr& unviewed(const NodePtr& x) {
+  static NodePtr unviewed(const NodePtr& x) {
     std::optional<Layout> layout = canonical(row_major(x->shape));
     for (const NodePtr* at = &x; (*at)->op() == Op::view && (layout = compose(*layout, (*at)->layout));)
       if (at = &(*at)->operands[0]; (*at)->shape == x->shape && is_identity(*layout)) return *at;
@@ -150,7 +150,7 @@ struct Loop {
 
     // Where a factor is found for all turns: among the sequences, or else after them among the results.
     const auto kept = [&](const NodePtr& factor) {
-      const NodePtr& own = unviewed(factor);
+      const NodePtr own = unviewed(factor);
       if (const auto at = std::find(slices.begin(), slices.end(), own); at != slices.end())
         return static_cast<size_t>(at - slices.begin());
       const auto at = static_cast<size_t>(

@@ -169,10 +169,37 @@ inline void inspect(const View& a, Flaw flaw, const char* operation, bool is_low
   run_each(routine.posts_strays(message.c_str(), nullptr), a.size());
 }
 
+inline constexpr char copy_across_source[] = R"CLC(
+__kernel void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
+  const long strips = (width + 63) / 64, matrix = get_global_id(0) / strips, left = get_global_id(0) % strips * 64;
+  const int cols = min(width - left, 64L);
+  to_type square[64][65];
+  for (long top = 0; top < height; top += 64) {
+    const int rows = min(height - top, 64L);
+    for (int i = 0; i < rows; ++i)
+      for (int j = 0; j < cols; ++j) square[j][i] = from_at(matrix, top + i, left + j);
+    for (int j = 0; j < cols; ++j)
+      for (int i = 0; i < rows; ++i) to_at(matrix, top + i, left + j) = square[j][i];
+  }
+}
+)CLC";
+
+/// Copies to matrices that lie by columns. A CPU's cache needs that done in squares.
+inline void copy_across(const View& to, const View& from) {
+  if (!is_on_cpu(to.queue) || from.strides[1] == 1 || std::min(rows_of(to), cols_of(to)) < 64)
+    return copy_elements(to, from);
+  Routine routine(to.queue, "copy_across", {copy_across_source});
+  routine.matrices("to", to, Access::write)
+      .matrices("from", from, Access::read)
+      .scalar("height", rows_of(to))
+      .scalar("width", cols_of(to));
+  run_groups(routine, 1, [&](size_t) { return count_of(to) * ceil_div(static_cast<size_t>(cols_of(to)), 64); });
+}
+
 /// A copy to work in, whose numbers are checked.
 inline View working_copy(const View& a, const char* operation, bool is_lower = false) {
   View copy = by_columns(a, rows_of(a), cols_of(a));
-  copy_elements(copy, a);
+  copy_across(copy, a);
   inspect(copy, Flaw::not_finite, operation, is_lower);
   return copy;
 }

@@ -273,9 +273,9 @@ inline View solve(const View& a, const View& b, const char* operation) {
   const View both = by_columns(a, n, n + cols_of(b)), square = block(both, 0, n, 0, n),
              x = block(both, 0, n, n, cols_of(both));
   if (x.size() == 0) return copy_of(x);
-  copy_elements(square, a), copy_elements(x, b);
+  copy_across(square, a), copy_across(x, b);
   inspect(both, Flaw::not_finite, operation);
-  Elimination{both};
+  const Elimination factored(both);
   inspect(diagonal_in(square), Flaw::singular, operation);
   apply_triangle({square, false}, x, true);
   return copy_of(x);
