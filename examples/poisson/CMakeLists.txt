@@ -4,3 +4,7 @@ if(NOT TARGET cleat_vkfft)
 endif()
 cleat_add_example(poisson poisson.cpp)
 target_link_libraries(example_poisson PRIVATE cleat_vkfft)
+if(NOT MSVC)
+  # VkFFT's header only writes kernels, and is slow to optimise.
+  target_compile_options(example_poisson PRIVATE $<$<CONFIG:>:-O0>)
+endif()

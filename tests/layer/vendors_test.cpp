@@ -47,8 +47,12 @@ template <class T>
 test::Verdict multiplies_and_names_family(const char* type) {
   // The small product may pass the family's check with a tile that fits, so that the refusal comes later.
   test::Verdict verdict = gemm_test::agrees_with_host<T>({32, 32, 200});
-  if (verdict) verdict = gemm_test::agrees_with_host<T>({256, 256, 200});
-  const auto a = cleat::empty<T>(test::queue(), {256, 200}), b = cleat::empty<T>(test::queue(), {200, 256});
+  // The layer does not emulate the instructions for bytes, so doubles stay below the depth at which residues begin.
+  constexpr size_t k = sizeof(T) == 8 ? 120 : 200;
+  if (verdict) verdict = gemm_test::agrees_with_host<T>({256, 256, k});
+  const auto a = cleat::empty<T>(test::queue(), {256, k}), b = cleat::empty<T>(test::queue(), {k, 256});
+  const auto large = cleat::empty<T>(test::queue(), {1024, 1024});
+  std::printf("large %s by %s\n", type, to_string(cleat::gemm_kernel(large, large)).c_str());
   std::printf("%s: %s\n", type, std::string(to_string(cleat::gemm_kernel(a, b))).c_str());
   return verdict;
 }
@@ -69,8 +73,8 @@ TEST_CASE("a driver that refuses over 48 KiB of local memory gets the smaller ti
 
 TEST_CASE("an H800 keeps its FP64 tensor cores out of products, and uses the others") {
   SKIP_UNLESS_POSABLE();
-  CHECK(
-      test::contains(output_as("h800", "multiply_three_types"), "float: portable", "double: portable", "half: tensor"));
+  CHECK(test::contains(output_as("h800", "multiply_three_types"), "float: portable", "double: portable", "half: tensor",
+                       "large double by residue"));
 }
 
 template <class T>
