@@ -38,8 +38,8 @@ GROUPED void CLEAT_KERNEL(CLEAT_KERNEL_PARAMS) {
           next = low, chased = low + 1, f = H(low, low) - shift, g = H(low + 1, low);
         }
       }
-      const int lift = modulus(f) + modulus(g) < EPSILON * EPSILON ? 60 : 0;
-      f = ldexp(f, lift), g = ldexp(g, lift);
+      const Real lift = modulus(f) + modulus(g) < EPSILON * EPSILON ? 0x1p60f : 1;
+      f *= lift, g *= lift;
       const Real size = hypot(modulus(f), modulus(g));
       plane = next, cosine = modulus(g) == 0 ? number(1) : f / size, sine = modulus(g) == 0 ? number(0) : g / size;
     }
