@@ -36,13 +36,9 @@ inline NodePtr transform_node(const NodePtr& x, const Transform& transform) {
       });
 }
 
-inline Tensor along_axis(const Tensor& x, std::int64_t axis, const Slice& slice) {
-  return moveaxis(moveaxis(x, axis, -1)(ellipsis, slice), -1, axis);
-}
-
 /// Cut short, or padded with zeros.
 inline Tensor resized(const Tensor& x, std::int64_t axis, std::int64_t extent) {
-  if (extent <= x.shape()[axis]) return extent == x.shape()[axis] ? x : along_axis(x, axis, Slice(0, extent));
+  if (extent <= x.shape()[axis]) return extent == x.shape()[axis] ? x : part_of(x, axis, Slice(0, extent));
   Shape missing = x.shape();
   missing[axis] = extent - missing[axis];
   return concatenate({x, as_tensor(full_node(scalar_node({x.dtype()}), missing, x.queue()))}, axis);
@@ -120,7 +116,7 @@ inline Tensor fourier(const Tensor& given, const FftCall& call) {
     x = real(along(resized(where(index == 0 || 2 * index == n, real(x), 2 * x), axes.back(), n), axes.back()));
   } else {
     x = along(x, axes);
-    if (call.signal == Signal::real_input) x = along_axis(x, axes.back(), Slice(0, n / 2 + 1));
+    if (call.signal == Signal::real_input) x = part_of(x, axes.back(), Slice(0, n / 2 + 1));
   }
   return call.norm == fft::Norm::ortho ? x * (1 / std::sqrt(points)) : divides && !normalises ? x * (1 / points) : x;
 }
@@ -130,9 +126,9 @@ inline std::optional<Shape> one_size(std::optional<std::int64_t> n, const char* 
   return n ? std::optional(Shape{*n}) : std::nullopt;
 }
 
-inline Tensor shifted_by_half(const Tensor& x, const std::optional<Shape>& given, int direction) {
-  Shape axes = given.value_or(Shape{}), shifts;
-  while (!given && axes.rank() < x.ndim()) axes.push_back(to_index(axes.rank()));
+inline Tensor shifted_by_half(const Tensor& x, const Shape& given, int direction) {
+  Shape axes = given, shifts;
+  while (given.empty() && axes.rank() < x.ndim()) axes.push_back(to_index(axes.rank()));
   for (const std::int64_t axis : axes)
     shifts.push_back(x.shape()[checked_axis(axis, x.shape(), "fftshift")] / 2 * direction);
   return axes.empty() ? x : rolled(x, shifts, axes);
@@ -182,11 +178,11 @@ CLEAT_FFT(ihfft, true, real_input, complex_type)
 /// With no axes, along all.
 template <class A, detail::if_array_or_tensor<A> = 0>
 auto fftshift(const A& x, const Shape& axes = {}) {
-  return detail::result_like<A>(detail::shifted_by_half(x, axes.empty() ? std::nullopt : std::optional(axes), 1));
+  return detail::result_like<A>(detail::shifted_by_half(x, axes, 1));
 }
 template <class A, detail::if_array_or_tensor<A> = 0>
 auto ifftshift(const A& x, const Shape& axes = {}) {
-  return detail::result_like<A>(detail::shifted_by_half(x, axes.empty() ? std::nullopt : std::optional(axes), -1));
+  return detail::result_like<A>(detail::shifted_by_half(x, axes, -1));
 }
 
 template <class T = float>

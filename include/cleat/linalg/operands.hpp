@@ -34,6 +34,8 @@ Tensors together(const Tensors& values) {
 }  // namespace cleat::detail
 
 #if CLEAT_DEFINES_API
+#include <cleat/graph/primitives/product.hpp>
+#include <cleat/kernels/gemm/views.hpp>
 #include <cleat/kernels/linalg/blocks.hpp>
 #include <cleat/numpy/joining.hpp>
 
@@ -42,7 +44,7 @@ namespace cleat::detail::dense {
 inline Extent rows_of(const Tensor& x) { return x.shape()[-2]; }
 inline Extent cols_of(const Tensor& x) { return x.shape()[-1]; }
 inline Tensor turned(const Tensor& x) { return moveaxis(x, -1, -2); }
-inline Tensor adjoint(const Tensor& x) { return conj(turned(x)); }
+inline Tensor adjoint(const Tensor& x) { return as_tensor(adjoint_node(node_of(x))); }
 inline Tensor diagonal_in(const Tensor& x) { return diagonal(x, 0, -2, -1); }
 inline Tensor as_row(const Tensor& x) { return expand_dims(x, -2); }
 inline Tensor as_column(const Tensor& x) { return expand_dims(x, -1); }
@@ -53,8 +55,7 @@ inline Tensor identity_like(const Tensor& x) {
 
 /// The leading axes of matrices, and then `last`.
 inline Shape batch_and(const Shape& matrices, const Shape& last) {
-  Shape shape;
-  for (size_t axis = 0; axis + 2 < matrices.rank(); ++axis) shape.push_back(matrices[axis]);
+  Shape shape = batch_shape(matrices);
   for (const Extent extent : last) shape.push_back(extent);
   return shape;
 }

@@ -48,8 +48,8 @@ struct NestTarget {
   Int group_size, busy_items, max_terms;
 };
 
-/// The longest side of a window whose taps a GPU's work-item may all keep.
-inline constexpr Int most_taps_in_tile = 5;
+/// The longest side of a window whose taps a GPU's work-item may all keep, and the most taps that it keeps.
+inline constexpr Int most_taps_in_tile = 5, most_taps = most_taps_in_tile * most_taps_in_tile;
 
 inline Ints ints_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 

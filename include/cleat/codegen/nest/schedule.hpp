@@ -112,7 +112,7 @@ class Scheduler {
       if (is_shared && may_copy(axis)) copies[axis] = size(axis);
     }
     const Int taps = product(copies);
-    if (taps == 1 || taps > 25 || schedule_.tiles(nest_) / taps < target_.busy_items / 16) return false;
+    if (taps == 1 || taps > most_taps || schedule_.tiles(nest_) / taps < target_.busy_items / 16) return false;
     schedule_.copies = copies;
     return true;
   }

@@ -21,7 +21,7 @@ inline Int cells_per_item(const Nest& nest, const std::vector<Affine>& addresses
     if (size <= most_taps_in_tile && steps(0) == 1) taps *= size;
     if (size % target.width == 0 && steps(1) == 2) vector = target.width;
   }
-  return target.cpu || addresses.size() != 2 || taps == 1 || taps > 25 ? 1 : taps * vector;
+  return target.cpu || addresses.size() != 2 || taps == 1 || taps > most_taps ? 1 : taps * vector;
 }
 
 /// The most terms that one work-item should gather for a cell.

@@ -119,11 +119,11 @@ inline size_t group_for(const Queue& queue, Extent items, size_t most) {
 
 /// `groups(size)` says how many are needed, since the device may allow the kernel a smaller size than is asked for.
 template <class Groups>
-void run_groups(Routine& routine, size_t size, const Groups& groups, Event* done = nullptr) {
+void run_groups(Routine& routine, size_t size, const Groups& groups) {
   for (;; size /= 2) {
     BuiltKernel& kernel = routine.kernel({false, false, size});
     if (size == 1 || limits(kernel, routine.queue()).max_group_size >= size)
-      return routine.run(kernel, groups_of(groups(size), size), 0, done);
+      return routine.run(kernel, groups_of(groups(size), size), 0);
   }
 }
 

@@ -76,8 +76,8 @@ class IndexReport {
     const IndexSite& site = sites_.at(static_cast<size_t>(post.site - 1));
     if (site.arrays.empty()) {
       std::string message = site.kernel;
-      for (const auto& [field, number] : {std::pair(std::string_view("<index>"), post.index), {"<size>", post.size}})
-        if (const size_t at = message.find(field); at != message.npos) message.replace(at, field.size(), cat({number}));
+      replace_all(message, "<index>", cat({post.index}));
+      replace_all(message, "<size>", cat({post.size}));
       return message;
     }
     const std::string& array = site.arrays.at(static_cast<size_t>(post.array));
